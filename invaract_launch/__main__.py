@@ -1,0 +1,3 @@
+from invaract_launch.cli import main
+
+main()

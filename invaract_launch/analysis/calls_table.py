@@ -1,0 +1,154 @@
+"""What library calls do. Both the analysis and the guard on the job's own start-up code read this table."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from invaract_launch.plan import LOG, POST, READ, UNKNOWN, WRITE
+
+HARMLESS = "harmless"
+SQL = "sql"  # decided by the statement
+OPEN = "open"  # decided by the mode
+HTTP = "http"  # decided by the method
+
+
+class Library(NamedTuple):
+    """Verbs are the last part of a call's name, as patterns; the first kind that matches wins."""
+
+    packages: str
+    verbs: tuple[tuple[str, str], ...]
+    otherwise: str = UNKNOWN
+
+
+_FILE_VERBS = (
+    (OPEN, "open"),
+    (WRITE, "write* remove* unlink rmdir rmtree rename* replace move truncate copy* touch *link_to symlink link "
+            "make_archive unpack_archive create delete*"),
+    (READ, "read* listdir scandir walk *glob iterdir match"),
+)  # fmt: skip
+_CLIENT_VERBS = (
+    (SQL, "execute* query query_and_wait exec_driver_sql"),
+    (OPEN, "open"),
+    (HARMLESS, "[A-Z]* client resource connect* create_engine cursor begin close commit rollback flush bucket blob "
+               "table dataset instance database collection document key batch snapshot direct_row row result "
+               "*_path from_* text dumps where limit to_dict add_done_callback decode split keys items values poll"),
+    (WRITE, "*put* *upload* *insert* *delete* *update* *write* create* set* add* publish* send* produce load_table* "
+            "copy* compose patch* rename* replace* remove* drop* mutate* extract_table index bulk* save *push *set "
+            "run_in_transaction make_public invoke"),
+    (READ, "*get* list* download* read* exists fetch* find* scan* head* stream search count* to_dataframe access_* "
+           "describe* reload"),
+)  # fmt: skip
+
+LIBRARIES = (
+    Library("logging structlog loguru absl.logging warnings pprint traceback", (
+        (LOG, "debug info warn warning error exception critical fatal log msg pprint pp print_*"),
+    ), HARMLESS),
+    Library("sys.stdout sys.stderr", ((LOG, "write*"),), HARMLESS),
+    Library("apache_beam.metrics apache_beam.transforms.window apache_beam.utils.timestamp "
+            "apache_beam.utils.windowed_value apache_beam.transforms.userstate apache_beam.coders "
+            "apache_beam.options.value_provider", (), HARMLESS),
+    Library("apache_beam.io.fileio.ReadableFile", (), HARMLESS),
+    Library("os.path os.environ tempfile", (), HARMLESS),
+    Library("os shutil pathlib glob io gzip bz2 lzma codecs apache_beam.io.filesystems apache_beam.io.gcp.gcsio "
+            "apache_beam.io.aws.s3io fsspec gcsfs s3fs smart_open tensorflow.io.gfile", (
+        (WRITE, "system popen exec[lv]* spawn* posix_spawn* put* rm*"),
+        *_FILE_VERBS,
+        (HARMLESS, "[A-Z]* get* mkdir* makedirs exists is* *stat size join* split* resolve absolute with_* expanduser "
+                   "as_posix relative_to urandom fspath cpu_count close flush seek tell fsync filesystem encode decode "
+                   "*compress *strip"),
+    )),
+    Library("subprocess", ((WRITE, "run call check_* Popen get*output"),), HARMLESS),
+    Library("requests httpx urllib3 aiohttp http.client urllib.request", (
+        (HTTP, "request urlopen"),
+        (POST, "post"),
+        (WRITE, "put patch delete"),
+        (READ, "get head options urlretrieve"),
+        (UNKNOWN, "send open"),
+    ), HARMLESS),
+    Library("smtplib ftplib socket", ((WRITE, "send* stor*"),), HARMLESS),
+    Library("google.cloud googleapiclient boto3 botocore azure.storage pymongo redis elasticsearch kafka confluent_kafka "
+            "sqlite3 psycopg2 psycopg pg8000 pymysql MySQLdb mysql.connector pyodbc oracledb cx_Oracle duckdb "
+            "sqlalchemy snowflake.connector", _CLIENT_VERBS),
+    Library("pandas pyarrow numpy fastavro", (
+        (WRITE, "to_csv to_json to_parquet to_sql to_gbq to_pickle to_excel to_feather to_orc to_hdf write* save* "
+                "tofile ParquetWriter"),
+        (READ, "read* load* fromfile"),
+        (UNKNOWN, "apply* map pipe eval query shuffle copyto put*"),
+    ), HARMLESS),
+    Library("random", ((UNKNOWN, "shuffle"),), HARMLESS),
+    Library("math cmath statistics re string textwrap unicodedata html datetime time calendar zoneinfo pytz dateutil "
+            "decimal fractions hashlib hmac secrets base64 binascii zlib uuid ipaddress urllib.parse struct fnmatch "
+            "difflib typing threading.Lock thread.allocate_lock ast.literal_eval xml.etree contextlib.suppress", (),
+            HARMLESS),
+)  # fmt: skip
+
+# What harmless calls and attributes give, by their last name.
+RESULT_TYPES = {
+    name: kind
+    for kind, names in {
+        "string": "hexdigest isoformat strftime sub escape unescape quote quote_plus unquote unquote_plus urlencode "
+        "normalize dedent basename dirname abspath normpath to_rfc3339 token_hex format_exc decode lower upper "
+        "title strip lstrip rstrip casefold capitalize swapcase zfill ljust rjust center removeprefix "
+        "removesuffix translate expandtabs netloc scheme hex read_utf8 read_text ctime gethostname",
+        "binary": "digest b64encode b64decode urlsafe_b64encode urlsafe_b64decode b32encode hexlify encode compress",
+        "long": "floor ceil trunc crc32 adler32 randint randrange time_ns weekday isoweekday toordinal find rfind "
+        "count bit_length year month day hour minute second microsecond days micros status_code timegm",
+        "double": "time monotonic perf_counter mktime timestamp total_seconds random uniform gauss sqrt log log2 log10 "
+        "log1p exp pow sin cos tan asin acos atan atan2 radians degrees hypot fabs fsum fmean stdev pstdev",
+        "boolean": "startswith endswith isdigit isalpha isalnum isnumeric isdecimal isspace islower isupper "
+        "isascii isnan isinf isfinite isclose is_integer exists isfile isdir compare_digest",
+        "timestamp": "now utcnow strptime fromtimestamp utcfromtimestamp astimezone to_utc_datetime",
+        "date": "date",
+        "decimal": "Decimal quantize",
+    }.items()
+    for name in names.split()
+}
+
+_BY_PACKAGE = {package: library for library in LIBRARIES for package in library.packages.split()}
+
+
+@cache
+def library_of(name: str) -> Library | None:
+    parts = name.replace("()", "").split(".")
+    prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+    return next((_BY_PACKAGE[prefix] for prefix in prefixes if prefix in _BY_PACKAGE), None)
+
+
+@cache
+def kind_of(name: str) -> str:
+    library = library_of(name)
+    if library is None:
+        return UNKNOWN
+    verb = name.rpartition(".")[2]
+    matches = (kind for kind, verbs in library.verbs if any(fnmatchcase(verb, each) for each in verbs.split()))
+    return next(matches, library.otherwise)
+
+
+def is_file_call(name: str) -> bool:
+    return library_of(name) is _BY_PACKAGE["shutil"]
+
+
+def is_http_call(name: str) -> bool:
+    return library_of(name) is _BY_PACKAGE["requests"]
+
+
+def sql_kind(statement: str) -> str:
+    """READ only if every statement in the text plainly reads. A computed part of the text is a NUL."""
+    bare = re.sub(r"(?s)--[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|\"[^\"]*\"|`[^`]*`|#[^\n]*", " ", statement).lower()
+    verbs = [found[0] for part in bare.split(";") if (found := re.search(r"[a-z]+|\0", part))]
+    if not verbs or "\0" in verbs:
+        return UNKNOWN
+    reads = "select with show describe desc explain pragma values set use begin start commit rollback declare from"
+    changes = re.search(r"\b(insert\s+into|delete\s+from|merge\s+into|update\s+\S+\s+set|into\s+\w)", bare)
+    return READ if not changes and set(verbs) <= set(reads.split()) else WRITE
+
+
+def mode_kind(mode: str) -> str:
+    return WRITE if set(mode) & set("wax+") else READ
+
+
+def http_kind(method: str) -> str:
+    return {"GET": READ, "HEAD": READ, "OPTIONS": READ, "POST": POST}.get(method.upper(), WRITE)

@@ -1,0 +1,392 @@
+"""Evaluates expressions, and tests that split the state in two."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from invaract_launch.analysis import operators, records, scopes
+from invaract_launch.analysis.assignments import assign
+from invaract_launch.analysis.attributes import attribute, inherited
+from invaract_launch.analysis.joins import join, slot_of
+from invaract_launch.analysis.loops import for_each
+from invaract_launch.analysis.machine import Call, DeadEnd, Exit, GiveUp, Machine, State, serials
+from invaract_launch.analysis.operators import test_deps, truth
+from invaract_launch.analysis.rows import is_closed, known_slots, with_slot
+from invaract_launch.analysis.scopes import Scope
+from invaract_launch.analysis.sequences import any_item, append, concatenated, extend, is_exact, items_of, positional
+from invaract_launch.analysis.strings import brace_format, text, with_spec
+from invaract_launch.analysis.values import (
+    NONE,
+    Closure,
+    Const,
+    Data,
+    Items,
+    Named,
+    OneOf,
+    Partial,
+    Ref,
+    Row,
+    Scalar,
+    Slot,
+    Tuple,
+    Value,
+    alternatives,
+    as_row,
+    const,
+    indirect,
+    is_constant_type,
+    listed,
+    tainted,
+    type_of,
+)
+from invaract_launch.plan import ALWAYS, ASSUMED
+
+
+def evaluate(m: Machine, node: Any) -> Value:
+    handler = _HANDLERS.get(type(node))
+    outer, m.node = m.node, node
+    if handler is None:
+        raise GiveUp(f"{type(node).__name__} is syntax that is not read")
+    m.spend()
+    value = handler(m, node)
+    m.node = outer
+    return value
+
+
+def branch(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
+    """The states in which a test holds, and those in which it does not. It uses up the machine's state."""
+    if type(node) is ast.UnaryOp and type(node.op) is ast.Not:
+        return branch(m, node.operand)[::-1]
+    if type(node) is ast.BoolOp:
+        settles = type(node.op) is ast.And  # the index of the outcome that ends the test early
+        settled: list[Exit] = []
+        undecided = [Exit(m.state)]
+        for operand in node.values:
+            if undecided:
+                m.resume(undecided)
+                outcome = branch(m, operand)
+                settled, undecided = settled + outcome[settles], outcome[not settles]
+        return (undecided, settled) if settles else (settled, undecided)
+    holds: list[Exit] = []
+    fails: list[Exit] = []
+    for state in _cases(m, node):
+        m.state, m.outcomes = state, None
+        try:
+            value = _call(m, node, True) if type(node) is ast.Call else evaluate(m, node)
+        except DeadEnd:
+            continue
+        outcomes, m.outcomes = m.outcomes if value is None else None, None
+        for ending, result in outcomes or [Exit(m.state, value)]:
+            m.state = ending
+            for exits, each in zip((holds, fails), decide(m, result)):
+                exits += each
+    for ending in (
+        holds if type(node) is ast.Call or _is_compare(node, ast.In) else fails if _is_compare(node, ast.NotIn) else ()
+    ):
+        _note_presence(m, node, ending.state)
+    return holds, fails
+
+
+def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
+    known = truth(m, value)
+    if known is not None:
+        return ([Exit(m.state)], []) if known else ([], [Exit(m.state)])
+    test, deps = next(serials), test_deps(m, value)
+    m.tests.add(deps)
+    return [Exit(m.state.fork(test, 0, deps))], [Exit(m.state.fork(test, 1, deps))]
+
+
+def _is_compare(node: Any, op: type) -> bool:
+    return type(node) is ast.Compare and type(node.ops[0]) is op
+
+
+def _cases(m: Machine, test: Any) -> list[State]:
+    """One state for each alternative of the first variable or member in a test that has several."""
+    if not hasattr(test, "subjects"):
+        test.subjects = [each for each in ast.walk(test) if type(each) is ast.Name or _member(each)][:8]
+    for subject in test.subjects:
+        name, key = _member(subject) or (subject.id, None)
+        holder = value = scopes.peek(m, name)
+        if key is not None:
+            slot = getattr(m.open(holder), "fields", {}).get(key) if type(holder) is Ref else None
+            value = slot and slot.value
+        if type(value) is OneOf:
+            start, serial, states = m.state, next(serials), []
+            for index, each in enumerate(value.alternatives):
+                m.state = start.fork(serial, index, indirect(value.deps))
+                if key is None:
+                    scopes.narrow(m, name, each)
+                else:
+                    m.refine(holder, with_slot(m.open(Ref(holder.address)), key, slot._replace(value=each)))  # type: ignore[union-attr]
+                states.append(m.state)
+            return states
+    return [m.state]
+
+
+def _member(node: Any) -> tuple[str, Any] | None:
+    """`name["key"]`, `name.key`, `name.get("key")` or `"key" in name`, as (name, key)."""
+    holder = key = None
+    if type(node) is ast.Subscript:
+        holder, key = node.value, node.slice
+    elif type(node) is ast.Attribute:
+        holder, key = node.value, ast.Constant(node.attr)
+    elif type(node) is ast.Compare and type(node.ops[0]) in (ast.In, ast.NotIn):
+        holder, key = node.comparators[0], node.left
+    elif type(node) is ast.Call and getattr(node.func, "attr", "") == "get" and len(node.args) == 1:
+        holder, key = node.func.value, node.args[0]  # type: ignore[attr-defined]
+    return (holder.id, key.value) if type(holder) is ast.Name and type(key) is ast.Constant else None
+
+
+def _note_presence(m: Machine, test: Any, state: State) -> None:
+    """After `"key" in row` or a true `row.get("key")`, the key is there."""
+    name, key = _member(test) or ("", None)
+    m.state = state
+    holder = scopes.peek(m, name)
+    if type(holder) is Ref and records.is_record(cell := m.open(Ref(holder.address))):
+        slot = slot_of(as_row(cell), key)
+        if slot and slot.presence != ALWAYS and (type(cell) is Row or type_of(cell) == "struct"):
+            m.refine(holder, with_slot(as_row(cell), key, slot._replace(presence=ALWAYS)))
+
+
+def on_either(m: Machine, test: Any, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    exits = []
+    for states, run in zip(branch(m, test), (then, otherwise)):
+        try:
+            m.resume(states)
+            value = run()
+            exits.append(Exit(m.state, value))
+        except DeadEnd:
+            pass
+    return m.resume(exits)
+
+
+def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
+    value = evaluate(m, node.values[first])
+    if first == len(node.values) - 1:
+        return value
+    stops_on = type(node.op) is ast.Or
+    known = truth(m, value)
+    if known is not None:
+        return value if known == stops_on else _boolean(m, node, first + 1)
+    stopping = [
+        const(stops_on) if type(each) is Scalar and each.type == "boolean" else each
+        for each in alternatives(value)
+        if truth(m, each) in (None, stops_on)
+    ]
+    deps = test_deps(m, value)
+    if first == len(node.values) - 2 and type(node.values[-1]) is ast.Constant:
+        result = m.either([*stopping, evaluate(m, node.values[-1])], deps)
+    else:
+        result = m.paths([lambda: m.either(stopping, deps), lambda: _boolean(m, node, first + 1)], deps)
+    is_test = type_of(value) == "boolean" and type(result) is not Const
+    return tainted(result, value.deps) if is_test else result
+
+
+def _compare(m: Machine, node: Any) -> Value:
+    operands = [evaluate(m, each) for each in (node.left, *node.comparators)]
+    results = [operators.compare(m, type(op), a, b) for op, a, b in zip(node.ops, operands, operands[1:])]
+    if len(results) == 1:
+        return results[0]
+    truths = [truth(m, each) for each in results]
+    deps = m.deps(*results)
+    return const(all(truths), deps) if False in truths or None not in truths else Scalar("boolean", deps)
+
+
+def _unary(m: Machine, node: Any) -> Value:
+    value = evaluate(m, node.operand)
+    if type(node.op) is ast.Not:
+        return operators.negated(m, value)
+    if type(node.op) is ast.Invert:
+        return operators.binary(m, ast.Sub, const(-1), value)
+    return operators.binary(m, ast.Sub if type(node.op) is ast.USub else ast.Add, const(0), value)
+
+
+def _subscript(m: Machine, node: Any) -> Value:
+    holder, index = evaluate(m, node.value), node.slice
+    if type(index) is ast.Slice:
+        bounds = [evaluate(m, each) if each else NONE for each in (index.lower, index.upper, index.step)]
+        return operators.sliced(m, holder, bounds)
+    return operators.subscript(m, holder, evaluate(m, index))
+
+
+def _display(m: Machine, node: Any) -> Value:
+    kind = "set" if type(node) is ast.Set else "list"
+    if any(type(each) is ast.Starred for each in node.elts):
+        items = listed((), kind)
+        for each in node.elts:
+            more = items_of(m, evaluate(m, each.value)) if type(each) is ast.Starred else listed([evaluate(m, each)])
+            items = concatenated(m, items, more)
+    else:
+        items = listed([evaluate(m, each) for each in node.elts], kind)
+    return Tuple(items.items, deps=items.deps) if type(node) is ast.Tuple and is_exact(items) else m.new(items)
+
+
+def _dict(m: Machine, node: Any) -> Value:
+    ref = m.new(Row({}, site=m.site))
+    pending: dict[Any, Slot | None] = {}
+
+    def flush() -> None:
+        row = m.open(ref)
+        m.state.heap[ref.address] = row._replace(fields={**row.fields, **pending})
+        pending.clear()
+
+    for key_node, value_node in zip(node.keys, node.values):
+        key, value = key_node and evaluate(m, key_node), evaluate(m, value_node)
+        if type(key) is Const and not key.deps:
+            m.node = key_node
+            pending[key.value] = Slot(value, ALWAYS, m.site)
+            m.node = node
+            continue
+        flush()
+        if key is None:
+            records.update(m, ref, value)
+        else:
+            records.put(m, ref, key, value)
+    flush()
+    return ref
+
+
+def _comprehension(m: Machine, node: Any) -> Value:
+    kinds: dict[type, str] = {ast.ListComp: "list", ast.SetComp: "set", ast.GeneratorExp: "iterator"}
+    is_dict = type(node) is ast.DictComp
+    result = m.new(Row({}, site=m.site) if is_dict else listed((), kinds[type(node)]))
+
+    def produce() -> None:
+        m.node = node
+        if is_dict:
+            records.put(m, result, evaluate(m, node.key), evaluate(m, node.value))
+        else:
+            append(m, result, evaluate(m, node.elt))
+
+    def level(depth: int, iterable: Value) -> None:
+        clause = node.generators[depth]
+        if clause.is_async:
+            raise GiveUp("an async comprehension is syntax that is not read")
+
+        def passing(tests: list[Any]) -> None:
+            if tests:
+                on_either(m, tests[0], lambda: passing(tests[1:]), lambda: None)
+            elif depth + 1 < len(node.generators):
+                level(depth + 1, evaluate(m, node.generators[depth + 1].iter))
+            else:
+                produce()
+
+        def body(item: Value) -> None:
+            assign(m, clause.target, item, evaluate)
+            passing(clause.ifs)
+
+        for_each(m, iterable, body)
+
+    outermost, outer = evaluate(m, node.generators[0].iter), m.scope
+    m.scope = Scope(outer.function, outer.file, outer)
+    m.scope.is_comprehension, m.scope.receiver = True, outer.receiver
+    inner = m.scope
+    try:
+        level(0, outermost)
+    finally:
+        m.scope = outer
+    if not inner.has_closure or m.looping:
+        inner.close(m.state)
+    return result
+
+
+def _formatted(m: Machine, node: Any) -> Value:
+    value, spec = evaluate(m, node.value), evaluate(m, node.format_spec) if node.format_spec else const("")
+    if node.conversion in (ord("r"), ord("a")) or type(spec) is not Const:
+        return Scalar("string", m.deps(value, spec))
+    return with_spec(m, value, spec.value)
+
+
+def closure(m: Machine, node: Any) -> Value:
+    arguments = node.args
+    named = [*zip((arguments.posonlyargs + arguments.args)[::-1], arguments.defaults[::-1])]
+    named += zip(arguments.kwonlyargs, arguments.kw_defaults)
+    scope = m.scope
+    while scope is not None:
+        scope.has_closure, scope = True, scope.parent
+    return Closure(node, m.scope, tuple((name.arg, evaluate(m, default)) for name, default in named if default))
+
+
+def _call(m: Machine, node: Any, as_test: bool = False) -> Value:
+    function = node.func
+    if type(function) is ast.Attribute and getattr(getattr(function.value, "func", None), "id", "") == "super":
+        callee = inherited(m, function.attr)
+    else:
+        function.is_callee = True
+        callee = evaluate(m, function)
+    args: list[Value] = []
+    kwargs: dict[str, Value] = {}
+    spread = mapping = None
+    for each in node.args:
+        items = positional(m, evaluate(m, each.value)) if type(each) is ast.Starred else Items((evaluate(m, each),))
+        if spread is None:
+            args += [tainted(m.place(item), items.deps) for item in items.items]
+        spread = join(spread, any_item(m, items)) if spread else items.rest
+    for keyword in node.keywords:
+        value = evaluate(m, keyword.value)
+        if keyword.arg:
+            kwargs[keyword.arg] = value
+        elif _has_known_keys(cell := m.open(value)):
+            kwargs.update((str(key), records.get(m, value, const(key))) for key in known_slots(as_row(cell)))
+        else:
+            mapping = mapping or m.new(Row({}))
+            records.update(m, mapping, value)
+    m.node = node
+    if mapping and type(callee) is Partial and callee.callee == Named(".format") and type(callee.args[0]) is Const:
+        return brace_format(m, callee.args[0], Call(tuple(args), kwargs), mapping)
+    return m.apply(callee, Call(tuple(args), {**kwargs, "**": mapping} if mapping else kwargs, spread, as_test=as_test))
+
+
+def _has_known_keys(cell: Value) -> bool:
+    if type(cell) not in (Row, Data) or not is_closed(as_row(cell)):
+        return False
+    return all(slot.presence in (ALWAYS, ASSUMED) for slot in known_slots(as_row(cell)).values())
+
+
+def _walrus(m: Machine, node: Any) -> Value:
+    value, scope = evaluate(m, node.value), m.scope
+    while scope.is_comprehension:
+        scope = scope.parent
+    scopes.store(m, node.target.id, value, scope)
+    return value
+
+
+def _yield(m: Machine, node: Any) -> Value:
+    value = evaluate(m, node.value) if node.value else NONE
+    if type(node) is ast.Yield:
+        append(m, m.scope.output, m.freeze(value))
+    else:
+        extend(m, m.scope.output, m.freeze(items_of(m, value)))
+    return NONE
+
+
+_HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
+    ast.Constant: lambda m, node: (
+        const(node.value) if is_constant_type(node.value) else m.unknown("a constant", frozenset())
+    ),
+    ast.Name: lambda m, node: scopes.load(m, node.id),
+    ast.Attribute: lambda m, node: attribute(m, evaluate(m, node.value), m.scope.mangled(node.attr)),
+    ast.Subscript: _subscript,
+    ast.BinOp: lambda m, node: operators.binary(m, type(node.op), evaluate(m, node.left), evaluate(m, node.right)),
+    ast.UnaryOp: _unary,
+    ast.BoolOp: _boolean,
+    ast.Compare: _compare,
+    ast.IfExp: lambda m, node: on_either(
+        m, node.test, lambda: evaluate(m, node.body), lambda: evaluate(m, node.orelse)
+    ),
+    ast.Dict: _dict,
+    **dict.fromkeys((ast.List, ast.Set, ast.Tuple), _display),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
+    ast.JoinedStr: lambda m, node: text(m, [evaluate(m, each) for each in node.values]),
+    ast.FormattedValue: _formatted,
+    ast.Slice: lambda m, node: m.unknown(
+        "a slice", m.deps(*(evaluate(m, each) for each in ast.iter_child_nodes(node)))
+    ),
+    ast.Lambda: closure,
+    ast.Call: _call,
+    ast.NamedExpr: _walrus,
+    ast.Yield: _yield,
+    ast.YieldFrom: _yield,
+}

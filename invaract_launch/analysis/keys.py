@@ -1,0 +1,26 @@
+"""Grouping and join keys, traced to input columns."""
+
+from __future__ import annotations
+
+from invaract_launch.analysis.machine import Machine
+from invaract_launch.analysis.values import Data, Items, Json, Row, Tuple, Value, alternatives, children, deps_of
+from invaract_launch.plan import Join, Key
+
+
+def key_members(value: Value) -> tuple[Key, ...]:
+    """The members of a frozen key; a composite key has several."""
+    if type(value) in (Tuple, Row, Items, Json) and not getattr(value, "bases", None):
+        return tuple(key for child in children(value) for key in key_members(child))
+    if type(value) is Row or (type(value) is Data and value.members):
+        return (Key(tuple(each for each in deps_of(value) if each.direct), True),)
+    exact = all(type(each) is Data for each in alternatives(value))
+    origins = frozenset().union(*(each.origins for each in alternatives(value))) if exact else deps_of(value)
+    return (Key(tuple(origins), exact),)
+
+
+def note_equality(m: Machine, a: Value, b: Value) -> None:
+    """In a step with side inputs, comparing two values from the data is a join."""
+    if m.has_sides:
+        pairs = tuple((x, y) for x, y in zip(key_members(a), key_members(b)) if x.origins and y.origins)
+        if pairs:
+            m.joins[Join(pairs, m.site)] = None

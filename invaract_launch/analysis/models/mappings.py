@@ -1,0 +1,247 @@
+"""Dicts, and the objects that stand for rows: named tuples, dataclasses and Beam's rows."""
+
+from __future__ import annotations
+
+from invaract_launch.analysis import records
+from invaract_launch.analysis.aliases import unshared
+from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.loops import for_each
+from invaract_launch.analysis.machine import Call, Machine, serials
+from invaract_launch.analysis.models import model
+from invaract_launch.analysis.operators import subscript
+from invaract_launch.analysis.sequences import items_of, unpacked, view
+from invaract_launch.analysis.values import (
+    NONE,
+    Const,
+    Data,
+    Items,
+    Named,
+    OneOf,
+    Opaque,
+    Partial,
+    Row,
+    Scalar,
+    Slot,
+    Tuple,
+    Value,
+    as_row,
+    family_of,
+    indirect,
+    remapped,
+    tainted,
+    type_of,
+)
+from invaract_launch.plan import ALWAYS, SOMETIMES
+
+
+def keywords(m: Machine, call: Call, kind: str = "dict") -> Value:
+    """A call's keyword arguments as a row."""
+    row = m.new(
+        Row({key: Slot(each, site=m.site) for key, each in call.kwargs.items() if key != "**"}, kind=kind, site=m.site)
+    )
+    if "**" in call.kwargs:
+        named, row = row, records.copied(m, call.kwargs["**"], kind)
+        records.update(m, row, named)
+    return row
+
+
+def _merge(m: Machine, row: Value, source: Value) -> None:
+    cell = m.open(source)
+    if (
+        type(cell) in (Items, Tuple)
+        or type_of(cell) == "array"
+        or (type(cell) is OneOf and type(m.open(cell.alternatives[0])) is Items)
+    ):
+        for_each(m, source, lambda pair: records.put(m, row, *unpacked(m, pair, 2)))
+    else:
+        records.update(m, row, source)
+
+
+@model("dict.update")
+def _update(m: Machine, call: Call) -> Value:
+    for source in call.args[1:]:
+        _merge(m, call.args[0], source)
+    if call.kwargs:
+        records.update(m, call.args[0], keywords(m, call))
+    return NONE
+
+
+@model("dict collections.OrderedDict collections.defaultdict")
+def _dict(m: Machine, call: Call) -> Value:
+    default, args = (call.get(0), call.args[1:]) if call.name.endswith("defaultdict") else (None, call.args)
+    row = m.new(Row({}, default=default and m.freeze(default), site=m.site))
+    _update(m, call._replace(args=(row, *args)))
+    return row
+
+
+@model("collections.Counter")
+def _counter(m: Machine, call: Call) -> Value:
+    row = m.new(Row({}, default=Named("int")))
+    for source in call.values:
+        deps = m.deps(source)
+        records.put(m, row, m.unknown("a counted value", deps), Scalar("long", indirect(deps)))
+    return row
+
+
+@model("dict.fromkeys")
+def _from_keys(m: Machine, call: Call) -> Value:
+    row = m.new(Row({}, site=m.site))
+    for_each(m, call.args[0], lambda key: records.put(m, row, key, call.get(1) or NONE))
+    return row
+
+
+@model("dict.get dict.pop dict.setdefault")
+def _get(m: Machine, call: Call) -> Value:
+    holder, key, default = call.args[0], call.args[1], call.get(2)
+    if call.name == "dict.pop" and default is None:
+        value = records.get(m, holder, key)
+    else:
+        value, presence = records.find(m, holder, key)
+        if value is None:
+            value = tainted(default or NONE, m.deps(key))
+        elif presence != ALWAYS:
+            chosen_by = indirect(m.deps(records.has(m, holder, key)))
+            if default is None or default == NONE:
+                # Only a key that the code itself sometimes leaves out makes the None a plain one.
+                default = NONE if presence == SOMETIMES else Scalar("null")
+            value = m.either([value, default], chosen_by)
+    if call.name == "dict.pop":
+        records.remove(m, holder, key)
+    elif call.name == "dict.setdefault":
+        records.put(m, holder, key, value)
+    return value
+
+
+@model("dict.keys dict.values dict.items")
+def _view(m: Machine, call: Call) -> Value:
+    picks = {"keys": lambda key, _: key, "values": lambda _, value: value, "items": lambda *pair: Tuple(pair)}
+    return m.new(view(m, call.args[0], picks[call.name[5:]]))
+
+
+@model("dict.clear")
+def _clear(m: Machine, call: Call) -> Value:
+    m.write(call.args[0], lambda cell, _: Row({}, default=getattr(cell, "default", None), family=family_of(cell)))
+    return NONE
+
+
+@model("dict.copy list.copy copy.copy")
+def _copy(m: Machine, call: Call) -> Value:
+    def copy(value: Value) -> Value:
+        cell = m.open(value)
+        if type(cell) is Data and type_of(cell) in ("struct", "map", None):
+            return m.new(as_row(cell))
+        return m.new(items_of(m, value)) if type_of(cell) == "array" else m.new(cell) if cell is not value else value
+
+    return m.split(call.args[0], copy)
+
+
+@model("copy.deepcopy")
+def _deep_copy(m: Machine, call: Call) -> Value:
+    return m.place(unshared(m.freeze(call.args[0]), serials))
+
+
+def as_dict(m: Machine, value: Value) -> Value:
+    cell = m.open(value)
+    if type(cell) is Tuple and cell.names:
+        fields = {name: Slot(each, site=m.site) for name, each in zip(cell.names, cell.items)}
+        return m.new(Row(dict(fields), site=m.site, deps=cell.deps))
+    if type(cell) is Data and cell.kind == "object":
+        return m.new(as_row(cell)._replace(kind="dict"))
+    return records.copied(m, value) if type(cell) in (Row, Opaque) else None
+
+
+@model("object._asdict object.as_dict")
+def _as_dict(m: Machine, call: Call) -> Value:
+    return as_dict(m, call.args[0])
+
+
+@model("dataclasses.asdict")
+def _dataclass_as_dict(m: Machine, call: Call) -> Value:
+    def plain(value: Value) -> Value:
+        value = remapped(value, plain)
+        is_dataclass = type(value) is Row and hasattr(value.cls, "__dataclass_fields__")
+        if is_dataclass:
+            fields = {key: slot for key, slot in value.fields.items() if key in value.cls.__dataclass_fields__}
+            return value._replace(kind="dict", cls=None, fields=fields)
+        return value
+
+    return m.place(unshared(plain(m.freeze(call.args[0])), serials))
+
+
+@model("vars")
+def _vars(m: Machine, call: Call) -> Value:
+    return attribute(m, call.args[0], "__dict__") if call.args else None
+
+
+@model("object._replace dataclasses.replace")
+def _replace(m: Machine, call: Call) -> Value:
+    cell = m.open(call.args[0])
+    if type(cell) is Tuple and "**" not in call.kwargs:
+        return cell._replace(items=tuple(call.kwargs.get(name, each) for name, each in zip(cell.names, cell.items)))
+    if type(cell) not in (Row, Data) or hasattr(getattr(cell, "cls", None), "__post_init__"):
+        return None
+    row = m.new(as_row(cell))
+    records.update(m, row, keywords(m, call))
+    return row
+
+
+@model("namedtuple._make")
+def _make(m: Machine, call: Call) -> Value:
+    return m.call(call.args[0], *unpacked(m, call.args[1], len(call.args[0].target._fields)))
+
+
+@model("apache_beam.pvalue.Row types.SimpleNamespace")
+def _row(m: Machine, call: Call) -> Value:
+    return keywords(m, call, "object")
+
+
+@model("getattr")
+def _getattr(m: Machine, call: Call) -> Value:
+    holder, name, default = call.args[0], call.args[1], call.get(2)
+    cell = m.open(holder)
+    if default is not None and records.is_record(cell, "object") and not getattr(cell, "cls", None):
+        return _get(m, call._replace(name="dict.get"))
+    if default is not None and type(name) is Const and records.is_record(cell, "object"):
+        if records.find(m, holder, name)[0] is None and not hasattr(cell.cls, name.value):
+            return default
+    elif default is not None and not (type(cell) is Tuple and getattr(name, "value", None) in cell.names):
+        return m.unknown("getattr with a default", m.deps(*call.args))
+    return attribute(m, holder, name.value) if type(name) is Const else None
+
+
+@model("hasattr")
+def _hasattr(m: Machine, call: Call) -> Value:
+    cell, name = m.open(call.args[0]), call.args[1]
+    if type(cell) is Row and cell.kind == "object" and type(name) is Const and not hasattr(cell.cls, name.value):
+        return records.has(m, call.args[0], name)
+    return Scalar("boolean", indirect(m.deps(*call.args)))
+
+
+@model("setattr")
+def _setattr(m: Machine, call: Call) -> Value:
+    if not records.is_record(m.open(call.args[0]), "object"):
+        return None
+    records.put(m, *call.args)
+    return NONE
+
+
+@model("operator.itemgetter operator.attrgetter")
+def _getter(m: Machine, call: Call) -> Value:
+    return Partial(Named(f"{call.name}()"), (Tuple(call.args),)) if call.spread is None else None
+
+
+@model("operator.itemgetter() operator.attrgetter()")
+def _got(m: Machine, call: Call) -> Value:
+    keys, holder = call.args
+    if "item" in call.name:
+        values = [subscript(m, holder, key) for key in keys.items]
+    elif all(type(key) is Const and key.value.isidentifier() for key in keys.items):
+        values = [attribute(m, holder, key.value) for key in keys.items]
+    else:
+        return None
+    return values[0] if len(values) == 1 else Tuple(tuple(values))
+
+
+@model("functools.partial")
+def _partial(m: Machine, call: Call) -> Value:
+    return None if call.spread else Partial(call.args[0], call.args[1:], tuple(call.kwargs.items()))

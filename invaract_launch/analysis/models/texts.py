@@ -1,0 +1,281 @@
+"""Strings, and the formats that rows are parsed from and written to: JSON and CSV."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from invaract_launch.analysis import records
+from invaract_launch.analysis.aliases import unshared
+from invaract_launch.analysis.calls_table import RESULT_TYPES
+from invaract_launch.analysis.loops import for_each
+from invaract_launch.analysis.machine import Call, Machine, serials
+from invaract_launch.analysis.models import MODELS, model
+from invaract_launch.analysis.sequences import append, is_exact, items_of
+from invaract_launch.analysis.strings import brace_format, joined, recoded, text, with_spec
+from invaract_launch.analysis.values import (
+    NONE,
+    Const,
+    Data,
+    Items,
+    Json,
+    Named,
+    Opaque,
+    Row,
+    Scalar,
+    Slot,
+    Text,
+    Tuple,
+    Value,
+    const,
+    data,
+    deps_of,
+    incidental,
+    listed,
+    many,
+    member_of,
+    remapped,
+    tainted,
+    type_of,
+)
+from invaract_launch.plan import OTHERS, Column, Gap
+
+
+def is_raw(value: Value) -> bool:
+    """Whether it is input text that has not been parsed yet."""
+    return type(value) is Data and value.parsed is not None
+
+
+@model("str repr format bytes")
+def _string(m: Machine, call: Call) -> Value:
+    value, spec = call.get(0) or const(""), call.get(1) if call.name == "format" else None
+    if call.name == "bytes":
+        return (
+            _recode(m, call._replace(name="str.encode")) if call.get(1, "encoding") else Scalar("binary", m.deps(value))
+        )
+    if call.name == "repr" or (spec and type(spec) is not Const):
+        return Scalar("string", m.deps(*call.values))
+    return m.spread(value, lambda each: text(m, [with_spec(m, each, spec.value if spec else "")]))
+
+
+@model("str.encode str.decode")
+def _recode(m: Machine, call: Call) -> Value:
+    value, kind = call.args[0], "binary" if call.name == "str.encode" else "string"
+    m.may_raise(value)
+    if type(value) in (Json, Text) or is_raw(value):
+        return recoded(value, kind)
+    return (
+        Text(kind, (value.value,), value.deps)
+        if type(value) is Const and value.type == "string"
+        else Scalar(kind, m.deps(value))
+    )
+
+
+@model("str.strip str.lstrip str.rstrip")
+def _strip(m: Machine, call: Call) -> Value:
+    value, characters = call.args[0], call.get(1) or const("")
+    only_space = type(characters) is Const and characters.type in ("string", "binary") and not characters.value.strip()
+    if only_space and (is_raw(value) or type(value) in (Json, Text)):
+        return value
+    return string_method(m, call)
+
+
+@model("str.join")
+def _join(m: Machine, call: Call) -> Value:
+    m.may_raise(call.args[1])
+    return m.spread(call.args[1], lambda each: joined(m, call.args[0], each, type_of(call.args[0]) or "string"))
+
+
+@model("str.format str.format_map")
+def _format(m: Machine, call: Call) -> Value:
+    template = call.args[0]
+    if type(template) is not Const or call.spread or "**" in call.kwargs:
+        return Scalar("string", m.deps(*call.values))
+    if call.name == "str.format_map":
+        return brace_format(m, template, Call(()), call.args[1])
+    return brace_format(m, template, call._replace(args=call.args[1:]))
+
+
+def _cells(m: Machine, line: Value, separator: Value) -> Items:
+    """A split line: the contract's columns in order, if it is an input's and is split where the contract says."""
+    deps = m.deps(line, separator)
+    if is_raw(line) and type(separator) is Const and line.delimiter == separator.value and line.parsed.members:
+        record = data(line.parsed, line.origins, line.identity, deps=line.deps)
+        cells = [slot.value for name in (*record.members, OTHERS) if (slot := member_of(record, name))]
+        *known, rest = (
+            each._replace(column=Column(each.column.name, "string", False), parsed=each.column, members={})
+            for each in cells
+        )
+        return listed(known)._replace(rest=rest, padded=True)
+    cell: Value = Scalar("binary" if type_of(line) == "binary" else "string", deps)
+    if is_raw(line):
+        cell = line._replace(parsed=Column("", gap=m.gap("a field of a line, of no declared type")), delimiter=None)
+    return many(cell, incidental(deps), sure=type_of(separator) != "null")._replace(padded=True)
+
+
+@model("str.split str.rsplit")
+def _split(m: Machine, call: Call) -> Value:
+    line, separator = call.args[0], call.get(1, "sep") or NONE
+    if all(type(each) is Const for each in call.values):
+        return string_method(m, call)
+    return m.new(
+        _cells(m, line, separator if call.get(2, "maxsplit") is None else Scalar("string", m.deps(*call.values)))
+    )
+
+
+@model("str.splitlines")
+def _lines(m: Machine, call: Call) -> Value:
+    line = call.args[0]
+    return m.new(many(line if is_raw(line) else Scalar("string", m.deps(line)), incidental(m.deps(line))))
+
+
+@model("re.split re.findall re.Pattern().split re.Pattern().findall re.compile().split re.compile().findall")
+def _matches(m: Machine, call: Call) -> Value:
+    deps, pattern = m.deps(*call.values), call.args[0]
+    plain = "split" in call.name or (
+        type(pattern) is Const and pattern.type == "string" and pattern.value.count("(") < 2
+    )
+    item = Scalar("string", deps) if plain else Opaque(m.gap("a regular expression's groups"), deps=deps)
+    return m.new(many(item, incidental(deps))._replace(padded=True))
+
+
+@model("str.partition str.rpartition")
+def _partition(m: Machine, call: Call) -> Value:
+    return Tuple((Scalar("string", m.deps(*call.values)),) * 3)
+
+
+def string_method(m: Machine, call: Call) -> Value:
+    """Any other method of a string: run on constants, else typed by the table."""
+    receiver, name = call.args[0], call.name.rpartition(".")[2]
+    if all(type(each) is Const and each.type in ("string", "null") for each in call.values) and hasattr(str, name):
+        try:
+            result = getattr(str, name)(
+                *(each.value for each in call.args), **{key: each.value for key, each in call.kwargs.items()}
+            )
+        except (TypeError, ValueError):
+            raise m.throw() from None
+        deps = m.deps(*call.values)
+        return m.new(listed(map(const, result), deps=deps)) if type(result) is list else const(result, deps)
+    kind = (
+        "long"
+        if name == "index"
+        else RESULT_TYPES.get(name, "string" if name == "replace" and type_of(receiver) == "string" else None)
+    )
+    if name in ("replace", "astimezone") and type_of(receiver):
+        kind = type_of(receiver)
+    if kind == "string" and type_of(receiver) == "binary" and name != "hex":
+        kind = "binary"
+    m.may_raise(*call.values)
+    deps = m.deps(*call.values)
+    return Scalar(kind, deps) if kind else m.unknown(f"the result of .{name}()", deps)
+
+
+@model("json.dumps simplejson.dumps ujson.dumps orjson.dumps")
+def _to_json(m: Machine, call: Call) -> Value:
+    value, default = m.freeze(call.get(0, "obj")), call.kwargs.get("default")
+    if "cls" in call.kwargs:
+        value = _without_objects(m, value)
+    elif default:
+        m.call(default, m.unknown("a value that JSON cannot hold", deps_of(value)))
+        value = _without_objects(m, value)
+    m.may_raise(value)
+    return Json("binary" if call.name.startswith("orjson") else "string", value)
+
+
+def _without_objects(m: Machine, value: Value) -> Value:
+    if records.is_record(value, "object"):
+        return Opaque(m.gap("an object written by a custom JSON encoder"), deps=deps_of(value))
+    return remapped(value, lambda each: _without_objects(m, each))
+
+
+@model("json.loads simplejson.loads ujson.loads orjson.loads ast.literal_eval")
+def _from_json(m: Machine, call: Call) -> Value:
+    def parse(source: Value) -> Value:
+        if type(source) is Json:
+            return m.place(tainted(unshared(_as_json(source.value), serials), source.deps))
+        unknown = Column("", gap=m.gap("JSON whose columns no input declares"))
+        if is_raw(source) and source.parsed.type == "struct":
+            return m.place(data(source.parsed, source.origins, (next(serials),), deps=source.deps))
+        if type(source) is Data:
+            return m.place(data(unknown, source.origins, (next(serials),), deps=source.deps))
+        return m.unknown("JSON parsed from computed text", m.deps(source))
+
+    m.may_raise(call.args[0])
+    return m.split(call.args[0], parse) if set(call.kwargs) <= {"strict"} else None
+
+
+def _as_json(value: Value) -> Value:
+    value = remapped(value, _as_json)
+    if type(value) is Row and not all(isinstance(key, str) for key in value.fields):
+        return Opaque(Gap("JSON with keys that are not strings"), deps=deps_of(value))
+    return listed(value.items, deps=value.deps) if type(value) is Tuple else value
+
+
+@model("io.StringIO")
+def _buffer(m: Machine, call: Call) -> Value:
+    return m.new(listed(call.args[:1], "buffer"))
+
+
+@model("buffer.write")
+def _write(m: Machine, call: Call) -> Value:
+    append(m, call.args[0], m.freeze(call.args[1]))
+    return Scalar("long", m.deps(call.args[1]))
+
+
+@model("buffer.getvalue")
+def _content(m: Machine, call: Call) -> Value:
+    return joined(m, const(""), call.args[0])
+
+
+def _delimiter(call: Call, position: int) -> Value:
+    dialect = call.get(position, "dialect")
+    return call.kwargs.get("delimiter") or (Scalar("string") if dialect and dialect != const("excel") else const(","))
+
+
+@model("csv.reader csv.DictReader")
+def _csv_reader(m: Machine, call: Call) -> Value:
+    by_name = call.name == "csv.DictReader"
+    names, rows = call.get(1, "fieldnames") if by_name else None, m.new(listed((), "iterator"))
+
+    def parse(line: Value) -> None:
+        cells = m.new(_cells(m, line, _delimiter(call, 4 if by_name else 1)))
+        if names:
+            cells = MODELS["dict"](m, Call((MODELS["zip"](m, Call((names, cells))),), name="dict"))
+        elif by_name:
+            cells = m.unknown("CSV whose header names the keys", m.deps(line))
+        append(m, rows, cells)
+
+    m.may_raise(call.args[0])
+    for_each(m, call.args[0], lambda line: m.split(line, parse))
+    return rows
+
+
+@model("csv.writer csv.DictWriter")
+def _csv_writer(m: Machine, call: Call) -> Value:
+    by_name = call.name == "csv.DictWriter"
+    settings = {
+        "target": call.args[0],
+        "delimiter": _delimiter(call, 4 if by_name else 1),
+        "names": call.get(1, "fieldnames") if by_name else NONE,
+    }
+    return m.new(Row({key: Slot(value) for key, value in settings.items()}, kind="object", cls="csv.writer()"))
+
+
+@model("csv.writer().writerow csv.writer().writerows csv.writer().writeheader")
+def _csv_row(m: Machine, call: Call) -> Value:
+    target, delimiter, names = (records.get(m, call.args[0], const(key)) for key in ("target", "delimiter", "names"))
+
+    def write(row: Any) -> None:
+        if names != NONE and row is not names and is_exact(keys := items_of(m, names)):
+            row = (
+                Tuple(tuple(MODELS["dict.get"](m, Call((row, key, const("")), name="dict.get")) for key in keys.items))
+                if records.is_record(m.open(row))
+                else row
+            )
+        line = joined(m, delimiter, row) if type(m.open(row)) in (Items, Tuple) else Scalar("string", m.deps(row))
+        m.call(Named(".write"), target, text(m, [line, "\r\n"]))
+
+    if call.name.endswith("rows"):
+        for_each(m, call.args[1], write)
+    else:
+        write(call.get(1) or names)
+    return NONE

@@ -1,0 +1,163 @@
+"""Walks a graph of steps in order, giving each the flows that enter it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from invaract_launch.analysis import calls
+from invaract_launch.analysis.aliases import Change, families_in, weakened
+from invaract_launch.analysis.flows import Flow, paired
+from invaract_launch.analysis.live import World
+from invaract_launch.analysis.machine import DeadEnd, GiveUp, Machine, serials
+from invaract_launch.analysis.operations import Inputs, Operation, Outputs
+from invaract_launch.analysis.values import ANY_TAG, NO_DEPS, Opaque, deps_of, through
+from invaract_launch.plan import POST, UNKNOWN, WRITE, Briefing, Effect, Gap, Site
+
+Port = tuple[int, Any]  # a step's index, and one of its output tags
+MAX_PASSES = 4
+
+
+class Node(NamedTuple):
+    operation: Operation
+    inputs: tuple[Port, ...]
+    sides: tuple[Port, ...]
+    site: Site | None
+
+
+class Visit(NamedTuple):
+    machine: Machine
+    inputs: Inputs
+    outputs: Outputs
+
+
+def propagate(nodes: list[Node], briefing: Briefing, world: World) -> list[Visit]:
+    """A step may change an object that another also holds. If one does, the walk is repeated allowing for that."""
+    shared = _Sharing(nodes)
+    for _ in range(MAX_PASSES):
+        visits = _walk(nodes, briefing, world, shared)
+        if not shared.learn(visits):
+            return visits
+    shared.give_up = True
+    return _walk(nodes, briefing, world, shared)
+
+
+def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing) -> list[Visit]:
+    visits: list[Visit] = []
+
+    def flow_at(port: Port) -> Flow:
+        outputs = visits[port[0]].outputs
+        return outputs.get(port[1]) or outputs.get(ANY_TAG) or outputs[None]
+
+    for index, node in enumerate(nodes):
+        serials.restart(index)
+        main = [shared.allowing_for_changes(index, port, flow_at(port)) for port in node.inputs]
+        inputs = Inputs(main, [flow_at(port) for port in node.sides])
+        machine = Machine(world, briefing, node.site, calls.apply)
+        machine.unstable = shared.unstable_for(index)
+        visits.append(Visit(machine, inputs, _run(machine, node.operation, inputs)))
+    return visits
+
+
+def _run(m: Machine, operation: Operation, inputs: Inputs) -> Outputs:
+    try:
+        return operation(m, inputs)
+    except (GiveUp, OverflowError) as error:
+        gap = m.gap(str(error))
+    except (DeadEnd, RecursionError):
+        gap = m.gap("code that always raises an error, or nests too deeply")
+    except Exception as error:  # a fault of ours makes the step unknown; it must not stop the job
+        gap = m.gap(f"code that the analysis failed on ({type(error).__name__})")
+    m.misreads.clear()
+    m.groupings.clear()
+    m.joins.clear()
+    m.effects = {key: each._replace(kind=WRITE) if each.kind == POST else each for key, each in m.effects.items()}
+    return unknown_step(m, inputs, gap)
+
+
+def unknown_step(m: Machine, inputs: Inputs, gap: Gap, may_act: bool = True) -> Outputs:
+    flows = [*inputs.main, *inputs.sides]
+    deps = through(gap, NO_DEPS.union(*(deps_of(flow.value) for flow in flows)))
+    if may_act:
+        m.observe(Effect(UNKNOWN, gap.reason, gap.site), deps)
+        m.state.heap.clear()
+        for flow in inputs.main:
+            m.forget(m.place(flow.value), gap, deps)
+    together = (
+        inputs.flow
+        if len(inputs.main) == 1
+        else paired(flows, Opaque(gap))._replace(is_data=not flows or any(flow.is_data for flow in flows))
+    )
+    return {ANY_TAG: together.obscured(gap, deps)}
+
+
+class _Sharing:
+    """Which changes to elements, and to captured state, each step may see from the others."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self.nodes = nodes
+        self.give_up = False
+        self.seen: dict[tuple[int, Port], list[Change]] = {}
+        self.changed_by: dict[Any, set[int]] = {}
+        self.state: Any = {}, {}
+        self.consumers: dict[Port, list[int]] = {}
+        for index, node in enumerate(nodes):
+            for port in node.inputs:
+                self.consumers.setdefault(port, []).append(index)
+
+    def allowing_for_changes(self, index: int, port: Port, flow: Flow) -> Flow:
+        changes = self.seen.get((index, port), ())
+        if changes and self.give_up:
+            return flow.obscured(Gap("rows that several steps keep changing", self.nodes[index].site))
+        for change in changes:
+            flow = flow._replace(value=weakened(flow.value, change))
+        return flow
+
+    def unstable_for(self, index: int) -> frozenset[Any]:
+        return frozenset(key for key, steps in self.changed_by.items() if steps != {index})
+
+    def learn(self, visits: list[Visit]) -> bool:
+        """Whether the walk showed anything that it had not allowed for."""
+        readers: dict[Any, int] = {}
+        for visit in visits:
+            for key in visit.machine.captured:
+                readers[key] = readers.get(key, 0) + 1
+        for index, visit in enumerate(visits):
+            for key in visit.machine.captured_changes:
+                if readers.get(key, 0) > (key in visit.machine.captured):
+                    self.changed_by.setdefault(key, set()).add(index)
+        self.seen = {}
+        for place, change in self._changes_in_sight(visits):
+            self.seen.setdefault(place, []).append(change)
+        summary = {
+            place: {(each.family, deps_of(each.argument) if each.argument else None) for each in changes}
+            for place, changes in self.seen.items()
+        }
+        before, self.state = self.state, (summary, {key: set(steps) for key, steps in self.changed_by.items()})
+        return bool(before != self.state)
+
+    def _changes_in_sight(self, visits: list[Visit]) -> Iterator[tuple[tuple[int, Port], Change]]:
+        if not any(visit.machine.changes for visit in visits):
+            return
+        # Changes travel upstream for as long as the changed object does.
+        below: dict[int, list[Change]] = {}
+        holders = {}
+        for index in reversed(range(len(visits))):
+            changes = below.pop(index, [])
+            changes += visits[index].machine.changes
+            for port, flow in zip(self.nodes[index].inputs, visits[index].inputs.main):
+                reaching = changes
+                if len(self.consumers[port]) > 1 or flow.repeated or len(self.nodes[index].inputs) > 1:
+                    held = {each[0] for each in families_in(flow.value)}
+                    reaching = list(
+                        {id(each): each for each in changes if any(one[0] in held for one in each.family)}.values()
+                    )
+                    holders[index, port] = list(reaching), flow
+                if below.setdefault(port[0], reaching) is not reaching:
+                    below[port[0]] += reaching
+        for (index, port), (changes, flow) in holders.items():
+            again = [each for each in changes if not each.family.isdisjoint(flow.repeated)]
+            yield from (((index, port), change) for change in again)
+            siblings = list(self.consumers[port])
+            siblings.remove(index)
+            yield from (((sibling, port), change) for sibling in siblings for change in changes)

@@ -1,0 +1,199 @@
+"""Anything that can be iterated, seen as `Items`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from invaract_launch.analysis.joins import join, join_all
+from invaract_launch.analysis.machine import DeadEnd, Machine
+from invaract_launch.analysis.rows import known_slots, unnamed_values
+from invaract_launch.analysis.values import (
+    NO_DEPS,
+    Const,
+    Data,
+    Deps,
+    Items,
+    OneOf,
+    Opaque,
+    Ref,
+    Row,
+    Scalar,
+    Tally,
+    Tuple,
+    Value,
+    as_items,
+    as_row,
+    const,
+    deps_of,
+    incidental,
+    indirect,
+    listed,
+    many,
+    tainted,
+    tallied,
+    through,
+    type_of,
+)
+from invaract_launch.plan import ALWAYS, ASSUMED, UNKNOWN, Effect
+
+
+def items_of(m: Machine, value: Value) -> Items:
+    cell = m.open(value)
+    kind = type(cell)
+    if kind is Items:
+        return cell  # type: ignore[no-any-return]
+    if kind is Tuple:
+        return listed(cell.items, deps=cell.deps)
+    if kind is OneOf:
+        usable = [each for each in cell.alternatives if type_of(each) != "null"]
+        return join_all((m.freeze(items_of(m, each)) for each in usable), cell.deps) or many(None)  # type: ignore[no-any-return]
+    if (kind is Row and cell.kind == "dict") or (kind is Data and type_of(cell) == "struct" and cell.kind == "dict"):
+        return view(m, value, lambda key, _: key)
+    if (kind is Row and not cell.cls) or (kind is Data and type_of(cell) == "struct"):
+        return view(m, value, lambda _, each: each)
+    if kind is Data and type_of(cell) in ("array", None):
+        return as_items(cell)
+    if type_of(cell) == "null":
+        raise m.throw()
+    deps = m.deps(cell)
+    if kind is Const and cell.type == "string" and len(cell.value) < 100:
+        return listed(map(const, cell.value), deps=deps)
+    if type_of(cell) in ("string", "binary"):
+        return many(Scalar("string" if type_of(cell) == "string" else "long", deps), indirect(deps))
+    if kind is Opaque:
+        return many(cell, indirect(deps))
+    gap = m.gap("iterating over an object")
+    if kind is Row:
+        m.observe(Effect(UNKNOWN, "an object's __iter__", m.site), deps)
+    return many(Opaque(gap, unread=kind is Row, deps=through(gap, deps)), through(gap, indirect(deps)))
+
+
+def view(m: Machine, value: Value, pick: Callable[[Value, Value], Value]) -> Items:
+    """A row's keys, values or items."""
+    row = as_row(m.open(value))
+    slots = known_slots(row)
+    m.spend(len(slots))
+    items = listed((pick(const(key), tainted(slot.value, row.deps)) for key, slot in slots.items()), "view")
+    presences = tuple(slot.presence for slot in slots.values())
+    doubtful = [slot.value for slot in slots.values() if slot.presence not in (ALWAYS, ASSUMED)]
+    items = items._replace(presences=presences if set(presences) - {ALWAYS} else (), deps=incidental(m.deps(*doubtful)))
+    if len(doubtful) == len(slots):
+        items = items._replace(tallies={tag: Tally(False) for tag in items.tallies})
+    others = join_all(unnamed_values(row))
+    if others is None:
+        return items
+    key = Scalar("string", NO_DEPS, frozenset([*row.fields, *slots]))
+    key = join(key, row.keys) if row.bases else row.keys or key
+    rest = pick(key, others)
+    deps = items.deps | incidental(deps_of(others) if row.bases else deps_of(key))
+    return items._replace(rest=rest, tallies=tallied(items.tallies, rest, sure=False), deps=deps)
+
+
+def is_exact(items: Items) -> bool:
+    """Whether its length and order are known."""
+    return (
+        items.rest is None
+        and set(items.presences) <= {ALWAYS, ASSUMED}
+        and (items.kind != "set" or len(items.items) < 2)
+    )
+
+
+def any_item(m: Machine, items: Items) -> Value:
+    """A frozen value that stands for every item; None if there can be none."""
+    m.spend(len(items.items))
+    return join_all([*map(m.freeze, items.items), items.rest])
+
+
+def blurred(m: Machine, items: Items, sure: bool = True, deps: Deps = NO_DEPS) -> Items:
+    """The same items in any order; with `sure` false, some may be gone."""
+    tallies = {tag: Tally(each.sure and sure, each.marks, each.gate) for tag, each in items.tallies.items()}
+    kind = "list" if items.kind == "view" else items.kind
+    return items._replace(
+        items=(), rest=any_item(m, items), tallies=tallies, presences=(), kind=kind, deps=items.deps | deps
+    )
+
+
+def positional(m: Machine, value: Value) -> Items:
+    """Items whose known positions can be trusted."""
+    items = items_of(m, value)
+    return items if is_exact(items._replace(rest=None)) else blurred(m, items)
+
+
+def length_deps(items: Items) -> Deps:
+    return items.deps.union(*[tally.gate for tally in items.tallies.values()])
+
+
+def is_filled(items: Items) -> bool:
+    return any(tally.sure for tally in items.tallies.values())
+
+
+def unpacked(m: Machine, value: Value, count: int) -> list[Value]:
+    """The value as exactly so many items."""
+    if type(value) is OneOf:
+        fitting = []
+        for each in value.alternatives:
+            try:
+                fitting.append(Tuple(tuple(map(m.freeze, unpacked(m, each, count)))))
+            except DeadEnd:
+                pass
+        return list(m.either(fitting, value.deps).items)
+    items = positional(m, value)
+    m.may_raise(*([] if is_exact(items) else [Scalar("long", items.deps)]))
+    if items.rest is None and len(items.items) != count:
+        raise m.throw()
+    return [item_at(m, value, items, index) for index in range(count)]
+
+
+def item_at(m: Machine, holder: Value, items: Items, index: int) -> Value:
+    chosen_by = incidental(items.deps) if items.rest is not None else items.deps
+    if 0 <= index < len(items.items) or (items.rest is None and -len(items.items) <= index < 0):
+        index %= len(items.items)
+        return tainted(m.place(items.items[index], holder, index), chosen_by)
+    item = items.rest if index >= 0 else any_item(m, items)
+    if item is None or items.rest is None:
+        raise m.throw()
+    return m.place(tainted(item, chosen_by))
+
+
+def append(m: Machine, ref: Ref, value: Value) -> None:
+    mark, presence = id(m.node), m.presence
+
+    def edit(cell: Value, item: Value) -> Value:
+        if type(cell) not in (Items, Data):
+            return tainted(cell, m.deps(item))
+        items = as_items(cell)
+        tallies = tallied(items.tallies, item, mark)
+        if items.kind == "set" and type(item) is Const and item in items.items:
+            return items
+        if items.rest is None:
+            all_sure = presence == ALWAYS and not items.presences
+            presences = () if all_sure else (*(items.presences or (ALWAYS,) * len(items.items)), presence)
+            return items._replace(items=(*items.items, item), tallies=tallies, presences=presences)
+        return items._replace(rest=join(items.rest, m.freeze(item)), tallies=tallies)
+
+    m.write(ref, edit, value)
+
+
+def concatenated(m: Machine, a: Items, b: Items) -> Items:
+    tallies = dict(a.tallies)
+    for tag, each in b.tallies.items():
+        old = tallies.get(tag, Tally(False))
+        tallies[tag] = Tally(old.sure or each.sure, old.marks | each.marks | {id(m.node)}, old.gate | each.gate)
+    both = a._replace(tallies=tallies, deps=a.deps | b.deps, padded=False)
+    if a.rest is not None:
+        return both._replace(rest=join(a.rest, any_item(m, b)))
+    presences = [each for side in (a, b) for each in side.presences or (ALWAYS,) * len(side.items)]
+    kind = "set" if b.kind == "set" else a.kind
+    return both._replace(
+        items=a.items + b.items,
+        rest=b.rest,
+        kind=kind,
+        presences=tuple(presences) if a.presences or b.presences else (),
+    )
+
+
+def extend(m: Machine, ref: Ref, value: Value) -> None:
+    def edit(cell: Value, more: Value) -> Value:
+        return concatenated(m, as_items(cell), more) if type(cell) in (Items, Data) else tainted(cell, m.deps(more))
+
+    m.write(ref, edit, items_of(m, value))

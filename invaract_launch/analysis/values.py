@@ -1,0 +1,350 @@
+"""The abstract values. All are immutable; a mutable object is a `Ref` to a cell in the state's heap.
+
+A value with no `Ref` in it is frozen. Cells carry a family: two cells that share a member of it may be one object.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
+
+Value = Any  # one of the classes below
+Deps = frozenset[Origin]
+Family = frozenset[tuple[Any, ...]]
+NO_DEPS: Deps = frozenset()
+NO_FAMILY: Family = frozenset()
+ANY_TAG = "\0any"
+SYMBOLIC = object()
+
+
+class Const(NamedTuple):
+    type: str  # keeps 1 and True apart
+    value: Any
+    deps: Deps = NO_DEPS
+
+
+class Scalar(NamedTuple):
+    """An immutable value of a known type. The type "null" is a None that the code does not write plainly."""
+
+    type: str
+    deps: Deps = NO_DEPS
+    excludes: frozenset[Any] = frozenset()  # constants that it cannot be
+
+
+class Data(NamedTuple):
+    """An exact copy of input data: a record, a column, or a line of text."""
+
+    column: Column
+    members: dict[str, Column]
+    origins: Deps
+    identity: tuple[Any, ...]  # a member's identity extends its parent's
+    kind: str = "dict"  # how records give their members: "dict" or "object"
+    parsed: Column | None = None  # for raw text: what it holds
+    delimiter: str | None = None
+    deps: Deps = NO_DEPS
+
+
+class Text(NamedTuple):
+    """A string (or bytes) made of literal pieces and formatted frozen values."""
+
+    type: str
+    parts: tuple[Any, ...]
+    deps: Deps = NO_DEPS
+
+
+class Json(NamedTuple):
+    type: str
+    value: Value
+    deps: Deps = NO_DEPS
+
+
+class Tuple(NamedTuple):
+    items: tuple[Value, ...]
+    names: tuple[str, ...] = ()
+    cls: Any = None
+    deps: Deps = NO_DEPS
+
+
+class Tagged(NamedTuple):
+    tag: str
+    value: Value
+    deps: Deps = NO_DEPS
+
+
+class Named(NamedTuple):
+    """A live function, class or module, or a name inside a library that is not imported yet."""
+
+    name: str
+    key: int = 0  # compared before `target`, whose own __eq__ must not run
+    target: Any = SYMBOLIC
+    deps: Deps = NO_DEPS
+
+
+class Closure(NamedTuple):
+    """A function defined inside the code being read."""
+
+    node: Any
+    scope: Any
+    defaults: tuple[tuple[str, Value], ...]
+    deps: Deps = NO_DEPS
+
+
+class Partial(NamedTuple):
+    callee: Value
+    args: tuple[Value, ...]
+    kwargs: tuple[tuple[str, Value], ...] = ()
+    deps: Deps = NO_DEPS
+
+
+class OneOf(NamedTuple):
+    alternatives: tuple[Value, ...]
+    deps: Deps = NO_DEPS  # what chose among them
+
+
+class Ref(NamedTuple):
+    address: int
+    deps: Deps = NO_DEPS
+
+
+class Slot(NamedTuple):
+    value: Value
+    presence: str = ALWAYS
+    site: Site | None = None
+
+
+class Row(NamedTuple):
+    """A dict, or an object's attributes."""
+
+    fields: dict[Any, Slot | None]  # None hides a key of the bases
+    bases: tuple[Data, ...] = ()  # input records whose other members pass through
+    rest: Value = None  # the frozen value of keys that are not constants
+    keys: Value = None
+    gap: Gap | None = None  # where such a key was set
+    kind: str = "dict"
+    cls: Any = None  # the job's class, or the name of a modelled library class
+    default: Value = None  # a defaultdict's factory; for a matched file, its content
+    family: Family = NO_FAMILY
+    site: Site | None = None
+    deps: Deps = NO_DEPS
+
+
+class Tally(NamedTuple):
+    """Whether a list has elements of one output tag, and which tests decide that."""
+
+    sure: bool
+    marks: frozenset[int] = frozenset()
+    gate: Deps = NO_DEPS
+
+
+class Items(NamedTuple):
+    """A list, set or iterator: known items, then any number that are like `rest`."""
+
+    items: tuple[Value, ...]
+    rest: Value = None
+    tallies: dict[str | None, Tally] = {}
+    kind: str = "list"
+    presences: tuple[str, ...] = ()  # given when not every item is sure to be there
+    padded: bool = False  # a split line: taken to be as long as the code expects
+    family: Family = NO_FAMILY
+    deps: Deps = NO_DEPS
+
+
+class Opaque(NamedTuple):
+    """Any object that is not modelled: a library's handle, or the result of code that was not read."""
+
+    gap: Gap
+    name: str = ""  # the library call that gave it
+    unread: bool = False  # its methods may do anything
+    effect: Effect | None = None  # what writing to it does
+    family: Family = NO_FAMILY
+    deps: Deps = NO_DEPS
+
+
+_CONSTANT_TYPES = {type(None): "null", bool: "boolean", int: "long", float: "double", str: "string", bytes: "binary"}
+NONE, TRUE, FALSE = Const("null", None), Const("boolean", True), Const("boolean", False)
+
+
+def const(value: Any, deps: Deps = NO_DEPS) -> Value:
+    if type(value) is tuple:
+        return Tuple(tuple(map(const, value)), deps=deps)
+    if type(value) is float and value != value:
+        return Scalar("double", deps)
+    return Const(_CONSTANT_TYPES.get(type(value), "other"), value, deps)
+
+
+def is_constant_type(value: Any) -> bool:
+    return type(value) in _CONSTANT_TYPES
+
+
+def data(column: Column, origins: Deps, identity: tuple[Any, ...], kind: str = "dict", deps: Deps = NO_DEPS) -> Data:
+    members = {member.name: member for member in column.members or ()} if column.type == "struct" else {}
+    return Data(column, members, origins, identity, kind, deps=deps)
+
+
+def member_of(record: Data, key: Any) -> Slot | None:
+    """A member of input data; OTHERS asks for an array's item or any member that is not known by name."""
+    whole = record.column
+    column = record.members.get(key)
+    if column is None:
+        if whole.type == "struct" and whole.members is not None and not whole.rest:
+            return None
+        unknown = Column(str(key), gap=whole.rest or whole.gap or Gap(f"'{whole.name}' has no declared members"))
+        inner = whole.members[-1] if whole.members and whole.type != "struct" else unknown
+        column = inner._replace(presence=UNSURE)
+    step = key if isinstance(key, str) else OTHERS
+    origins = frozenset(column.sources or (each._replace(path=(*each.path, step)) for each in record.origins))
+    return Slot(data(column, origins, (*record.identity, step), record.kind, record.deps), column.presence)
+
+
+def is_open(record: Data) -> bool:
+    return record.column.type != "struct" or record.column.members is None or record.column.rest is not None
+
+
+def is_cell(value: Value) -> bool:
+    kind = type(value)
+    if kind is Data:
+        return value.column.type in (None, "struct", "array", "map")
+    return kind is Row or kind is Items or kind is Opaque
+
+
+def family_of(cell: Value) -> Family:
+    return frozenset([cell.identity]) if type(cell) is Data else cell.family  # type: ignore[no-any-return]
+
+
+def as_row(cell: Row | Data) -> Row:
+    return cell if isinstance(cell, Row) else Row({}, (cell,), kind=cell.kind, family=family_of(cell))
+
+
+def as_items(cell: Items | Data) -> Items:
+    if isinstance(cell, Items):
+        return cell
+    item = member_of(cell, OTHERS)
+    return many(item and item.value, incidental(cell.origins) | cell.deps)._replace(family=family_of(cell))
+
+
+def alternatives(value: Value) -> tuple[Value, ...]:
+    return value.alternatives if type(value) is OneOf else (value,)
+
+
+def tags_of(value: Value) -> set[str | None]:
+    return {each.tag if type(each) is Tagged else None for each in alternatives(value)}
+
+
+def tallied(
+    tallies: dict[str | None, Tally], value: Value, mark: int = 0, sure: bool = True
+) -> dict[str | None, Tally]:
+    """The tallies after one more element."""
+    tags = tags_of(value)
+    chosen_by = value.deps if len(tags) > 1 else NO_DEPS
+    tallies = dict(tallies)
+    for tag in tags:
+        old = tallies.get(tag, Tally(False))
+        tallies[tag] = Tally(old.sure or (sure and len(tags) == 1), old.marks | {mark}, old.gate | chosen_by)
+    return tallies
+
+
+def listed(values: Iterable[Value], kind: str = "list", deps: Deps = NO_DEPS) -> Items:
+    items = tuple(values)
+    tallies: dict[str | None, Tally] = {}
+    for item in items:
+        if type(item) in (Tagged, OneOf) or None not in tallies or not tallies[None].sure:
+            tallies = tallied(tallies, item)
+    return Items(items, None, tallies, kind, deps=deps)
+
+
+def many(item: Value, deps: Deps = NO_DEPS, sure: bool = False, kind: str = "list") -> Items:
+    return Items((), item, {} if item is None else tallied({}, item, sure=sure), kind, deps=deps)
+
+
+def tainted(value: Value, deps: Deps) -> Value:
+    return value if deps <= value.deps else value._replace(deps=value.deps | deps)
+
+
+def indirect(deps: Deps) -> Deps:
+    return frozenset([each._replace(direct=False) if each.direct else each for each in deps]) if deps else deps
+
+
+def incidental(deps: Deps) -> Deps:
+    return frozenset(each._replace(direct=False, incidental=True) for each in deps)
+
+
+def through(gap: Gap, deps: Deps) -> Deps:
+    """The same dependencies, after code that was not read."""
+    return frozenset(each if each.gap else each._replace(gap=gap) for each in deps)
+
+
+def remapped(value: Value, change: Callable[[Value], Value]) -> Value:
+    """The value with `change` applied to each value directly in it; itself, if none changes."""
+    kind = type(value)
+    if kind is Row:
+        fields = {
+            key: slot._replace(value=new)
+            for key, slot in value.fields.items()
+            if slot and type(slot.value) not in _LEAVES and (new := change(slot.value)) is not slot.value
+        }
+        rest = value.rest and change(value.rest)
+        return (
+            value._replace(fields={**value.fields, **fields}, rest=rest) if fields or rest is not value.rest else value
+        )
+    if kind is Tagged:
+        inner = change(value.value)
+        return value if inner is value.value else value._replace(value=inner)
+    name = _SEQUENCES.get(kind)
+    if name is None:
+        return value
+    old = getattr(value, name)
+    new = [each if type(each) in _LEAVES else change(each) for each in old]
+    if any(a is not b for a, b in zip(old, new)):
+        value = value._replace(**{name: tuple(new)})
+    if kind is Items and value.rest and (rest := change(value.rest)) is not value.rest:
+        return value._replace(rest=rest)
+    if kind is Partial and value.kwargs:
+        return value._replace(kwargs=tuple((key, change(each)) for key, each in value.kwargs))
+    return value
+
+
+_LEAVES = frozenset([Const, Scalar, Text, Json, Named])
+_SEQUENCES = {Items: "items", Tuple: "items", OneOf: "alternatives", Partial: "args"}
+
+
+def children(value: Value) -> list[Value]:
+    kind = type(value)
+    if kind is Row:
+        inside = [*(slot.value for slot in value.fields.values() if slot), value.rest, value.keys]
+    elif kind is Text:
+        inside = [part for part in value.parts if type(part) is not str]
+    elif kind is Json or kind is Tagged:
+        inside = [value.value]
+    elif kind is Partial:
+        inside = [value.callee, *value.args, *(each for _, each in value.kwargs)]
+    else:
+        inside = [*getattr(value, _SEQUENCES[kind]), getattr(value, "rest", None)] if kind in _SEQUENCES else []
+    return [each for each in inside if each is not None]
+
+
+def deps_of(value: Value) -> Deps:
+    """Everything that a frozen value's content may depend on."""
+    kind = type(value)
+    if kind is Data:
+        return value.origins | value.deps if value.deps else value.origins  # type: ignore[no-any-return]
+    if kind is Const or kind is Scalar or kind is Opaque:
+        return value.deps  # type: ignore[no-any-return]
+    found: set[Origin] = set(value.deps)
+    for child in children(value):
+        found |= deps_of(child)
+    for base in value.bases if kind is Row else ():
+        if value.fields.keys().isdisjoint(base.members):
+            found |= deps_of(base)
+        else:
+            slots = (member_of(base, key) for key in (*base.members, OTHERS) if key not in value.fields)
+            found.update(*(deps_of(slot.value) for slot in slots if slot))
+    return frozenset(found)
+
+
+def type_of(value: Value) -> str | None:
+    kind = type(value)
+    if kind is Data:
+        return value.column.type  # type: ignore[no-any-return]
+    return value.type if kind in (Const, Scalar, Text, Json) else None

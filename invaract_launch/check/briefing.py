@@ -1,0 +1,82 @@
+"""What the analysis in the job needs to know from the contract."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from invaract_launch.check.case import Case, declared_columns
+from invaract_launch.contract.locations import normalise
+from invaract_launch.contract.model import Dataset, walk
+from invaract_launch.plan import Briefing, Column, Gap, Hint, Origin, Read
+
+
+def brief(case: Case, drafting: bool = False) -> Briefing:
+    by_step: dict[int, list[tuple[Read, list[Dataset]]]] = {}
+    for read, inputs in case.read_inputs:
+        by_step.setdefault(read.step, []).append((read, [each for each, _ in inputs]))
+    needed = drafting or _columns_needed(case)
+    matter = (
+        needed
+        or any(each.fields for each in case.contract.outputs)
+        or any(each.needs_records for each in case.plan.writes)
+    )
+    hints = [_hint(case, step, reads, needed, matter) for step, reads in by_step.items()]
+    fed = {
+        each
+        for at, step in enumerate(case.plan.steps)
+        for each in step.inputs
+        if case.step_inputs.get(each) is not case.step_inputs.get(at)
+    }
+    hints += [
+        Hint(at, (normalise(dataset.location),), _record([dataset]), delimiter=_delimiter([dataset]))
+        for at, dataset in case.step_inputs.items()
+        if at in fed and at not in by_step
+    ]
+    filter_columns = (
+        name for rule in case.contract.rules if rule.type == "required_filter_columns" for name in rule.columns
+    )
+    watched = tuple(origin for origin, _ in tagged_columns(case))
+    return Briefing(tuple(hints), tuple(case.sink_steps), case.masks, watched, tuple(filter_columns))
+
+
+def _columns_needed(case: Case) -> bool:
+    """Whether an output's columns can be known only by following the inputs' through the job."""
+    if any(each.fields for each in case.step_outputs.values()):
+        return True
+    return any(each.output and each.output.fields and not each.write.columns for each in case.targets)
+
+
+def _hint(case: Case, step: int, reads: list[tuple[Read, list[Dataset]]], needed: bool, matter: bool) -> Hint:
+    keys = tuple(dict.fromkeys(case.key_of(read) for read, _ in reads))
+    query = case.queries.get(step)
+    if query and len(query.tables) == len(keys):
+        return Hint(step, keys, query.record, proved=True, filtered=query.filtered)
+    datasets = [each for _, inputs in reads for each in inputs[:1]]
+    # A store may need credentials and time, so it is asked only for a claim that cannot be checked without it.
+    is_local = all("://" not in key for key in keys)
+    sample = needed or any(each.fields for each in datasets) or (is_local and matter)
+    return Hint(
+        step,
+        keys,
+        _record(datasets) if len(datasets) == len(reads) else None,
+        delimiter=_delimiter(datasets),
+        sample=sample,
+    )
+
+
+def _record(datasets: list[Dataset]) -> Column | None:
+    first = datasets[0]
+    if not first.fields or any(each.fields != first.fields for each in datasets):
+        return None
+    rest = Gap(f"the input '{first.name}' may have more columns than it declares")
+    return Column("", "struct", False, declared_columns(first.fields, first.name), rest=rest)
+
+
+def _delimiter(datasets: list[Dataset]) -> str | None:
+    return None if not datasets or datasets[0].format == "json" else dict(datasets[0].csv).get("delimiter", ",")
+
+
+def tagged_columns(case: Case) -> Iterator[tuple[Origin, tuple[str, ...]]]:
+    for key, datasets in case.inputs_by_key.items():
+        for dataset in datasets:
+            yield from ((Origin(key, path), field.tags) for path, field in walk(dataset.fields) if field.tags)

@@ -1,0 +1,240 @@
+"""Drafts the contract that a job would pass."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from invaract_launch.check.briefing import tagged_columns
+from invaract_launch.check.case import Case
+from invaract_launch.check.steps import outlets
+from invaract_launch.check.storage import partition_keys
+from invaract_launch.check.written import name_key, traced_record, written_record
+from invaract_launch.contract.types import ANY, render_type
+from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, Column, Gap, Read, Write
+
+_YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
+_DATES = (
+    (rf"(?<![^/]){_YEAR}/{_MONTH}/{_DAY}(?![^/])", "*/*/*"),
+    (rf"(?<![\da-zA-Z]){_YEAR}([-_]?){_MONTH}\1{_DAY}(?:[T_-]?\d\d(?:[:_-]?\d\d){{0,2}}Z?)?(?![\da-zA-Z])", "*"),
+    (r"\b(year|month|day|hour)=\d+", r"\1=*"),
+)
+Entry = dict[str, Any]
+
+
+class Sketch(NamedTuple):
+    """One read or write as a dataset, before those at one location are merged."""
+
+    entry: Entry
+    sources: frozenset[str] = frozenset()  # for a write, the locations of its inputs
+    doubts: tuple[str, ...] = ()
+    location: str | None = None
+
+
+def _pattern(location: str) -> str:
+    for date, wildcard in _DATES:
+        location = re.sub(date, wildcard, location)
+    return location
+
+
+def _by_step(case: Case, step: int) -> Entry:
+    label = re.sub(r"(<lambda at [^:>]+:)\d+", r"\1*", case.plan.steps[step].label)
+    return {"location": f"step://{_name(label.partition('/')[0], whole=True)}-{step}", "step": label}
+
+
+def _type_text(column: Column) -> str:
+    def plain(each: Column) -> Column:
+        if each.type in (None, "null") or "|" in str(each.type):
+            return Column(each.name)
+        is_fixed = each.members and all(member.presence in (ALWAYS, ASSUMED) for member in each.members)
+        return each._replace(members=tuple(map(plain, each.members or ())) if is_fixed else None)
+
+    return render_type(plain(column))
+
+
+def _fields(columns: Iterable[Column], tags_of: Any, unfilled: frozenset[str] = frozenset()) -> list[Entry]:
+    fields = []
+    for column in (each for each in columns if each.name.strip()):
+        required = column.presence in (ALWAYS, ASSUMED) and column.name not in unfilled
+        field: Entry = {
+            "name": column.name,
+            "type": _type_text(column),
+            "required": required,
+            "nullable": column.nullable is not False,
+        }
+        if column.type == "struct" and column.members:
+            field.update(
+                type="struct",
+                properties=_fields(
+                    column.members, tags_of, frozenset(each.name for each in column.members if each.nullable)
+                ),
+            )
+        elif tags := tags_of(column):
+            field["sensitivityTags"] = tags
+        fields.append(field)
+    return fields
+
+
+def sketch_read(case: Case, read: Read, fields: tuple[Any, ...]) -> Sketch:
+    if read.location is None:
+        return Sketch(_by_step(case, read.step), doubts=(f"a read shows no location: {case.why(read.gap)}",))
+    tags = {field.name: list(field.tags) for field in fields}
+    entry: Entry = {"location": _pattern(read.location), "format": read.format}
+    if read.columns:
+        entry["fields"] = _fields(read.columns, lambda column: tags.get(column.name))
+    elif fields:
+        entry["fields"] = list(map(_declared, fields))
+    return Sketch(entry, doubts=() if read.columns else (f"the read of {read.location} shows no columns",))
+
+
+def _declared(field: Any) -> Entry:
+    entry = {"name": field.name, "type": field.type_text, "required": field.required, "nullable": field.nullable}
+    return {
+        **entry,
+        **{
+            key: value
+            for key, value in (
+                ("sensitivityTags", list(field.tags)),
+                ("properties", list(map(_declared, field.properties))),
+            )
+            if value
+        },
+    }
+
+
+def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch]) -> Sketch:
+    record, traced, tagged = written_record(write), traced_record(write), list(tagged_columns(case))
+    encoding = write.record.encoding if write.record and write.format == "text" else None
+    entry = {"location": _pattern(write.location)} if write.location else _by_step(case, write.step)
+    entry.update(format=encoding if encoding in ("csv", "json") else write.format, saveMode=write.save_mode)
+    if write.csv:
+        entry["csv"] = {
+            key: value == "true" if key == "header" else value
+            for key, value in write.csv
+            if key in ("delimiter", "header")
+        }
+
+    def tags_of(column: Column) -> list[str]:
+        shown = [each for each in column.sources if each.direct and not each.masks]
+        return sorted({tag for source, tags in tagged if any(each.covers(source) for each in shown) for tag in tags})
+
+    doubts = [] if write.location else [case.why(write.gap)]
+    if record.type == "struct" and record.members:
+        key = name_key(write)
+        filled = {key(each.name) for each in traced.members or () if each.presence != SOMETIMES}
+        is_closed = write.needs_records and traced.type == "struct" and not traced.rest
+        entry["fields"] = _fields(
+            record.members,
+            tags_of,
+            frozenset(each.name for each in record.members if is_closed and key(each.name) not in filled),
+        )
+        keys = partition_keys(write) or ()
+        if len(keys) == 1 and len(entry["fields"]) > 1:
+            entry["fields"] = [
+                {**each, "partitioned": True} if each["name"] in keys and "<" not in each["type"] else each
+                for each in entry["fields"]
+            ]
+    else:
+        doubts.append(f"the write to {entry['location']} shows no columns")
+    sources = [inputs[key] for key in write.record.reads if key in inputs] if write.record else []
+    doubts += [doubt for each in sources for doubt in each.doubts]
+    return Sketch(entry, frozenset(each.entry["location"] for each in sources), tuple(doubts), write.location)
+
+
+def sketches(case: Case) -> tuple[list[Sketch], list[Sketch]]:
+    """The pipeline's reads, and its writes. A step that sends data out by itself counts as a write, last."""
+    informative = {read.location for read in case.plan.reads if read.format}
+    kept = [
+        (read, found)
+        for read, found in case.read_inputs
+        if read.format or not read.location or read.location not in informative
+    ]
+    reads = [(case.key_of(read), sketch_read(case, read, found[0][0].fields if found else ())) for read, found in kept]
+    writes = [*sorted(case.plan.writes, key=lambda write: write.location is None)]
+    written = {write.step for write in writes}
+    writes += [
+        Write(
+            at,
+            None,
+            gap=Gap(f"the step '{step.label}' sends data out by itself"),
+            record=step.entering and step.entering._replace(shape=step.entering.shape if step.last else Column("")),
+        )
+        for at, step, _ in outlets(case)
+        if not case.is_trusted(at) and at not in written
+    ]
+    by_key = dict(reads)
+    return [each for _, each in reads], [sketch_write(case, write, by_key) for write in writes]
+
+
+def _name(location: str, whole: bool = False) -> str:
+    parts = [
+        each for each in location.split("/") if re.search(r"[a-zA-Z0-9]", each) and not re.fullmatch(r"\w+=\*", each)
+    ] or [""]
+    last = parts[-1] if whole else parts[-1].rsplit(".", 1)[0] if "/" in location else parts[-1].rpartition(".")[2]
+    last = re.sub(r"-\d+$", "", last) if location.startswith("step://") else last
+    return re.sub(r"[^a-z0-9]+", "_", last.lower()).strip("_") or "dataset"
+
+
+def _merged(entries: list[Entry]) -> Entry:
+    """What holds for every read, or every write, at one location."""
+    merged = {
+        key: value
+        for key, value in entries[0].items()
+        if value is not None and all(each.get(key) == value for each in entries)
+    }
+    if "fields" not in merged and all("fields" in each for each in entries):
+        by_name: dict[str, list[Entry]] = {}
+        for field in (field for each in entries for field in each["fields"]):
+            by_name.setdefault(field["name"], []).append(field)
+        loosest = {"type": ANY, "required": False, "nullable": True}
+        merged["fields"] = [
+            {
+                "name": name,
+                **loosest,
+                **_merged(found if len(found) == len(entries) else [*found, {**found[0], "required": False}]),
+            }
+            for name, found in by_name.items()
+        ]
+    return merged
+
+
+def _datasets(found: list[Sketch]) -> dict[str, tuple[Entry, list[Sketch]]]:
+    by_location: dict[str, list[Sketch]] = {}
+    for each in found:
+        by_location.setdefault(each.entry["location"], []).append(each)
+    datasets, taken = {}, dict[str, int]()
+    for location, group in by_location.items():
+        name = base = _name(location)
+        while name in taken:
+            taken[base] += 1
+            name = f"{base}_{taken[base]}"
+        taken[name] = 1
+        entry = {"name": name, **_merged([each.entry for each in group])}
+        if "fields" in entry:
+            entry["schema"] = {"fields": entry.pop("fields")}
+        datasets[location] = entry, group
+    return datasets
+
+
+def assemble(reads: list[Sketch], writes: list[Sketch], job: str | None, extensions: dict[str, str]) -> Entry:
+    inputs, outputs = _datasets(reads), _datasets(writes)
+    for entry, group in outputs.values():
+        if len({each.sources for each in group}) == 1:
+            entry["derivedFrom"] = [
+                found["name"] for location, (found, _) in inputs.items() if location in group[0].sources
+            ]
+    name = re.sub(r"[^A-Za-z0-9._-]", "_", job or "inferred_contract")
+    draft: Entry = {"id": name if name[0].isalpha() else f"job_{name}", "version": "0.1.0", "status": "draft"}
+    draft.update(inputs=[each for each, _ in inputs.values()], outputs=[each for each, _ in outputs.values()])
+    return {**draft, "extensions": extensions} if extensions else draft
+
+
+def as_yaml(draft: Entry) -> str:
+    import yaml
+
+    class Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+        def ignore_aliases(self, data: Any) -> bool:
+            return True
+
+    return yaml.dump(draft, Dumper=Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000)

@@ -1,0 +1,108 @@
+"""What the job's functions do besides making rows: side effects, last steps, and reads of absent columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flags
+from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE, Effect, Step
+from invaract_launch.spelling import nearest
+
+
+def _describe(case: Case, effect: Effect) -> str:
+    at = f" ({case.where(effect.site)})" if effect.site else ""
+    if effect.kind == UNKNOWN:
+        return (
+            f"has {effect.call}{at}" if effect.call.startswith("a call") else f"is not read in full: {effect.call}{at}"
+        )
+    verb = {WRITE: "writes", READ: "looks data up", LOG: "prints or logs its rows"}[effect.kind]
+    return f"{verb}{f' to {effect.target}' if effect.target and effect.kind == WRITE else ''} through {effect.call}{at}"
+
+
+def outlets(case: Case) -> Iterator[tuple[int, Step, list[Effect]]]:
+    """The steps that may send data where the contract cannot see, with the calls that do."""
+    ends = {each.step for each in (*case.plan.reads, *case.plan.writes)}
+    for at, step in enumerate(case.plan.steps):
+        if step.last and at not in ends:
+            effects = [
+                each
+                for each in step.effects
+                if (each.sources and not each.target if each.kind == READ else each.sends_data)
+            ]
+        else:
+            effects = [each for each in step.effects if each.kind == WRITE]
+        if effects and step.sees_data:
+            yield at, step, sorted(effects, key=lambda each: each.kind != WRITE)
+
+
+def check_effects(case: Case) -> Flags:
+    judged = set()
+    written = {each.step for each in case.plan.writes}
+    for at, step, effects in outlets(case):
+        judged.add(at)
+        if at in case.step_outputs or at in case.step_inputs:
+            continue
+        is_last, trusted = step.last and at not in written, case.is_trusted(at)
+        label = step.label if "," not in step.label else step.label.partition(",")[0] + "*"
+        remedy = f"Write through one of Beam's sinks, or declare an output with 'step: {step.label}'. If it moves no data that the contract governs, pass --trusted-steps '{label}'."
+        for effect in effects[:1] if is_last else effects:
+            message = f"this {'last ' * is_last}step {_describe(case, effect)}" + (
+                ", and is trusted" if trusted else ", where the contract cannot see"
+            )
+            code = "UNVERIFIABLE_WRITE" if is_last else "UNDECLARED_SIDE_EFFECT"
+            yield case.flag(
+                WARNING if trusted else VIOLATION,
+                code,
+                at,
+                message,
+                "" if trusted else remedy,
+                None if is_last else effect.site,
+                location=effect.target,
+            )
+    for at, step in enumerate(case.plan.steps):
+        doubts = [
+            each
+            for each in step.effects
+            if each.kind != LOG and not (at in judged and (step.last or each.kind == WRITE))
+        ]
+        if doubts and not (at in case.step_outputs or at in case.step_inputs or case.is_trusted(at)):
+            more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
+            yield case.flag(
+                UNCHECKED,
+                "UNDECLARED_SIDE_EFFECT",
+                at,
+                f"this step {_describe(case, doubts[0])}{more}",
+                site=doubts[0].site,
+            )
+
+
+def check_functions(case: Case) -> Flags:
+    for at, step in enumerate(case.plan.steps):
+        for name, present, site, proved in step.misreads:
+            meant = nearest(name, present)
+            has = (
+                f"they have {', '.join(present[:12])}{', ...' * (len(present) > 12)}"
+                if present
+                else "they have no columns"
+            )
+            message = f"the code reads '{name}', which {'its rows do not have' if proved else 'the input does not declare'}; {has}"
+            remedy = (
+                f"Read '{meant}' instead."
+                if meant
+                else f"Keep '{name}' in the steps before this one, or stop reading it."
+                if proved
+                else f"Declare '{name}' in the input's schema."
+            )
+            yield case.flag(
+                VIOLATION if proved else WARNING, "UNKNOWN_COLUMN_READ", at, message, remedy, site, column=name
+            )
+        if step.mixes_yield_and_return:
+            message = "the function uses both yield and return with a value; Python drops what it returns"
+            yield case.flag(
+                WARNING,
+                "OUTPUT_SHAPE_MISMATCH",
+                at,
+                message,
+                "Yield the value, then return.",
+                step.mixes_yield_and_return,
+            )

@@ -1,0 +1,44 @@
+"""The `invaract-launch` command."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from invaract_launch.errors import BAD_CONFIGURATION, ConfigurationError
+
+_COMMANDS = {"lint": "lint", "diff": "diff", "fleet": "fleet", "install-hook": "hook", "uninstall-hook": "hook"}
+
+
+def main() -> NoReturn:
+    if os.name != "posix":
+        print("invaract-launch: Windows is not supported; run it under WSL or in a Linux container", file=sys.stderr)
+        sys.exit(BAD_CONFIGURATION)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    code = run(sys.argv[1:])
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    if code < 0:  # end as the job did; as PID 1 that has no effect
+        with contextlib.suppress(OSError):
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    os._exit(128 - code if code < 0 else code)  # the interpreter's own clean-up would only add to the job's time
+
+
+def run(arguments: list[str]) -> int:
+    """The exit code, or minus the signal to end by."""
+    if not arguments or arguments[0] not in _COMMANDS:
+        from invaract_launch.commands.launch import run as launch
+
+        return launch(arguments)
+    try:
+        return int(importlib.import_module(f"invaract_launch.commands.{_COMMANDS[arguments[0]]}").run(arguments))
+    except ConfigurationError as error:
+        print(error, file=sys.stderr)
+        return BAD_CONFIGURATION

@@ -1,0 +1,165 @@
+"""Reads a dataset's fields, with their types, partition keys and constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from invaract_launch.contract.document import Node
+from invaract_launch.contract.model import Field
+from invaract_launch.contract.reader import Section
+from invaract_launch.contract.types import ALIASES, ANY, CONTAINERS, FLOATS, INTEGERS, KEYWORDS, parse_type
+from invaract_launch.plan import Column
+from invaract_launch.spelling import nearest, suggestion
+
+FIELD_KEYS = (
+    *"name type required nullable properties constraints sensitivityTags".split(),
+    *"partitioned partitionKeyPosition description".split(),
+)
+_BOUNDS = ("gte", "gt", "lte", "lt")
+
+
+def read_fields(parent: Section, key: str) -> tuple[Field, ...]:
+    nested = key == "properties"
+    sections = list(parent.sections(key, "this field", FIELD_KEYS))
+    fields = [_field(section, nested) for section in sections]
+    names: set[str] = set()
+    positions: set[int] = set()
+    for section, field in zip(sections, fields):
+        if field.name and field.name in names:
+            section.error("name", f"the field '{field.name}' is declared twice")
+        names.add(field.name)
+        if field.partitioned and field.partition_position is not None:
+            if field.partition_position in positions:
+                section.error("partitionKeyPosition", f"two partition keys have position {field.partition_position}")
+            positions.add(field.partition_position)
+    if fields and not nested and all(field.partitioned for field in fields):
+        parent.error(key, "every field is a partition key; at least one must hold data")
+    siblings = None if nested else {field.name: field for field in fields}
+    return tuple(
+        field._replace(constraints=_constraints(section, field, siblings)) if "constraints" in section.nodes else field
+        for section, field in zip(sections, fields)
+    )
+
+
+def _field(section: Section, nested: bool) -> Field:
+    name, type_text = section.required("name"), section.required("type")
+    required, nullable = bool(section.flag("required")), section.flag("nullable")
+    if required and nullable:
+        section.warn("nullable", f"'{name}' is both required and nullable: it must exist, and may hold nulls")
+    properties = read_fields(section, "properties") if "properties" in section.nodes else ()
+    kind = _type(section, type_text, bool(properties))
+    partitioned, position = bool(section.flag("partitioned")), section.integer("partitionKeyPosition")
+    position = None if position == -1 else position
+    if partitioned and (nested or kind.type in CONTAINERS):
+        section.error("partitioned", f"the partition key '{name}' must be a top-level field of a scalar type")
+    if position is not None and position < 1:
+        section.error("partitionKeyPosition", "'partitionKeyPosition' starts at 1")
+    elif position is not None and not partitioned:
+        section.warn("partitionKeyPosition", f"'{name}' has a position but not 'partitioned: true'", True)
+    tags = section.texts("sensitivityTags") or ()
+    nullable = not required if nullable is None else nullable
+    return Field(name, kind, type_text, required, nullable, properties, (), tags, partitioned, position)
+
+
+def _type(section: Section, text: str, has_properties: bool) -> Column:
+    try:
+        kind = parse_type(text or ANY)
+    except ValueError as error:
+        hint = "; inside {...}, quote a type that has a comma" if section.unknown else ""
+        section.warn("type", f"the type '{text}' cannot be read ({error}), so no column matches it{hint}", True)
+        return Column("", text.replace("|", "/"))
+    keyword = str(kind.type).partition("(")[0]
+    if keyword in KEYWORDS:
+        return kind
+    if has_properties:
+        return Column("", "struct")
+    section.warn("type", f"unknown type '{text}'{suggestion(keyword, (*KEYWORDS, *ALIASES))}")
+    return kind
+
+
+def _constraints(section: Section, field: Field, siblings: dict[str, Field] | None) -> tuple[str, ...]:
+    kinds = []
+    for entry in section.sections("constraints", "this constraint", ["type"]):
+        kind = entry.required("type")
+        kinds.append(kind)
+        if kind in CONSTRAINTS:
+            keys, check = CONSTRAINTS[kind]
+            own = Section(section.reader, Node(entry.unknown, entry.line), f"the '{kind}' constraint", keys, True)
+            if problem := check(own, field, siblings):
+                own.error(None, f"the '{kind}' constraint of '{field.name}' {problem}")
+        elif meant := nearest(kind, CONSTRAINTS):
+            entry.error("type", f"unknown constraint type '{kind}'; did you mean '{meant}'?")
+    return tuple(kinds)
+
+
+def _is_numeric(field: Field) -> bool:
+    return str(field.type.type).startswith((*INTEGERS, *FLOATS, "decimal"))
+
+
+def _is_number(text: str | None) -> bool:
+    try:
+        return float(text or "") == float(text or "")
+    except ValueError:
+        return False
+
+
+def _warn_of_clash(own: Section, field: Field, values: list[object]) -> None:
+    if any((type(value) in (int, float)) != _is_numeric(field) for value in values):
+        own.warn(None, f"{own.what} has values of another kind than '{field.name}' ({field.type_text})")
+
+
+def _equals(own: Section, field: Field, _: object) -> str | None:
+    if "value" not in own:
+        return "needs a 'value'"
+    _warn_of_clash(own, field, [own.nodes["value"].plain()])
+    return None
+
+
+def _one_of(own: Section, field: Field, _: object) -> str | None:
+    values = own.nodes["values"].plain() if "values" in own else None
+    if not isinstance(values, list) or not values or None in values:
+        return "needs 'values': a list that is not empty and has no nulls"
+    _warn_of_clash(own, field, values)
+    return None
+
+
+def _bounds(own: Section) -> str | None:
+    if ("gte" in own and "gt" in own) or ("lte" in own and "lt" in own) or not any(key in own for key in _BOUNDS):
+        return "needs a lower bound (gte or gt), an upper bound (lte or lt), or one of each"
+    return None
+
+
+def _range(own: Section, field: Field, _: object) -> str | None:
+    if not all(_is_number(own.text(key)) for key in _BOUNDS if key in own):
+        return "needs numbers as bounds"
+    _warn_of_clash(own, field, [0])
+    return _bounds(own)
+
+
+def _length(own: Section, field: Field, _: object) -> str | None:
+    exact, least, most = map(own.integer, ("exact", "min", "max"))
+    given = [bound for bound in (least, most) if bound is not None]
+    if (exact is None) == (not given) or min([exact or 0, *given]) < 0 or given != sorted(given):
+        return "needs 'exact', or else 'min' and/or 'max', with 0 <= min <= max"
+    if field.type.type != "string":
+        own.warn(None, f"'{field.name}' has a length constraint but is not a string")
+    return None
+
+
+def _field_range(own: Section, field: Field, siblings: dict[str, Field] | None) -> str | None:
+    for name in filter(None, map(own.text, _BOUNDS)):
+        other = (siblings or {}).get(name)
+        if other is None or name == field.name or not (_is_numeric(field) and _is_numeric(other)):
+            own.warn(
+                None, f"'fieldRange' compares two top-level numeric fields, which '{field.name}' and '{name}' are not"
+            )
+    return _bounds(own)
+
+
+CONSTRAINTS: dict[str, tuple[tuple[str, ...], Callable[[Section, Field, dict[str, Field] | None], str | None]]] = {
+    "equals": (("value",), _equals),
+    "oneOf": (("values",), _one_of),
+    "range": (_BOUNDS, _range),
+    "length": (("exact", "min", "max"), _length),
+    "fieldRange": (_BOUNDS, _field_range),
+}

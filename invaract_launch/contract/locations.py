@@ -1,0 +1,111 @@
+"""Locations: their normal form, and when a step's location is a declared one."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from functools import cache
+from typing import NamedTuple
+
+from invaract_launch.plan import FILE, TABLE
+
+_SCHEMES = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasbs": "wasb"}
+
+
+class Place(NamedTuple):
+    """What relative locations are relative to."""
+
+    cwd: str
+    project: str | None = None
+    root: str | None = None
+
+
+class Match(NamedTuple):
+    specificity: tuple[int, int]
+    foreign_root: str | None  # a relative location matched under a root that nobody vouched for
+
+
+@cache
+def normalise(location: str) -> str:
+    text = location.strip().replace("\\", "/")
+    if text[:5].lower() == "file:":
+        text = text[5:]
+    scheme, separator, rest = text.partition("://")
+    if separator and "/" not in scheme:
+        host, _, path = rest.partition("/")
+        path = posixpath.normpath("/" + path.lstrip("/")).rstrip("/")
+        return f"{_SCHEMES.get(scheme.lower(), scheme.lower())}://{host}{path}"
+    return posixpath.normpath("/" + text.lstrip("/") if text.startswith("/") else text)
+
+
+def is_absolute(location: str) -> bool:
+    return location.startswith("/") or "://" in location
+
+
+def anchored(location: str, root: str) -> str:
+    return normalise(location if is_absolute(normalise(location)) else f"{root}/{normalise(location)}")
+
+
+@cache
+def table_path(name: str, project: str | None) -> str:
+    """`p:ds.t`, `p.ds.t` and `ds.t` as `p/ds/t`. A project may be domain-scoped, as in `example.com:p`."""
+    name = name.strip("` ").partition("$")[0]
+    if "/" in name or "." not in name:
+        return normalise(name)
+    rest, _, table = name.rpartition(".")
+    cut = max(rest.rfind("."), rest.rfind(":"))
+    return "/".join(filter(None, [rest[:cut] if cut > 0 else project, rest[cut + 1 :], table]))
+
+
+def match(declared: str, actual: str, kind: str, place: Place, is_bigquery: bool = False) -> Match | None:
+    if kind == TABLE:
+        wanted = table_path(declared, place.project) if is_bigquery else normalise(declared)
+        whole = is_absolute(wanted) or (is_bigquery and "/" not in declared and "." in declared)
+        candidates, home = [actual], place.project
+    else:
+        wanted = normalise(declared)
+        if place.root or wanted == "." or wanted.startswith(".."):
+            wanted = anchored(wanted, anchored(place.root or ".", place.cwd))
+        whole = is_absolute(wanted)
+        path = anchored(actual, place.cwd)
+        candidates, home = [path, path.rpartition("/")[0]] if kind == FILE else [path], place.cwd
+    segments = wanted.split("/")
+    for distance, candidate in enumerate(candidates):
+        parts = candidate.split("/")
+        cut = len(parts) - len(segments)
+        if cut >= 0 and not (whole and cut) and all(map(wildcard_match, segments, parts[cut:])):
+            root = "/".join(parts[:cut])
+            foreign = root or "/" if cut and root != (home or "").rstrip("/") else None
+            return Match((-distance, len(wanted.replace("*", ""))), foreign)
+    return None
+
+
+def wildcard_match(pattern: str, text: str) -> bool:
+    """Whether the whole text matches, with `*` as the only wildcard."""
+    if "*" not in pattern:
+        return pattern == text
+    first, *middle, last = pattern.split("*")
+    position = len(first)
+    for piece in middle:
+        found = text.find(piece, position)
+        if found < 0:
+            return False
+        position = found + len(piece)
+    return text.startswith(first) and text.endswith(last) and position <= len(text) - len(last)
+
+
+def may_overlap(declared: str, computed: str, project: str | None) -> bool:
+    """Whether some value of a computed table's name could be the declared one."""
+    wanted = table_path(declared, project).split("/")
+    return all(
+        wildcard_match(a, b) or wildcard_match(b, a) or ("*" in a and "*" in b)
+        for a, b in zip(wanted[::-1], computed.split("/")[::-1])
+    )
+
+
+def without_globs(pattern: str) -> str:
+    """The folder that a file pattern reads: the pattern less its trailing segments with a glob."""
+    parts = pattern.split("/")
+    while parts and re.search(r"[*?\[{]", parts[-1]):
+        parts.pop()
+    return "/".join(parts) or ("/" if pattern.startswith("/") else ".")

@@ -1,0 +1,86 @@
+"""A data contract, as read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from invaract_launch.contract.reader import Problem
+from invaract_launch.plan import Column
+
+
+class Field(NamedTuple):
+    name: str
+    type: Column
+    type_text: str
+    required: bool = False
+    nullable: bool = True
+    properties: tuple[Field, ...] = ()
+    constraints: tuple[str, ...] = ()  # their types; values are never checked
+    tags: tuple[str, ...] = ()
+    partitioned: bool = False
+    partition_position: int | None = None
+
+
+class Catalog(NamedTuple):
+    required: bool
+    technology: str | None = None
+    name: str | None = None
+    location: str | None = None
+    namespace: tuple[str, ...] | None = None
+    table: str | None = None
+
+
+class Dataset(NamedTuple):
+    name: str
+    location: str
+    format: str | None = None
+    save_mode: str | None = None
+    fields: tuple[Field, ...] = ()
+    derived_from: tuple[str, ...] | None = None
+    role: str | None = None
+    overwrite_mode: str | None = None
+    description: str | None = None
+    catalog: Catalog | None = None
+    csv: tuple[tuple[str, str], ...] = ()
+    step: str | None = None
+    quality: tuple[str, ...] = ()  # an ODCS object's rules, which need the data itself
+    standard: str | None = None  # the ODCS contract that it comes from
+    line: int = 1
+
+    @property
+    def partition_keys(self) -> tuple[str, ...]:
+        keys = [field for field in self.fields if field.partitioned]
+        keys.sort(key=lambda field: (field.partition_position is None, field.partition_position or 0))
+        return tuple(field.name for field in keys)
+
+
+class Rule(NamedTuple):
+    type: str
+    columns: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    masks: tuple[str, ...] = ()
+
+
+class Contract(NamedTuple):
+    id: str
+    version: tuple[int, int, int]
+    inputs: tuple[Dataset, ...]
+    outputs: tuple[Dataset, ...]
+    rules: tuple[Rule, ...] = ()
+    custom_rule_types: tuple[str, ...] = ()
+    extensions: dict[str, Any] = {}
+    file: str = ""
+    warnings: tuple[Problem, ...] = ()
+
+    @property
+    def reference(self) -> str:
+        return f"{self.id}@{'.'.join(map(str, self.version))}"
+
+
+def walk(fields: Iterable[Field], parent: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Field]]:
+    """Every field at any depth, with its path."""
+    for field in fields:
+        path = (*parent, field.name)
+        yield path, field
+        yield from walk(field.properties, path)

@@ -1,0 +1,164 @@
+"""Typed access to a YAML document that collects every problem, each with its line."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from invaract_launch.contract.document import Node, parse
+from invaract_launch.errors import ConfigurationError
+from invaract_launch.spelling import fold, nearest, suggestion
+
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class Problem(NamedTuple):
+    file: str
+    line: int
+    message: str
+    ignored: bool = False  # something that the author wrote has no effect
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class Reader:
+    def __init__(self, content: bytes, name: str) -> None:
+        self.name = name
+        self.root, duplicates = parse(content, name)
+        self.errors = [Problem(name, *duplicate) for duplicate in duplicates]
+        self.warnings: list[Problem] = []
+
+    def error(self, line: int, message: str) -> None:
+        self.errors.append(Problem(self.name, line, message))
+
+    def warn(self, line: int, message: str, ignored: bool = False) -> None:
+        self.warnings.append(Problem(self.name, line, message, ignored))
+
+    def finish(self) -> tuple[Problem, ...]:
+        """The warnings, unless there are errors: then all of them are raised together."""
+        if self.errors:
+            notes = [each._replace(message=f"warning: {each.message}") for each in self.warnings]
+            raise ConfigurationError("\n".join(map(str, sorted({*self.errors, *notes}))))
+        return tuple(sorted(set(self.warnings)))
+
+    def top(self, what: str, known: Iterable[str], strict: bool = False) -> Section:
+        if not isinstance(self.root.value, dict):
+            raise ConfigurationError(f"{self.name}:{self.root.line}: {what} must be a mapping of keys to values")
+        return Section(self, self.root, what, known, strict)
+
+
+class Section:
+    """One mapping. Its known keys match in any letter case; an unknown one is an error only if `strict`."""
+
+    def __init__(self, reader: Reader, node: Node, what: str, known: Iterable[str], strict: bool = False) -> None:
+        self.reader, self.what, self.line = reader, what, node.line
+        self.nodes: dict[str, Node] = {}
+        self.unknown: dict[str, Node] = {}
+        known = tuple(known)
+        for key, value in node.value.items():
+            name = key if key in known else next((each for each in known if fold(each) == fold(key)), None)
+            if name is None:
+                self.unknown[key] = value
+                if strict:
+                    reader.error(value.key_line, f"{what} has an unknown key '{key}'{suggestion(key, known)}")
+                elif key not in _STANDARD_KEYS and (meant := nearest(key, known)):
+                    reader.warn(value.key_line, f"unknown key '{key}' is ignored; did you mean '{meant}'?", True)
+            elif name in self.nodes:
+                reader.error(value.key_line, f"duplicate key '{name}' (also on line {self.nodes[name].key_line})")
+            else:
+                self.nodes[name] = value
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.nodes and not self.nodes[key].is_null
+
+    def line_of(self, key: str | None) -> int:
+        return self.nodes[key].key_line if key and key in self.nodes else self.line
+
+    def error(self, key: str | None, message: str) -> None:
+        self.reader.error(self.line_of(key), message)
+
+    def warn(self, key: str | None, message: str, ignored: bool = False) -> None:
+        self.reader.warn(self.line_of(key), message, ignored)
+
+    def raw(self, key: str) -> str | None:
+        if key not in self:
+            return None
+        value = self.nodes[key].value
+        if isinstance(value, str):
+            return value
+        self.error(key, f"'{key}' must be text, not a list or mapping")
+        return None
+
+    def text(self, key: str) -> str | None:
+        return (self.raw(key) or "").strip() or None
+
+    def required(self, key: str) -> str:
+        text = self.text(key)
+        if not text and (key not in self or isinstance(self.nodes[key].value, str)):
+            self.error(key, f"{self.what} has no '{key}'")
+        return text or ""
+
+    def flag(self, key: str) -> bool | None:
+        text = self.text(key)
+        if text is not None and text.lower() not in BOOLEANS:
+            self.error(key, f"'{key}' must be true or false, not '{text}'")
+        return BOOLEANS.get((text or "").lower())
+
+    def integer(self, key: str) -> int | None:
+        text = self.text(key)
+        try:
+            return None if text is None else int(text)
+        except ValueError:
+            self.error(key, f"'{key}' must be a whole number, not '{text}'")
+            return None
+
+    def choice(self, key: str, choices: Iterable[str]) -> str | None:
+        text = self.text(key)
+        chosen = next((each for each in choices if fold(each) == fold(text or "")), None)
+        if text and not chosen:
+            self.error(key, f"'{key}' must be one of {', '.join(choices)}, not '{text}'{suggestion(text, choices)}")
+        return chosen
+
+    def texts(self, key: str, single: bool = False) -> tuple[str, ...] | None:
+        """A list of text; with `single`, a lone value counts as a list of one."""
+        if key not in self:
+            return None
+        node = self.nodes[key]
+        items = [node] if single and isinstance(node.value, str) else node.value
+        if not isinstance(items, list) or any(not isinstance(item.value, str) or item.is_null for item in items):
+            self.error(key, f"'{key}' must be a list of text, such as [a, b]")
+            return None
+        return tuple(item.value for item in items)
+
+    def mapping(self, key: str) -> dict[str, Node]:
+        if key in self.nodes and not isinstance(self.nodes[key].value, dict):
+            self.error(key, f"'{key}' must be a mapping of keys to values")
+            return {}
+        return self.nodes[key].value if key in self.nodes else {}
+
+    def section(self, key: str, known: Iterable[str], strict: bool = False) -> Section | None:
+        if key not in self:
+            return None
+        self.mapping(key)
+        node = self.nodes[key]
+        return Section(self.reader, node, f"'{key}'", known, strict) if isinstance(node.value, dict) else None
+
+    def sections(self, key: str, what: str, known: Iterable[str], strict: bool = False) -> Iterator[Section]:
+        if key not in self.nodes:
+            return
+        items = self.nodes[key].value
+        if not isinstance(items, list):
+            self.error(key, f"'{key}' must be a list; start each entry with '- ', or write [] for none")
+            return
+        for item in items:
+            if isinstance(item.value, dict):
+                yield Section(self.reader, item, what, known, strict)
+            else:
+                self.reader.error(item.line, f"each entry of '{key}' must be a mapping of keys to values")
+
+
+# Open Data Contract Standard keys, which people carry over and which look like misspellings of ours.
+_STANDARD_KEYS = frozenset(
+    ["roles", "role", "tags", "title", "team", "kind", "name", "price", "items", "enum", "unique"]
+)

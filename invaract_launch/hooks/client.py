@@ -1,0 +1,51 @@
+"""Talks to a launcher. Each message has its own connection, so threads and forks share nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+from typing import Any, NamedTuple
+
+from invaract_launch import wire
+from invaract_launch.errors import CheckNotRun
+from invaract_launch.plan import FAIL, RUN, Answer
+
+TIMEOUT_SECONDS = 60
+
+
+class Launcher(NamedTuple):
+    address: str
+
+    @property
+    def is_advisory(self) -> bool:
+        """Whether it would never stop the job. This is in the socket's name, so it is known even with no answer."""
+        return self.address.endswith("advisory")
+
+    def _send(self, message: tuple[Any, ...], wait: bool) -> Any:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(TIMEOUT_SECONDS)
+            connection.connect(self.address)
+            connection.sendall(wire.encode(message), getattr(socket, "MSG_NOSIGNAL", 0))
+            with connection.makefile("rb") as stream:
+                return wire.read(stream) if wait else None
+
+    def tell(self, *message: Any) -> None:
+        with contextlib.suppress(OSError):
+            self._send(message, wait=False)
+
+    def ask(self, expected: type, *message: Any) -> Any:
+        try:
+            answer = self._send(message, wait=True)
+        except (OSError, ValueError) as error:
+            raise CheckNotRun(f"invaract-launch did not answer on its socket ({error})") from None
+        if not isinstance(answer, expected):
+            raise CheckNotRun(
+                answer.message if isinstance(answer, Answer) else "invaract-launch gave a malformed answer"
+            )
+        return answer
+
+    def give_up(self, reason: str) -> Answer:
+        """Reports that a check could not be made."""
+        with contextlib.suppress(CheckNotRun):
+            self.ask(Answer, "failed", reason)
+        return Answer(RUN if self.is_advisory else FAIL, reason)

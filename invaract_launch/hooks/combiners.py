@@ -1,0 +1,117 @@
+"""Beam's combining steps, and what each of its CombineFns gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from apache_beam.transforms import core
+
+from invaract_launch.analysis import operations
+from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.flows import Flow
+from invaract_launch.analysis.machine import Call, GiveUp, Machine
+from invaract_launch.analysis.operations import Inputs, Outputs, combined, grouped, regrouped
+from invaract_launch.analysis.sequences import any_item, items_of, unpacked
+from invaract_launch.analysis.values import Items, Named, Scalar, Tuple, Value, deps_of, incidental, indirect, many
+from invaract_launch.hooks.functions import arguments, key_function, lifted, mapped
+from invaract_launch.hooks.graph import Part
+from invaract_launch.hooks.identity import builtin_name
+
+
+def _some(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
+    key = getattr(combiner, "_key", None)
+    ranked_by = m.deps(m.call(lifted(m, key), m.place(values.rest))) if key else frozenset()
+    return values._replace(deps=values.deps | incidental(ranked_by))
+
+
+def _each(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
+    inner, item = combiner._combiners, values.rest
+    is_single = builtin_name(combiner) == "transforms.combiners.SingleInputTupleCombineFn"
+    members = [item] * len(inner) if is_single else map(m.freeze, unpacked(m, m.place(item), len(inner)))
+    return Tuple(tuple(combine(m, each, values._replace(rest=member), call) for each, member in zip(inner, members)))
+
+
+def _by_function(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
+    return operations.combine_by_function(m, lifted(m, combiner._fn), call, values)
+
+
+_COMBINERS: dict[str, Callable[[Machine, Any, Items, Call], Value]] = {
+    "CallableWrapperCombineFn": _by_function,
+    "NoSideInputsCallableWrapperCombineFn": _by_function,
+    "CountCombineFn": lambda m, _, values, call: Scalar("long", indirect(values.deps)),
+    "MeanCombineFn": lambda m, _, values, call: Scalar("double", deps_of(values)),
+    "ApproximateUniqueCombineFn": lambda m, _, values, call: Scalar("long", indirect(deps_of(values))),
+    **dict.fromkeys(
+        ["TopCombineFn", "Largest", "Smallest", "SampleCombineFn", "ToListCombineFn", "ToSetCombineFn"], _some
+    ),
+    **dict.fromkeys(["TupleCombineFn", "SingleInputTupleCombineFn"], _each),
+    "ToDictCombineFn": lambda m, _, values, call: m.freeze(m.call(Named("dict"), m.new(values))),
+    "ConcatListCombineFn": lambda m, _, values, call: many(any_item(m, items_of(m, values.rest)), values.deps),
+}
+
+
+def combine(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
+    if not isinstance(combiner, core.CombineFn):
+        return operations.combine_by_function(m, lifted(m, combiner), call, values)
+    name = (builtin_name(combiner) or "").rpartition(".")[2]
+    if name in _COMBINERS:
+        return _COMBINERS[name](m, combiner, values, call)
+    instance = lifted(m, combiner)
+    if not m.world.is_own(type(combiner)):
+        raise GiveUp(f"{type(combiner).__name__} is a CombineFn that is not read")
+    for method in ("setup", "teardown"):
+        if getattr(type(combiner), method) is not getattr(core.CombineFn, method):
+            m.apply(attribute(m, instance, method), call)
+    return operations.combine_by_object(m, instance, call, values)
+
+
+def _of_step(m: Machine, inputs: Inputs, part: Part) -> Callable[[Items], Value]:
+    transform = part.node.transform
+    if hasattr(transform, "_combine_fn"):  # with a fan-out, or lifted because of side inputs
+        given = getattr(transform, "_side_inputs", {})
+        args = [each for name, each in given.items() if name.startswith("_side_input_arg_")]
+        kwargs = {name: each for name, each in given.items() if not name.startswith("_side_input_arg_")}
+        combiner, call = transform._combine_fn, arguments(m, part, inputs, args, kwargs)
+    else:
+        combiner = transform.fn
+        call = arguments(m, part, inputs, transform.args, transform.kwargs, transform.side_inputs)
+    return lambda values: combine(m, combiner, values, call)
+
+
+def per_key(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    return {None: combined(m, grouped(m, inputs.flow), _of_step(m, inputs, part))}
+
+
+def of_values(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    return {None: combined(m, inputs.flow, _of_step(m, inputs, part))}
+
+
+def everything(flow: Flow, sure: bool = False) -> Items:
+    return many(regrouped(flow.value), incidental(flow.steering), sure)
+
+
+def globally(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    values = everything(inputs.flow, sure=not part.node.transform.has_defaults)
+    return {None: inputs.flow._replace(value=_of_step(m, inputs, part)(values), is_empty=False)}
+
+
+def top(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    return {None: inputs.flow._replace(value=_some(m, part.node.transform, everything(inputs.flow), Call(())))}
+
+
+def group_and_aggregate(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    transform = part.node.transform
+    key, aggregations = key_function(m, transform._grouping, True), transform._aggregations
+    fields = [lifted(m, field) for field, _, _ in aggregations]
+    pairs = mapped(m, inputs, lambda row: Tuple((key(row), Tuple(tuple(m.call(each, row) for each in fields)))))[None]
+
+    def aggregate(values: Items) -> Value:
+        columns = zip(aggregations, values.rest.items)
+        return Tuple(tuple(combine(m, each[1], values._replace(rest=column), Call(())) for each, column in columns))
+
+    flow = combined(m, grouped(m, pairs), aggregate)
+    keys, results = flow.value.items
+    return {
+        None: flow._replace(value=Tuple(keys.items + results.items, (*keys.names, *(each[2] for each in aggregations))))
+    }

@@ -1,0 +1,192 @@
+"""Parquet, Avro, text and TFRecord files, and `fileio`."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+from invaract_launch.hooks import schemas
+from invaract_launch.hooks.connectors import (
+    BYTES,
+    DICTS,
+    LINES,
+    MATCHES,
+    NAMED_LINES,
+    OTHER,
+    ROWS,
+    Sink,
+    Source,
+    connector,
+    input_columns,
+    known,
+    output_columns,
+    read,
+    scrubbed,
+    write,
+)
+from invaract_launch.hooks.graph import inner
+from invaract_launch.hooks.identity import builtin_name, captured, function_name
+from invaract_launch.plan import FILE, FOLDER, Gap, Read, Write
+
+SOURCES = {
+    "io.parquetio._ParquetSource": ("parquet", OTHER),
+    "io.avroio._FastAvroSource": ("avro", DICTS),
+    "io.textio._TextSource": ("text", LINES),
+    "io.textio._TextSourceWithFilename": ("text", NAMED_LINES),
+    "io.tfrecordio._TFRecordSource": ("tfrecord", OTHER),
+}
+SINKS = {
+    "io.parquetio._ParquetSink": "parquet",
+    "io.avroio._FastAvroSink": "avro",
+    "io.textio._TextSink": "text",
+    "io.tfrecordio._TFRecordSink": "tfrecord",
+}
+_READ_ALL = {
+    "Text": ("text", LINES),
+    "Parquet": ("parquet", DICTS),
+    "Avro": ("avro", DICTS),
+    "TFRecord": ("tfrecord", OTHER),
+}
+
+
+def file_read(pattern: Any, format: str | None, **more: Any) -> Read:
+    """The launcher reduces a pattern to its folder."""
+    pattern = known(pattern)
+    return read(pattern and scrubbed(str(pattern)), format, kind=FILE, **more)
+
+
+def _gives_by_coder(source: Any, gives: int) -> int:
+    coder = builtin_name(source._coder) if gives in (LINES, NAMED_LINES) else None
+    if gives not in (LINES, NAMED_LINES) or coder == "coders.coders.StrUtf8Coder":
+        return gives
+    return BYTES if coder == "coders.coders.BytesCoder" and gives == LINES else OTHER
+
+
+def of_source(source: Any) -> Source | None:
+    if builtin_name(source) not in SOURCES:
+        return None
+    format, gives = SOURCES[str(builtin_name(source))]
+    columns = getattr(source, "_columns", None)
+    projection = tuple(dict.fromkeys(name.partition(".")[0] for name in columns)) if columns else None
+    found = file_read(source._pattern, format, projection=projection)
+    return Source([found], _gives_by_coder(source, gives), known(source._pattern))
+
+
+@connector("""io.parquetio.ReadFromParquet io.parquetio.ReadFromParquetBatched io.avroio.ReadFromAvro
+           io.textio.ReadFromText io.textio.ReadFromTextWithFilename io.tfrecordio.ReadFromTFRecord""")
+def _read(transform: Any, node: Any) -> Source | None:
+    source = of_source(inner(node, "io.iobase.Read").source)
+    if source is None or source.reads[0].format not in ("parquet", "avro") or "Batched" in str(builtin_name(transform)):
+        return source
+    if getattr(transform, "_schema", None) is None and getattr(transform, "_post_process", None) is None:
+        return source._replace(gives=DICTS)
+    return source._replace(gives=ROWS, reads=[source.reads[0]._replace(columns=output_columns(node))])
+
+
+@connector("""io.textio.ReadAllFromText io.textio.ReadAllFromTextContinuously io.parquetio.ReadAllFromParquet
+           io.parquetio.ReadAllFromParquetBatched io.avroio.ReadAllFromAvro io.avroio.ReadAllFromAvroContinuously
+           io.tfrecordio.ReadAllFromTFRecord""")
+def _read_all(transform: Any, node: Any) -> Source:
+    name = str(builtin_name(transform))
+    format, gives = next(each for word, each in _READ_ALL.items() if f"From{word}" in name)
+    files = inner(node, "io.filebasedsource.ReadAllFiles") or transform._read_all_files
+    settings = getattr(files._source_from_file, "keywords", {})
+    if "coder" in settings and builtin_name(settings["coder"]) != "coders.coders.StrUtf8Coder":
+        gives = OTHER
+    if "Batched" in name or files._with_filename:
+        gives = NAMED_LINES if gives == LINES else OTHER
+    projection = tuple(settings["columns"]) if settings.get("columns") else None
+    if "Continuously" in name:
+        return Source([file_read(transform._file_pattern, format)], gives, transform._file_pattern)
+    return Source([file_read(None, format, projection=projection)], gives, follows_input=True)
+
+
+@connector("io.fileio.MatchFiles io.fileio.MatchContinuously io.fileio.MatchAll")
+def _match(transform: Any, node: Any) -> Source:
+    pattern = getattr(transform, "_file_pattern", None) or getattr(transform, "file_pattern", None)
+    return Source([file_read(pattern, None)], MATCHES, known(pattern), follows_input=pattern is None)
+
+
+def file_write(prefix: str | None, template: str, suffix: str | None, format: str | None, **more: Any) -> Write:
+    """Located at its name up to the first number or window in the template, unless the rest can climb out of that."""
+    if prefix is None or suffix is None:
+        return write(None, format, kind=FILE, **more)
+    literal, *varying = re.split(r"%\(\w+\)\d*[ds]", template)
+    if ".." in re.split(r"[/\\]", "0".join(varying) + suffix) or not varying:
+        location = prefix + "0".join([literal, *varying]) + suffix
+    else:
+        folder, slash, name = (prefix + literal).rpartition("/")
+        location = folder + slash + (name if name in (".", "..") else name.rstrip("-_.[")) or "."
+    return write(scrubbed(location), format, kind=FOLDER if location.endswith("/") else FILE, **more)
+
+
+def of_sink(sink: Any, node: Any) -> Sink | None:
+    format = SINKS.get(builtin_name(sink) or "")
+    if format is None:
+        return None
+    found = file_write(known(sink.file_path_prefix), sink.shard_name_format, known(sink.file_name_suffix), format)
+    if format == "parquet":
+        return Sink([found._replace(columns=schemas.from_arrow(sink._schema))], OTHER)
+    if format == "avro":
+        columns = schemas.from_avro(sink._schema)
+        return Sink([found._replace(columns=columns, needs_records=bool(columns), defaulted=_defaulted(sink._schema))])
+    found = found._replace(columns=input_columns(node))
+    is_plain = format == "text" and builtin_name(sink.coder) in _PLAIN_CODERS
+    header = getattr(sink, "_header", None)
+    return Sink([found], LINES if is_plain else OTHER, header.decode() if isinstance(header, bytes) else header)
+
+
+_PLAIN_CODERS = tuple(f"coders.coders.{name}" for name in ("ToBytesCoder", "StrUtf8Coder", "BytesCoder"))
+
+
+def _defaulted(schema: Any) -> tuple[str, ...]:
+    fields = schema.get("fields", ()) if isinstance(schema, dict) else ()
+    return tuple(field["name"] for field in fields if field.get("default") is not None)
+
+
+@connector("""io.parquetio.WriteToParquet io.parquetio.WriteToParquetBatched io.avroio.WriteToAvro
+           io.textio.WriteToText io.tfrecordio.WriteToTFRecord""")
+def _write(transform: Any, node: Any) -> Sink | None:
+    applied = inner(node, "io.iobase.Write")
+    sink = applied and of_sink(applied.sink, node)
+    if not sink or sink.writes[0].format not in ("parquet", "avro") or "Batched" in str(builtin_name(transform)):
+        return sink  # type: ignore[no-any-return]
+    has_schema = transform._schema is not None and bool(sink.writes[0].columns)
+    return sink._replace(
+        takes=DICTS, writes=[sink.writes[0]._replace(needs_records=has_schema, needs_mappings=has_schema)]
+    )  # type: ignore[no-any-return]
+
+
+def _sink_class(make: Any) -> Any:
+    """The class that a `WriteToFiles` sink function plainly instantiates."""
+    named = captured(make, "input_sink") or captured(make, "kls")
+    code = getattr(make, "__code__", None)
+    if named or not code or not code.co_names or len(code.co_consts) > 1:
+        return named
+    first, *rest = code.co_names
+    return functools.reduce(
+        lambda module, name: getattr(module, "__dict__", {}).get(name), rest, make.__globals__.get(first)
+    )
+
+
+@connector("io.fileio.WriteToFiles")
+def _write_to_files(transform: Any, node: Any) -> Sink:
+    from apache_beam.io.fileio import TextSink
+
+    is_text = _sink_class(transform.sink_fn) is TextSink
+    found = named_files(known(transform.path), transform.file_naming_fn, "text" if is_text else None)
+    return Sink([found], LINES if is_text else OTHER, function=None if is_text else transform.sink_fn)
+
+
+def named_files(path: str | None, naming: Any, format: str | None) -> Write:
+    """Files in a folder, under names that a function gives."""
+    found = write(path and scrubbed(path), format, kind=FOLDER)
+    name = "".join(str(captured(naming, part) or "") for part in ("prefix", "suffix"))
+    if function_name(naming) not in (f"io.fileio.{kind}_file_naming.<locals>._inner" for kind in ("default", "single")):
+        return found._replace(
+            gap=found.gap or Gap("the job computes its files' names, which could lead out of the folder")
+        )
+    if path and ("/" in name or name.startswith("..")):
+        return found._replace(location=scrubbed(name if name.startswith("/") else f"{path}/{name}"), kind=FILE)
+    return found

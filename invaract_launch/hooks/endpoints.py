@@ -1,0 +1,238 @@
+"""The flow that leaves a source, and what is made of the flow that enters a sink."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.flows import Flow, paired
+from invaract_launch.analysis.machine import Call, DeadEnd, GiveUp, Machine, serials
+from invaract_launch.analysis.operations import Inputs, Outputs, regrouped
+from invaract_launch.analysis.propagate import unknown_step
+from invaract_launch.analysis.rows import spelt_out
+from invaract_launch.analysis.sequences import unpacked
+from invaract_launch.analysis.shapes import patterns
+from invaract_launch.analysis.values import (
+    ANY_TAG,
+    NO_DEPS,
+    Data,
+    Items,
+    Named,
+    Opaque,
+    Partial,
+    Row,
+    Scalar,
+    Slot,
+    Tuple,
+    Value,
+    as_row,
+    data,
+    deps_of,
+    member_of,
+    tainted,
+    through,
+    type_of,
+)
+from invaract_launch.hooks import connectors
+from invaract_launch.hooks.connectors import Sink, Source
+from invaract_launch.hooks.functions import arguments, lifted
+from invaract_launch.hooks.graph import Part
+from invaract_launch.plan import ASSUMED, UNKNOWN, WRITE, Column, Effect, Hint, Origin, Read, Record, Write
+
+_MATCHED = "\0matched"
+
+
+def _record(m: Machine, read: Read | None, hint: Hint) -> Column:
+    """The input's columns: its own if they are known, else those that its query or its contract names."""
+    record = hint.record or Column(
+        "", "struct", False, (), rest=m.gap(f"the columns of {hint.datasets[0]} are not declared")
+    )
+    if read and read.columns:
+        traced = {each.name: each.sources for each in record.members or () if hint.proved}
+        members = tuple(each._replace(sources=traced.get(each.name, ())) for each in read.columns)
+        return record._replace(members=members, rest=None)
+    if read and read.projection:
+        declared = {each.name: each for each in record.members or ()}
+        members = tuple(
+            declared.get(name, Column(name, gap=record.rest))._replace(presence=ASSUMED) for name in read.projection
+        )
+        return record._replace(members=members, rest=None)
+    return record
+
+
+def _object(**members: Value) -> Row:
+    return Row({name: Slot(each) for name, each in members.items()}, kind="object")
+
+
+def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
+    record = _record(m, source.reads[0] if len(source.reads) == 1 else None, hint)
+    origins = frozenset(record.sources if hint.proved else map(Origin, hint.datasets))
+    rows = data(
+        record._replace(sources=()), origins, (next(serials),), "object" if source.gives == connectors.ROWS else "dict"
+    )
+
+    def raw(kind: str) -> Data:
+        return Data(Column("", kind, False), {}, origins, rows.identity, parsed=rows.column, delimiter=hint.delimiter)
+
+    def other(reason: str) -> Opaque:
+        gap = m.gap(reason)
+        return Opaque(gap, deps=through(gap, deps_of(spelt_out(as_row(rows)))))
+
+    path = data(Column(_MATCHED, "string", False), frozenset([Origin(_MATCHED, hint.datasets)]), (next(serials),))
+    element = {
+        connectors.LINES: lambda: raw("string"),
+        connectors.BYTES: lambda: raw("binary"),
+        connectors.NAMED_LINES: lambda: Tuple((Scalar("string"), raw("string"))),
+        connectors.PAIRS: lambda: Tuple((Scalar("binary"), raw("binary"))),
+        connectors.MESSAGES: lambda: _object(
+            data=raw("binary"),
+            attributes=Row({}, rest=Scalar("string"), keys=Scalar("string"), gap=m.gap("a message's attributes")),
+            message_id=Scalar("string"),
+            ordering_key=Scalar("string"),
+            publish_time=Scalar("timestamp"),
+        ),
+        connectors.MATCHES: lambda: _object(
+            path=path, size_in_bytes=Scalar("long"), last_updated_in_seconds=Scalar("double")
+        )._replace(default=raw("string")),
+        connectors.OTHER: lambda: other("elements whose shape the source does not show"),
+    }.get(source.gives, lambda: spelt_out(as_row(rows)) if hint.proved else rows)()
+    if source.function:
+        element = m.freeze(m.call(lifted(m, source.function), m.place(element)))
+    return Flow(regrouped(element), frozenset(hint.datasets), frozenset(hint.filtered), frozenset(hint.filtered))
+
+
+def declared_source(m: Machine, inputs: Inputs, hint: Hint, run: Callable[[], Outputs]) -> Outputs:
+    """A step that the contract names as an input. Rows that it plainly builds keep their keys."""
+    source = source_flow(m, Source([], connectors.DICTS), hint)
+    try:
+        outputs = run()
+    except GiveUp as error:
+        outputs = unknown_step(m, inputs, m.gap(str(error)))
+
+    def as_input(flow: Flow) -> Flow:
+        value = flow.value
+        if type(value) is Row and not value.bases and value.rest is None:
+            members = {
+                key: slot and slot._replace(value=_as_column(source.value, key, slot.value))
+                for key, slot in value.fields.items()
+            }
+            value = value._replace(fields=members)
+        elif type(value) in (Row, Opaque, Data) and hint.record:
+            value = tainted(source.value, frozenset(each for each in deps_of(value) if each.path))
+        else:
+            value = tainted(value, deps_of(source.value))
+        return flow._replace(
+            value=value, reads=flow.reads | source.reads, doubt=inputs.flow.doubt if inputs.main else None
+        )
+
+    return {tag: flow if flow.is_empty else as_input(flow) for tag, flow in outputs.items()}
+
+
+def _as_column(record: Data, key: object, value: Value) -> Value:
+    column = member_of(record, key).value  # type: ignore[union-attr]
+    if type_of(value) and type_of(value) != "struct":
+        column = column._replace(column=Column(str(key), type_of(value), any_width=True))
+    return tainted(column, frozenset(each for each in deps_of(value) if each.path))
+
+
+def entering(flow: Flow) -> Record:
+    """What a custom sink is given: rows, batches of them, or text that encodes them."""
+    value = flow.value
+    if type(value) is Tuple and len(value.items) == 2 and type(value.items[1]) is Items:
+        value = value.items[1]
+    if type(value) is Items and not value.items and value.rest:
+        value = value.rest
+    return flow._replace(value=value).record(as_text=type_of(value) in ("string", "binary"))
+
+
+def read_outputs(m: Machine, inputs: Inputs, source: Source, hint: Hint) -> Outputs:
+    if source.gives == connectors.OTHER and hint.record and not source.reads[0].format:  # named by a `step:` input
+        source = source._replace(gives=connectors.DICTS)
+    flow = source_flow(m, source, hint)
+    if inputs.main and not source.follows_input:  # a look-up: what went in comes out too
+        gap = m.gap("a look-up whose result is not modelled")
+        return {ANY_TAG: paired([inputs.flow, flow], inputs.flow.value).obscured(gap, deps_of(flow.value))}
+    return {ANY_TAG: flow}
+
+
+def is_matched_file(value: Value) -> bool:
+    """Whether an element is a file as a match gave it, or its path."""
+    if type(value) is Row:
+        slot = value.fields.get("path") or value.fields.get("metadata")
+        return bool(slot) and is_matched_file(slot.value)  # type: ignore[union-attr]
+    return type(value) is Data and value.column.name == _MATCHED
+
+
+def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    match = inputs.flow.value
+    if not is_matched_file(match) or type(match) is not Row:
+        raise GiveUp("files whose names the job computes are read")
+    content = match.default
+
+    def giving(value: Value) -> Value:
+        return Partial(Named("\0identity"), (value,))
+
+    stream = Opaque(m.gap("an open file"), "apache_beam.io.fileio.ReadableFile()", deps=deps_of(content))
+    as_bytes = content._replace(column=content.column._replace(type="binary"))
+    file = _object(metadata=match, read_utf8=giving(content), read=giving(as_bytes), open=giving(stream))
+    return {None: inputs.flow._replace(value=regrouped(file))}
+
+
+def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list[Write]:
+    flow = inputs.main[0]
+    value = flow.value
+    try:
+        if sink.takes == connectors.MESSAGES:
+            value = m.freeze(attribute(m, m.place(value), "data"))
+        elif sink.takes == connectors.PAIRS:
+            value = m.freeze(unpacked(m, m.place(value), 2)[1])
+    except DeadEnd:
+        value = Opaque(m.gap("elements that are not what the sink takes"), deps=deps_of(value))
+    if sink.takes == connectors.OTHER:
+        gap = m.gap("the sink encodes its elements in a way that is not read")
+        value = Opaque(gap, deps=deps_of(value))
+    is_text = sink.takes in (connectors.LINES, connectors.MESSAGES, connectors.PAIRS)
+    record = flow._replace(value=value).record(is_text, sink.header)
+    if value is not flow.value and sink.takes != connectors.OTHER:  # keys and attributes leave too
+        beside = tuple(each for each in deps_of(flow.value) - deps_of(value) if not each.dataset.startswith("\0"))
+        record = record._replace(beside=beside)
+    writes = [each._replace(record=record, has_header=bool(sink.header)) for each in sink.writes]
+    if sink.function is not None:
+        kind, name = (
+            (UNKNOWN, "code that the sink is given, which is not read")
+            if writes
+            else (WRITE, type(sink.function).__name__)
+        )
+        m.observe(Effect(kind, name, m.site), deps_of(flow.value))
+    if sink.destination:
+        writes = [writes[0]._replace(**found) for found in _destinations(m, inputs, part, sink)]
+    return writes
+
+
+def _destinations(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list[dict[str, object]]:
+    function, sides = sink.destination
+    gap = m.gap("the job computes its table")
+    try:
+        call = arguments(m, part, inputs, sides, {})
+        value = m.freeze(
+            m.split(inputs.flow.value, lambda row: m.apply(lifted(m, function), Call((m.place(row), *call.args))))
+        )
+    except (GiveUp, DeadEnd) as error:
+        return [{"gap": m.gap(f"the job computes its table, and {error or 'that always fails'}"), "computed": True}]
+    names = patterns(value)
+    if any("." not in name for name in names):
+        return [{"gap": gap, "computed": True}]
+    return [{"location": name, "gap": None, "computed": True} for name in names]
+
+
+def write_outputs(m: Machine, inputs: Inputs, sink: Sink) -> Outputs:
+    flow = inputs.main[0]
+    report = Flow(regrouped(Opaque(m.gap("what a write reports"), deps=NO_DEPS)), is_data=False)
+    if not sink.reports_data:
+        return {ANY_TAG: report if sink.writes else flow.obscured(m.gap("what a custom sink reports"))}
+    row, table, errors = regrouped(flow.value), Scalar("string"), regrouped(Opaque(m.gap("BigQuery's errors")))
+    return {
+        "FailedRows": flow._replace(value=Tuple((table, row))),
+        "FailedRowsWithErrors": flow._replace(value=Tuple((table, row, errors))),
+        ANY_TAG: flow._replace(value=regrouped(Opaque(m.gap("rows that BigQuery rejected"), deps=deps_of(row)))),
+    }

@@ -1,0 +1,72 @@
+"""Cuts Beam's tree of applied transforms into steps: known transforms whole, and the leaves of the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from apache_beam import pvalue
+
+from invaract_launch.analysis.propagate import Port
+from invaract_launch.hooks.identity import builtin_name
+
+# They wrap a single step, which takes their label.
+_WRAPPERS = ("transforms.core._MultiParDo", "io.iobase.Write", "io.iobase.Read")
+
+
+class Part(NamedTuple):
+    node: Any
+    name: str | None  # as `builtin_name` gives it
+    label: str
+    inputs: tuple[Port, ...]
+    sides: dict[Any, Port]  # by collection
+
+
+def parts_of(pipeline: Any, is_whole: Callable[[Any, str | None], bool]) -> list[Part]:
+    """In the order they were applied, which puts every step after those that feed it."""
+    parts: list[Part] = []
+    owners: dict[Any, int] = {}
+    pending = [(node, None) for node in reversed(pipeline.transforms_stack[0].parts)]
+    while pending:
+        node, wrapper = pending.pop()
+        name = builtin_name(node.transform)
+        if node.parts and not is_whole(node, name):
+            label = (wrapper or node.full_label) if name in _WRAPPERS and len(node.parts) == 1 else None
+            pending += [(part, label) for part in reversed(node.parts)]
+        elif node.parts or _is_primitive(node):
+            members = list(descendants(node))
+            owners.update(dict.fromkeys(members, len(parts)))
+
+            def ports(collections: Any, inside: int = len(parts)) -> list[tuple[Any, Port]]:
+                real = (each for each in collections if isinstance(each, pvalue.PCollection))
+                return [(each, (owners[each.producer], each.tag)) for each in real if owners[each.producer] != inside]
+
+            inputs = ports(node.inputs)
+            used = (
+                each for member in members for each in (*member.inputs, *(side.pvalue for side in member.side_inputs))
+            )
+            sides = dict(ports(side.pvalue for member in members for side in member.side_inputs))
+            sides.update((each, port) for each, port in ports(used) if port not in [one for _, one in inputs])
+            parts.append(Part(node, name, wrapper or node.full_label, tuple(port for _, port in inputs), sides))
+    return parts
+
+
+def _is_primitive(node: Any) -> bool:
+    """False for a composite that applied nothing: it returned its input, or its `expand` raised and the job went on."""
+    outputs = node.outputs.values()
+    return any(each.producer is node for each in outputs) or (
+        not outputs and hasattr(node.transform, "_expansion_service")
+    )
+
+
+def descendants(node: Any) -> Iterator[Any]:
+    pending = [node]
+    while pending:
+        each = pending.pop()
+        yield each
+        pending += reversed(each.parts)
+
+
+def inner(node: Any, *names: str) -> Any:
+    """The first transform of one of those kinds, at or under the node."""
+    return next((each.transform for each in descendants(node) if builtin_name(each.transform) in names), None)

@@ -1,0 +1,22 @@
+"""Sets every patch, once Beam has been imported."""
+
+from __future__ import annotations
+
+from invaract_launch.hooks import children, options, runs, sites
+from invaract_launch.hooks.session import Session
+
+
+def install(addresses: list[str]) -> None:
+    session = Session(addresses)
+
+    def obey_orders() -> None:
+        session.refresh_orders()
+        if session.orders.check_only:
+            from invaract_launch.hooks import offline
+
+            offline.patch()
+
+    runs.patch(session)
+    sites.patch()
+    children.patch(addresses)
+    options.patch(session, obey_orders)

@@ -1,0 +1,105 @@
+"""Keeps upstream's options away from runners, and forces the platform's Beam options on the job."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from apache_beam.options import pipeline_options
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from invaract_launch import upstream
+from invaract_launch.hooks.session import Session
+
+Forced = tuple[tuple[str, str], ...]
+
+
+def patch(session: Session, on_settings: Callable[[], None]) -> None:
+    original_init, original_setattr = PipelineOptions.__init__, PipelineOptions.__setattr__
+    original_view, original_get_all = PipelineOptions.view_as, PipelineOptions.get_all_options
+
+    def note(settings: dict[str, str]) -> None:
+        if not settings.items() <= session.job_settings.items():
+            session.job_settings.update(settings)
+            on_settings()
+
+    @functools.wraps(original_init)
+    def __init__(self: Any, flags: Any = None, **kwargs: Any) -> None:
+        words = sys.argv if flags is None else flags
+        if isinstance(words, (list, tuple)) and any("invaract_" in str(word) for word in words):
+            kept, settings = upstream.extract(words)
+            sys.argv[:], flags = (kept, None) if flags is None else (sys.argv, kept)
+            note(settings)
+        if kwargs:
+            ours = [name for name in kwargs if name.startswith(upstream.PREFIX)]
+            note({name.removeprefix(upstream.PREFIX): str(kwargs.pop(name)) for name in ours})
+            if upstream.is_runner(kwargs.get("runner")):
+                del kwargs["runner"]
+        forced = session.orders.beam_options
+        if forced and (required := _parsed(type(self), forced)[1]):
+            flags = [*(word for word in (sys.argv[1:] if flags is None else flags) if word not in required), *required]
+        original_init(self, flags, **kwargs)
+        _force(self, type(self), forced)
+
+    @functools.wraps(original_setattr)
+    def __setattr__(self: Any, name: str, value: Any) -> None:
+        original_setattr(self, name, None if name == "runner" and upstream.is_runner(value) else value)
+        if not name.startswith("_"):
+            _force(self, type(self), session.orders.beam_options)
+
+    @functools.wraps(original_view)
+    def view_as(self: Any, cls: Any) -> Any:
+        view = original_view(self, cls)
+        _force(view, cls, session.orders.beam_options)
+        return view
+
+    @functools.wraps(original_get_all)
+    def get_all_options(self: Any, *args: Any, **kwargs: Any) -> Any:
+        forced = session.orders.beam_options
+        unclaimed = dict(forced)
+        for cls in PipelineOptions.__subclasses__() if forced else ():
+            _force(self, cls, forced)
+            unclaimed = {name: text for name, text in unclaimed.items() if name not in _parsed(cls, forced)[2]}
+        self._all_options.update(unclaimed)  # a portable runner's own options are not known to Python
+        return original_get_all(self, *args, **kwargs)
+
+    sys.argv[:], session.job_settings = upstream.extract(sys.argv)
+    on_settings()
+    PipelineOptions.__init__, PipelineOptions.__setattr__ = __init__, __setattr__
+    if session.orders.beam_options:
+        PipelineOptions.view_as, PipelineOptions.get_all_options = view_as, get_all_options
+
+
+def _force(options: Any, cls: type, forced: Forced) -> None:
+    for name, value in _parsed(cls, forced)[0].items() if forced else ():
+        if isinstance(value, list):  # Beam adds to lists such as `experiments` itself
+            own = options._all_options.get(name) or []
+            own = own if isinstance(own, list) else [own]
+            value = own + [each for each in value if each not in own]
+        options._all_options[name] = value
+
+
+@functools.cache
+def _parsed(cls: type, forced: Forced) -> tuple[dict[str, Any], list[str], set[str]]:
+    """For one options class: the forced values as it parses them, the flags that it insists on, the names it knows."""
+    parser = pipeline_options._BeamArgumentParser()
+    for base in cls.__mro__[: cls.__mro__.index(PipelineOptions)]:
+        if "_add_argparse_args" in vars(base):
+            base._add_argparse_args(parser)  # type: ignore[attr-defined]
+    values, required, known = argparse.Namespace(), [], set()
+    for name, text in forced:
+        by_name = parser._option_string_actions.get(f"--{name}")
+        action = by_name or next((each for each in parser._actions if each.dest == name), None)
+        if action is None:
+            continue
+        known.add(name)
+        if action.nargs == 0:
+            is_on = text.lower() in ("true", "yes", "1")
+            setattr(values, action.dest, is_on == (action.const is not False or not by_name))
+        else:
+            action(parser, values, parser._get_values(action, [text]))
+            required += [f"{action.option_strings[0]}={text}"] if action.required else []
+    return vars(values), required, known

@@ -1,0 +1,153 @@
+"""Arrow, Avro, BigQuery, pandas and Beam row schemas, as the plan's columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from invaract_launch.plan import Column, Gap
+
+_ARROW = {
+    "int8": "byte", "int16": "short", "int32": "integer", "int64": "long", "bool": "boolean",
+    "large_string": "string", "string_view": "string", "utf8": "string",
+    "large_binary": "binary", "binary_view": "binary", "fixed_size_binary": "binary",
+    "date32": "date", "date64": "date", "time32": "time", "time64": "time", "month_day_nano_interval": "interval",
+}  # fmt: skip
+_AVRO = {"int": "integer", "bytes": "binary", "fixed": "binary", "enum": "string"}
+_AVRO_LOGICAL = {"uuid": "string", "date": "date", "time": "time", "timestamp": "timestamp", "local": "timestamp_ntz"}
+_BIGQUERY = {
+    "integer": "long", "int64": "long", "float": "double", "float64": "double", "bool": "boolean", "bytes": "binary",
+    "datetime": "timestamp_ntz",
+}  # fmt: skip
+_BEAM = {"int16": "short", "int32": "integer", "int64": "long", "bytes": "binary"}
+_BEAM_LOGICAL = {
+    "fixed_char": "string", "var_char": "string", "uuid": "string", "enum": "string", "fixed_bytes": "binary",
+    "var_bytes": "binary", "micros_instant": "timestamp", "millis_instant": "timestamp", "nanos_instant": "timestamp",
+    "datetime": "timestamp_ntz", "javasdk_date": "date", "javasdk_time": "time",
+}  # fmt: skip
+_PANDAS = {**_ARROW, "float32": "float", "float64": "double", "string": "string", "boolean": "boolean"}
+
+
+def _decimal(precision: Any, scale: Any) -> str:
+    return f"decimal({int(precision)},{int(scale or 0)})"
+
+
+def from_arrow(fields: Iterable[Any]) -> tuple[Column, ...]:
+    return tuple(_arrow(field.name, field.type, field.nullable) for field in fields)
+
+
+def _arrow(name: str, kind: Any, nullable: bool) -> Column:
+    word = type(kind).__name__
+    if word == "DictionaryType":
+        return _arrow(name, kind.value_type, nullable)
+    if word == "StructType":
+        return Column(name, "struct", nullable, from_arrow(kind))
+    if word == "MapType":
+        return Column(name, "map", nullable, (_arrow("", kind.key_type, False), _arrow("", kind.item_type, True)))
+    if "List" in word:
+        return Column(name, "array", nullable, (_arrow("", kind.value_type, kind.value_field.nullable),))
+    if word == "TimestampType":
+        return Column(name, "timestamp" if kind.tz else "timestamp_ntz", nullable)
+    if word.startswith("Decimal") and kind.precision <= 38:
+        return Column(name, _decimal(kind.precision, kind.scale), nullable)
+    text = str(kind).partition("[")[0]
+    return Column(name, "json" if word == "JsonType" else _ARROW.get(text, text), nullable)
+
+
+def from_avro(schema: Any) -> tuple[Column, ...] | None:
+    record = _avro("", schema, {}, ())
+    return record.members if record.type == "struct" else None
+
+
+def _avro(name: str, kind: Any, named: dict[str, Any], within: tuple[int, ...]) -> Column:
+    if isinstance(kind, list):
+        branches = [column for each in kind if (column := _avro(name, each, named, within)).type != "null"]
+        nullable = len(branches) < len(kind)
+        return branches[0]._replace(nullable=nullable) if len(branches) == 1 else Column(name, "union", nullable)
+    if isinstance(kind, str):
+        known = named.get(kind.rpartition(".")[2])
+        if known is None or id(known) in within:
+            return Column(name, "struct" if known else _AVRO.get(kind, kind), False)
+        kind = known
+    word, logical = kind["type"], kind.get("logicalType", "")
+    if word in ("record", "enum", "fixed") and "name" in kind:
+        named[kind["name"].rpartition(".")[2]] = kind
+    if logical == "decimal":
+        return Column(name, _decimal(kind.get("precision", 38), kind.get("scale")), False)
+    if logical.partition("-")[0] in _AVRO_LOGICAL:
+        return Column(name, _AVRO_LOGICAL[logical.partition("-")[0]], False)
+    if word == "record":
+        members = (_avro(field["name"], field["type"], named, (*within, id(kind))) for field in kind["fields"])
+        return Column(name, "struct", False, tuple(members))
+    if word == "array":
+        return Column(name, "array", False, (_avro("", kind["items"], named, within),))
+    if word == "map":
+        return Column(name, "map", False, (Column("", "string", False), _avro("", kind["values"], named, within)))
+    return _avro(name, word, named, within)
+
+
+def from_bigquery(schema: Any) -> tuple[Column, ...]:
+    return tuple(map(_bigquery, schema["fields"]))
+
+
+def _bigquery(field: dict[str, Any]) -> Column:
+    word, _, sizes = field["type"].lower().replace(" ", "").rstrip(")").partition("(")
+    precision, _, scale = sizes.partition(",") if sizes else (field.get("precision"), "", field.get("scale"))
+    mode = (field.get("mode") or "NULLABLE").upper()
+    column = Column(field["name"], _BIGQUERY.get(word, word), mode == "NULLABLE")
+    if word in ("record", "struct"):
+        column = column._replace(type="struct", members=from_bigquery(field) if "fields" in field else None)
+    elif word in ("numeric", "bignumeric") and precision and int(precision) <= 38:
+        column = column._replace(type=_decimal(precision, scale))
+    elif word == "numeric":
+        column = column._replace(type=_decimal(38, 9))
+    return Column(column.name, "array", False, (column._replace(name=""),)) if mode == "REPEATED" else column
+
+
+def from_element_type(element_type: Any) -> tuple[Column, ...] | None:
+    """The columns of typed rows; None for any other elements."""
+    from apache_beam.typehints import row_type, schema_registry, schemas
+
+    is_named_tuple = (
+        isinstance(element_type, type) and issubclass(element_type, tuple) and hasattr(element_type, "_fields")
+    )
+    if not (is_named_tuple or isinstance(element_type, row_type.RowTypeConstraint)):
+        return None
+    # A registry of our own: Beam pickles its global one into the job.
+    translation = schemas.SchemaTranslation(schema_registry=schema_registry.SchemaTypeRegistry())
+    fields = getattr(element_type, "__annotations__", {}).items() if is_named_tuple else element_type._fields
+    return tuple(_beam(name, translation.typing_to_runner_api(kind)) for name, kind in fields) or None
+
+
+def _beam(name: str, kind: Any) -> Column:
+    which = kind.WhichOneof("type_info")
+    detail, nullable = getattr(kind, which), kind.nullable
+    if which == "atomic_type":
+        word = kind.DESCRIPTOR.fields_by_name[which].enum_type.values_by_number[detail].name.lower()
+        return Column(name, _BEAM.get(word, word), nullable)
+    if which == "row_type":
+        return Column(name, "struct", nullable, tuple(_beam(field.name, field.type) for field in detail.schema.fields))
+    if which == "map_type":
+        return Column(name, "map", nullable, (_beam("", detail.key_type), _beam("", detail.value_type)))
+    if which != "logical_type":
+        return Column(name, "array", nullable, (_beam("", detail.element_type),))
+    word = detail.urn.removesuffix(":v1").rpartition(":")[2]
+    if word == "pythonsdk_any":
+        return Column(name, gap=Gap(f"Beam does not know the type of '{name}'"))
+    return Column(name, "decimal" if "decimal" in word else _BEAM_LOGICAL.get(word, word), nullable)
+
+
+def from_pandas(frame: Any, with_index: bool) -> tuple[Column, ...]:
+    """The columns of a DataFrame or Series. An `object` column could hold anything."""
+    index = frame.index
+    levels = [(name, index.get_level_values(at).dtype) for at, name in enumerate(index.names) if with_index and name]
+    columns = frame.dtypes.items() if hasattr(frame, "columns") else [(frame.name or 0, frame.dtype)]
+    return tuple(_pandas(str(name), str(dtype)) for name, dtype in (*levels, *columns))
+
+
+def _pandas(name: str, dtype: str) -> Column:
+    if dtype.startswith("datetime64"):
+        return Column(name, "timestamp" if "," in dtype else "timestamp_ntz")
+    kind = _PANDAS.get(dtype.lower())
+    nullable = False if dtype.startswith(("int", "bool")) and dtype != "boolean" else None
+    return Column(name, kind, nullable, gap=None if kind else Gap(f"pandas gives '{name}' the type {dtype}"))

@@ -1,0 +1,80 @@
+"""One hooked process: its launchers, their orders, and their verdict on a pipeline."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from invaract_launch.errors import CheckNotRun, ContractViolation
+from invaract_launch.hooks.client import Launcher
+from invaract_launch.plan import FAIL, REFUSE, RUN, SKIP, Answer, Briefing, Orders
+
+
+class Session:
+    def __init__(self, addresses: list[str]) -> None:
+        self.launchers = [Launcher(address) for address in addresses]  # outermost first
+        self.job_settings: dict[str, str] = {}
+        self.orders = Orders()
+        self._trouble: dict[Launcher, str] = {}
+
+    def refresh_orders(self) -> None:
+        """Asks again whenever the job's own options turn out to hold `--invaract_*` settings."""
+        given = []
+        for launcher in self.launchers:
+            try:
+                given.append(launcher.ask(Orders, "orders", tuple(self.job_settings.items())))
+            except CheckNotRun as error:
+                self._trouble[launcher] = str(error)
+        self.orders = Orders(
+            any(each.check_only for each in given),
+            next((each.delegate for each in given if each.delegate), None),
+            tuple(option for each in reversed(given) for option in each.beam_options),
+        )
+
+    def tell(self, verb: str, pipeline: Any, *details: Any) -> None:
+        for launcher in self.launchers:
+            launcher.tell(verb, f"{os.getpid()}:{id(pipeline)}", *details)
+
+    def may_run(self, pipeline: Any, runner: Any, eager: bool = False) -> bool:
+        """False under check-only. Raises if any launcher refuses the pipeline or cannot check it."""
+        self.tell("submitted", pipeline)
+        return self._obey([self._answer(launcher, pipeline, runner, eager) for launcher in self.launchers])
+
+    def may_run_unchecked(self, reason: str) -> bool:
+        return self._obey([launcher.give_up(reason) for launcher in self.launchers])
+
+    def _answer(self, launcher: Launcher, pipeline: Any, runner: Any, eager: bool) -> Answer:
+        try:
+            if launcher in self._trouble:
+                raise CheckNotRun(self._trouble[launcher])
+            from invaract_launch.hooks.survey import Survey
+
+            survey = Survey(pipeline, runner, eager)
+            plan = survey.complete(launcher.ask(Briefing, "outline", survey.outline))
+            return launcher.ask(Answer, "check", plan)  # type: ignore[no-any-return]
+        except CheckNotRun as error:
+            return launcher.give_up(str(error))
+        except Exception as error:
+            import apache_beam
+
+            return launcher.give_up(
+                f"the pipeline could not be read on Beam {apache_beam.__version__} ({describe(error)})"
+            )
+
+    def _obey(self, answers: list[Answer]) -> bool:
+        for answer in answers:
+            if answer.action == REFUSE:
+                raise ContractViolation(answer.message)
+        for answer in answers:
+            if answer.action not in (RUN, SKIP):
+                raise CheckNotRun(
+                    answer.message if answer.action == FAIL else "invaract-launch gave a malformed answer"
+                )
+        return all(answer.action == RUN for answer in answers)
+
+
+def describe(error: Exception) -> str:
+    """An error's text can quote the job's data, so only that of a missing attribute is kept."""
+    return (
+        f"{type(error).__name__}: {error}" if isinstance(error, (AttributeError, ImportError)) else type(error).__name__
+    )

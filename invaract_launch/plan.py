@@ -1,0 +1,236 @@
+"""Plain frozen data: all that the job's side and the launcher's side share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+# How sure a column's presence is, from best to worst.
+ALWAYS = "always"
+ASSUMED = "assumed"  # there, if the input is as its contract or the code expects
+SOMETIMES = "sometimes"  # a path through the code leaves it out
+UNSURE = "unsure"  # the analysis cannot tell
+
+# What a location names. A file location is a file or a file prefix; a table is anything that is not a file.
+FILE, FOLDER, TABLE = "file", "folder", "table"
+
+# What a call does besides returning a value.
+WRITE, READ, LOG, POST, UNKNOWN = "write", "read", "log", "post", "unknown"
+
+# The last member of an origin's path when it stands for columns or items that cannot be named.
+OTHERS = "*"
+
+# What the job does with its pipeline.
+RUN, SKIP, REFUSE, FAIL = "run", "skip", "refuse", "fail"
+
+
+class Site(NamedTuple):
+    file: str
+    line: int
+
+
+class Gap(NamedTuple):
+    """Something that is not known, and why."""
+
+    reason: str
+    site: Site | None = None
+
+
+class Origin(NamedTuple):
+    """An input column that a value is computed from. An empty path is the whole record."""
+
+    dataset: str
+    path: tuple[str, ...] = ()
+    direct: bool = True  # False when it only steers a branch
+    masks: tuple[str, ...] = ()
+    gap: Gap | None = None  # it passed through code that was not read
+    incidental: bool = False  # no test of it is written: it can only raise an error, or size a group or list
+
+    def covers(self, column: Origin) -> bool:
+        """Whether it is that column, a part of it, or a record that holds it."""
+        own = self.path[:1] + tuple(each for each in self.path[1:] if each != OTHERS)
+        return self.dataset == column.dataset and all(a == b for a, b in zip(own, column.path))
+
+
+class Column(NamedTuple):
+    """A column, or a whole record. An array has one member, and a map has two."""
+
+    name: str
+    type: str | None = None  # alternatives are joined by "|"
+    nullable: bool | None = None
+    members: tuple[Column, ...] | None = None
+    presence: str = ALWAYS
+    rest: Gap | None = None  # why there may be more members
+    gap: Gap | None = None  # why the type is not known
+    sources: tuple[Origin, ...] = ()
+    site: Site | None = None
+    plain_none: bool = False  # a path through the code writes a literal None
+    any_width: bool = False  # a Python number, which has no width
+
+
+class Record(NamedTuple):
+    """What the analysis found entering a sink."""
+
+    shape: Column
+    encoding: str | None = None  # json, csv, repr (Python's own str), or None for the object itself
+    delimiter: str | None = None
+    is_mapping: bool = False
+    reads: tuple[str, ...] = ()  # the datasets that feed it
+    filtered: tuple[Origin, ...] = ()  # a test of each can drop the row, on every route
+    steering: tuple[Origin, ...] = ()  # each may decide which rows arrive
+    beside: tuple[Origin, ...] = ()  # what a message's key or attributes carry
+    doubt: Gap | None = None  # code on the way that may hide a filter, grouping or join
+
+
+class Read(NamedTuple):
+    step: int
+    location: str | None
+    format: str | None = None
+    kind: str = TABLE
+    gap: Gap | None = None  # why there is no location, or why the file's schema could not be had
+    columns: tuple[Column, ...] | None = None  # the data's own, never the contract's
+    stored: tuple[Column, ...] | None = None  # its files' own, before any projection
+    projection: tuple[str, ...] | None = None
+    csv: tuple[tuple[str, str], ...] = ()
+    query: str | None = None
+    dialect: str | None = None
+    restriction: str | None = None  # a WHERE clause on a table read
+    root: str | None = None  # what the query's table names are relative to
+
+
+class Write(NamedTuple):
+    step: int
+    location: str | None  # a computed part is "*"
+    format: str | None = None
+    kind: str = TABLE
+    gap: Gap | None = None  # why there is no location, or which part of it is not known
+    computed: bool = False
+    columns: tuple[Column, ...] | None = None  # as the sink's schema states them
+    save_mode: str | None = None
+    decorated: bool = False  # it names one partition of its table
+    partitions: tuple[str, ...] | None = ()
+    csv: tuple[tuple[str, str], ...] = ()
+    needs_records: bool = False
+    needs_mappings: bool = False  # it looks columns up by key, which a row object does not allow
+    has_header: bool = False
+    defaulted: tuple[str, ...] = ()  # columns that the sink fills in itself
+    rejects_extra_keys: bool = False
+    creates_without_schema: bool = False
+    record: Record | None = None
+
+
+class Effect(NamedTuple):
+    kind: str
+    call: str
+    site: Site | None = None
+    sources: tuple[Origin, ...] = ()
+    sends_data: bool = True  # False when every argument is a constant
+    target: str | None = None  # a file that it opens; a computed part is "*"
+
+
+class Key(NamedTuple):
+    """One member of a grouping or join key: the columns that it copies, or else is computed from."""
+
+    origins: tuple[Origin, ...]
+    exact: bool
+
+
+class Join(NamedTuple):
+    equalities: tuple[tuple[Key, ...], ...]  # none at all is a cross join
+    site: Site | None = None
+
+
+class Misread(NamedTuple):
+    """A key or attribute that a function asks of a row which lacks it."""
+
+    name: str
+    present: tuple[str, ...]
+    site: Site | None
+    proved: bool  # False when only the contract says so
+
+
+class Step(NamedTuple):
+    label: str
+    kind: str
+    site: Site | None = None
+    inputs: tuple[int, ...] = ()
+    last: bool = False
+    sees_data: bool = True  # False when it sees only what a write reports
+    effects: tuple[Effect, ...] = ()
+    misreads: tuple[Misread, ...] = ()
+    groupings: tuple[tuple[Key, ...], ...] = ()
+    joins: tuple[Join, ...] = ()
+    carries: tuple[tuple[Origin, str], ...] = ()  # watched columns in its output, and their names there
+    mixes_yield_and_return: Site | None = None
+    entering: Record | None = None  # kept for steps that are, or could be declared as, sinks
+
+
+class Plan(NamedTuple):
+    steps: tuple[Step, ...]
+    reads: tuple[Read, ...]
+    writes: tuple[Write, ...]
+    runner: str = ""
+    cwd: str = ""
+    project: str | None = None
+    job_name: str | None = None
+    beam_version: str = ""
+    streaming: bool = False
+    eager: bool = False
+
+
+class Hint(NamedTuple):
+    """What the launcher knows about the data that one step reads."""
+
+    step: int
+    datasets: tuple[str, ...]
+    record: Column | None = None
+    proved: bool = False  # the record comes from a query's text, not from the contract
+    delimiter: str | None = None
+    filtered: tuple[Origin, ...] = ()
+    sample: bool = False  # a claim or a draft depends on the file's own schema
+
+
+class Briefing(NamedTuple):
+    """The launcher's answer to a pipeline's outline, for the analysis to start from."""
+
+    hints: tuple[Hint, ...] = ()
+    sinks: tuple[int, ...] = ()
+    masks: tuple[str, ...] = ()
+    watched: tuple[Origin, ...] = ()
+    filter_columns: tuple[str, ...] = ()  # a test of these for None counts, even if the file allows no nulls
+
+
+class Orders(NamedTuple):
+    """The settings that act inside the job."""
+
+    check_only: bool = False
+    delegate: str | None = None
+    beam_options: tuple[tuple[str, str], ...] = ()
+
+
+class Answer(NamedTuple):
+    action: str
+    message: str = ""
+
+
+class Finding(NamedTuple):
+    type: str
+    message: str
+    remediation: str = ""
+    step: str | None = None
+    file: str | None = None
+    line: int | None = None
+    column: str | None = None
+    location: str | None = None
+    expected: str | None = None
+    actual: str | None = None
+    rule: str | None = None
+
+
+class Verdict(NamedTuple):
+    violations: tuple[Finding, ...] = ()
+    warnings: tuple[Finding, ...] = ()
+    unchecked: tuple[Finding, ...] = ()
+
+
+def worst(*presences: str) -> str:
+    return max(presences, key=(ALWAYS, ASSUMED, SOMETIMES, UNSURE).index)

@@ -1,0 +1,93 @@
+"""How a launch ended, and that as the result file's JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from invaract_launch.check.case import Case, Target
+from invaract_launch.check.rules import column_name
+from invaract_launch.check.written import written_record
+from invaract_launch.contract.model import Contract
+from invaract_launch.contract.types import render_type
+from invaract_launch.plan import OTHERS, Column, Origin, Verdict
+
+FORMAT_VERSION = 1
+
+
+class Result(NamedTuple):
+    outcome: str
+    code: int | None  # minus the signal, for a job that one ended
+    reason: str | None = None
+    contract: Contract | None = None
+    verdict: Verdict = Verdict()
+    cases: tuple[Case, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "version": FORMAT_VERSION,
+            "outcome": self.outcome,
+            "exit_code": 128 - self.code if self.code and self.code < 0 else self.code,
+            "reason": self.reason,
+            "contract": self.contract and self.contract.reference,
+            **{name: [each._asdict() for each in findings] for name, findings in self.verdict._asdict().items()},
+            "pipelines": list(map(pipeline_json, self.cases)),
+        }
+
+
+def pipeline_json(case: Case) -> dict[str, Any]:
+    steps = case.plan.steps
+    reads = [
+        {
+            "step": steps[read.step].label,
+            "location": read.location or (inputs[0][0].location if inputs else None),
+            "format": read.format,
+            "columns": read.columns and list(map(_column, read.columns)),
+        }
+        for read, inputs in case.read_inputs
+    ]
+    known = {case.key_of(read): [each.name for each in read.columns] for read in case.plan.reads if read.columns}
+    for key, datasets in case.inputs_by_key.items():
+        known.setdefault(key, [field.name for each in datasets for field in each.fields])
+    return {"runner": case.plan.runner, "reads": reads, "writes": [_write(case, each, known) for each in case.targets]}
+
+
+def _column(column: Column) -> dict[str, Any]:
+    return {"name": column.name, "type": render_type(column) if column.type else None, "nullable": column.nullable}
+
+
+def _write(case: Case, target: Target, known: dict[str, list[str]]) -> dict[str, Any]:
+    write = target.write
+    record = written_record(write, target.output)
+    steering = (
+        [each._replace(direct=False) for each in write.record.steering if each.path[:1] not in ((), (OTHERS,))]
+        if write.record
+        else []
+    )
+    has_columns = record.type == "struct" and (record.members or not record.rest)
+    is_traced = write.record is not None and write.record.shape.type is not None
+    columns = [
+        {**_column(each), "sources": sources_of((*each.sources, *steering), known) if is_traced else None}
+        for each in record.members or ()
+    ]
+    return {
+        "step": case.plan.steps[write.step].label,
+        "location": write.location,
+        "format": write.format,
+        "save_mode": write.save_mode,
+        "columns": columns if has_columns else None,
+    }
+
+
+def sources_of(origins: Iterable[Origin], known: dict[str, list[str]]) -> list[dict[str, Any]] | None:
+    """Each source column once. A whole row stands for all its known columns. None if unread code is on the way."""
+    direct: dict[tuple[str, str], bool] = {}
+    for origin in origins:
+        if origin.gap and origin.direct:
+            return None
+        whole = [OTHERS] if origin.path else known.get(origin.dataset) or [OTHERS]
+        for name in [column_name(origin)] if column_name(origin) else whole:
+            direct[origin.dataset, name] = origin.direct or direct.get((origin.dataset, name), False)
+    return [
+        {"location": location, "column": name, "direct": direct[location, name]} for location, name in sorted(direct)
+    ]

@@ -1,0 +1,138 @@
+"""A verdict in words: one line for a pass, and the four-part explanation for a refusal."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from invaract_launch.check.case import Case
+from invaract_launch.contract.model import Contract, Dataset
+from invaract_launch.plan import Finding, Verdict
+from invaract_launch.report import tree
+from invaract_launch.report.log import Log
+from invaract_launch.settings import Settings
+
+MAX_FINDINGS = 50
+MAX_DATASETS = 20
+MAX_FIELDS = 30
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def place(finding: Finding) -> str:
+    line = f"{finding.file}:{finding.line}" if finding.file else ""
+    return f"{finding.step} ({line})" if finding.step and line else finding.step or line
+
+
+def one_line(finding: Finding) -> str:
+    return " ".join(filter(None, [f"[{finding.type}]", place(finding) and f"{place(finding)}:", finding.message]))
+
+
+def summary(contract: Contract, verdict: Verdict) -> str:
+    codes = ", ".join(dict.fromkeys(each.type for each in verdict.violations))
+    return f"the pipeline breaks {contract.reference}: {counted(len(verdict.violations), 'violation')} ({codes})"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows]
+
+
+def announce(log: Log, cases: Sequence[Case], verdict: Verdict, settings: Settings) -> None:
+    """Says that a pipeline goes ahead."""
+    contract = cases[0].contract
+    for finding in verdict.warnings[:MAX_FINDINGS]:
+        log.warning(f"{one_line(finding)}{finding.remediation and '. '}{finding.remediation}", **finding._asdict())
+    if verdict.violations:
+        headline = f"WOULD BE REFUSED: {summary(contract, verdict)}. It goes ahead because of --warn-only."
+        log.error(
+            explanation(headline, contract, cases, verdict),
+            outcome="warned",
+            violations=[each._asdict() for each in verdict.violations],
+        )
+    else:
+        then = "it is not run (--check-only)" if settings.check_only else f"it runs on {cases[0].plan.runner}"
+        message = f"passed {contract.reference}, with {counted(len(verdict.unchecked), 'unchecked claim')}; {then}"
+        log.info(message, outcome="passed", contract=contract.reference, unchecked=len(verdict.unchecked))
+
+
+def explanation(headline: str, contract: Contract, cases: Sequence[Case], verdict: Verdict) -> str:
+    shown = verdict.violations[:MAX_FINDINGS]
+    marked = {each.step for each in verdict.violations}
+    concerned = [case for case in cases if any(step.label in marked for step in case.plan.steps)] or cases
+    parts = {
+        "What the contract expects": _expectations(contract, {each.location for each in shown}),
+        "What the plan contains": [line for case in concerned[:3] for line in tree.draw(case, marked)]
+        or ["No pipeline was built: the contract itself is refused."],
+        f"Why it violates the contract ({counted(len(verdict.violations), 'violation')})": _reasons(
+            shown, len(verdict.violations)
+        ),
+        "How to correct it": _remedies(shown),
+    }
+    sections = (f"{title}:\n" + "\n".join(f"  {line}".rstrip() for line in lines) for title, lines in parts.items())
+    return "\n\n".join([headline, *sections])
+
+
+def _wrapped(text: str, first: str) -> list[str]:
+    return textwrap.wrap(
+        text,
+        116,
+        initial_indent=first,
+        subsequent_indent=" " * len(first),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _expectations(contract: Contract, concerned: set[str | None]) -> Iterator[str]:
+    datasets = [*(("input", each) for each in contract.inputs), *(("output", each) for each in contract.outputs)]
+    if len(datasets) > MAX_DATASETS:
+        datasets.sort(key=lambda each: each[1].location not in concerned)
+    rows = table([(role, each.name, each.location, _storage(each)) for role, each in datasets[:MAX_DATASETS]])
+    for row, (_, dataset) in zip(rows, datasets):
+        yield row
+        fields = [
+            f"{each.name}: {each.type_text}" + " (required)" * each.required for each in dataset.fields[:MAX_FIELDS]
+        ]
+        more = f", and {len(dataset.fields) - MAX_FIELDS} more" if len(dataset.fields) > MAX_FIELDS else ""
+        yield from _wrapped(", ".join(fields) + more, " " * 8)
+    if len(datasets) > MAX_DATASETS:
+        yield f"... and {len(datasets) - MAX_DATASETS} more datasets"
+    yield from (f"rule    {rule.type} {', '.join(rule.columns or rule.tags)}" for rule in contract.rules)
+
+
+def _storage(dataset: Dataset) -> str:
+    return ", ".join(
+        filter(None, [dataset.format, dataset.save_mode, dataset.step and f"step {dataset.step}", dataset.standard])
+    )
+
+
+def _reasons(findings: Sequence[Finding], total: int) -> Iterator[str]:
+    for number, finding in enumerate(findings, 1):
+        yield f"{number}. [{finding.type}] {place(finding)}"
+        first, *hops = (
+            finding.message.replace(": ", ":\n", 1).replace(" -> ", "\n-> ").split("\n")
+            if " -> " in finding.message
+            else [finding.message]
+        )
+        yield from (f"   {line}" for line in (*first.split("\n"), *(f"  {hop}" for hop in hops)))
+    if total > len(findings):
+        yield f"... and {total - len(findings)} more, which --result lists"
+    columns = [each for each in findings if each.column and each.expected]
+    several = len({each.location for each in columns}) > 1
+    if columns:
+        rows = [
+            (*[str(each.location)] * several, str(each.column), str(each.actual), str(each.expected))
+            for each in columns
+        ]
+        header, *body = table([(*["dataset"] * several, "column", "found", "expected"), *rows])
+        yield from ("", header, "-" * max(map(len, (header, *body))), *body)
+
+
+def _remedies(findings: Iterable[Finding]) -> Iterator[str]:
+    numbers: dict[str, list[str]] = {}
+    for number, finding in enumerate(findings, 1):
+        numbers.setdefault(finding.remediation, []).append(str(number))
+    yield from (f"{', '.join(each)}. {remedy}" for remedy, each in numbers.items())

@@ -1,0 +1,34 @@
+"""Finds the name that a misspelt one was meant to be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and word separators."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name within one edit (two, if it is longer than four characters)."""
+    word = fold(name)
+    near = ((_edits(word, fold(each)), each) for each in known if abs(len(fold(each)) - len(word)) <= 2)
+    return min(((n, each) for n, each in near if n <= (2 if len(each) > 4 else 1)), default=(0, None))[1]
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    meant = nearest(name, known)
+    return f"; did you mean '{meant}'?" if meant else ""
+
+
+def _edits(a: str, b: str, budget: int = 3) -> int:
+    """Insertions, deletions, changes and swaps from a to b, counted no further than the budget."""
+    same = next((i for i, (x, y) in enumerate(zip(a, b)) if x != y), min(len(a), len(b)))
+    a, b = a[same:], b[same:]
+    if not (a and b and budget):
+        return min(len(a) + len(b), budget)
+    rests = [(a[1:], b), (a, b[1:]), (a[1:], b[1:])]
+    if a[:2] == b[1::-1]:
+        rests.append((a[2:], b[2:]))
+    return 1 + min(_edits(x, y, budget - 1) for x, y in rests)

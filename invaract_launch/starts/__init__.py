@@ -1,0 +1,1 @@
+"""Getting the hook into a Python however it is started. Standard library only."""

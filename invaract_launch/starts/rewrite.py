@@ -1,0 +1,127 @@
+"""Changes a command, and its environment, so that the Python that it starts loads the hook."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+_PACKAGE = os.path.dirname(_HERE)
+_SITE = os.path.join(_PACKAGE, "site")
+BOOTSTRAP_FOLDER = _SITE if os.path.isdir(_SITE) else os.path.join(os.path.dirname(_PACKAGE), "sitecustomize")
+BOOTSTRAP = os.path.join(BOOTSTRAP_FOLDER, "sitecustomize.py")
+_RESUME = os.path.join(_HERE, "resume.py")
+
+# Programs that run the rest of their arguments as a command.
+_WRAPPERS = frozenset("env nice ionice nohup setsid stdbuf taskset time timeout tini dumb-init flock uv poetry".split())
+
+
+def is_python(program: str) -> bool:
+    name = os.path.basename(program).lower()
+    return name.startswith(("python", "pypy")) and bool(re.fullmatch(r"(python|pypy)[\d.]*[tdm]?", name))
+
+
+def hooked_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    others = (
+        [each for each in environment["PYTHONPATH"].split(os.pathsep) if each != BOOTSTRAP_FOLDER]
+        if environment.get("PYTHONPATH")
+        else []
+    )
+    return {**environment, "PYTHONPATH": os.pathsep.join([BOOTSTRAP_FOLDER, *others])}
+
+
+def hooked_command(command: Sequence[str], environment: Mapping[str, str]) -> list[str]:
+    """The same command, unless it starts Python with a flag that would keep the hook out."""
+    words = list(command)
+    reach = len(words) if os.path.basename(words[0]) in _WRAPPERS else 1
+    start = next((index for index, word in enumerate(words[:reach]) if is_python(word)), None)
+    if start is not None:
+        return words[:start] + _through_resume(words[start:])
+    script = _find(words[0], environment)
+    interpreter = _interpreter(script)
+    if not any(map(is_python, interpreter)):
+        return words
+    spelt_out = [*interpreter, script, *words[1:]]
+    rewritten = hooked_command(spelt_out, environment) if interpreter[0] != script else spelt_out
+    return words if rewritten == spelt_out else rewritten
+
+
+def _find(program: str, environment: Mapping[str, str]) -> str:
+    folders = [""] if os.sep in program else os.get_exec_path(environment)
+    return next(
+        (
+            path
+            for folder in folders
+            if os.access(path := os.path.join(folder, program), os.X_OK) and os.path.isfile(path)
+        ),
+        "",
+    )
+
+
+def _interpreter(script: str) -> list[str]:
+    try:
+        with open(script, "rb") as file:
+            line = file.readline(512)
+    except OSError:
+        return []
+    return (
+        [
+            word
+            for index, word in enumerate(os.fsdecode(line[2:]).split())
+            if (index, word) != (1, "-S") or b"env " not in line
+        ]
+        if line.startswith(b"#!")
+        else []
+    )
+
+
+def _through_resume(command: list[str]) -> list[str]:
+    flags, letters, rest = [], "", command[1:]
+    while rest and rest[0].startswith("-") and rest[0] not in ("-", "--"):
+        word = rest.pop(0)
+        cluster = re.match(r"-([^cmWX-]*)([cmWX]?)(.*)", word, re.DOTALL)
+        plain, with_value, value = cluster.groups() if cluster else ("", "", "")
+        letters += plain
+        if with_value in ("c", "m"):
+            flags += [f"-{plain}"] if plain else []
+            rest = [f"-{with_value}", *([value] if value else []), *rest]
+            break
+        needs_next = (with_value and not value) or word == "--check-hash-based-pycs"
+        flags += [word, *([rest.pop(0)] if needs_next and rest else [])]
+    rest = rest[1:] if rest[:1] == ["--"] else rest
+    if (
+        not set(letters) & set("IES")
+        or set(letters) & set("Vh?")
+        or _RESUME in " ".join(rest[:2])
+        or rest in (["-c"], ["-m"])
+    ):
+        return command
+    if not rest and os.isatty(0):
+        return command
+    names = {
+        "bootstrap": BOOTSTRAP,
+        "original": command[: len(command) - len(rest[2:] if rest[:1] in (["-c"], ["-m"]) else rest[1:])],
+        "count": 1 + (rest[:1] in (["-c"], ["-m"])),
+    }
+    return [command[0], *flags, "-c", f"exec(compile(open({_RESUME!a}).read(), {_RESUME!a}, 'exec'), {names!a})", *rest]
+
+
+def before_exec(
+    path: Any, args: Sequence[Any], given: tuple[Any, ...], gates: list[str]
+) -> tuple[Any, list[str], tuple[Any, ...]]:
+    """The arguments of `os.execv` or `os.execve` in a hooked Python, changed to keep the hook in what follows."""
+    source = given[0] if given else os.environ
+    environment = {
+        "INVARACT_GATES": "\n".join(gates),
+        **{os.fsdecode(key): os.fsdecode(each) for key, each in source.items()},
+    }
+    words = [os.fsdecode(each) for each in (path, *args[1:])]
+    rewritten = hooked_command(words, environment)
+    if rewritten == words and not (is_python(words[0]) and _RESUME in " ".join(words)):
+        environment = hooked_environment(environment)
+    if not given:
+        os.environ.update(environment)
+    is_same_program = rewritten[0] == words[0]
+    return rewritten[0], [args[0] if is_same_program else rewritten[0], *rewritten[1:]], (environment,) * len(given)

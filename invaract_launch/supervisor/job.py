@@ -1,0 +1,96 @@
+"""The job's process: started as a shell would start it, with each signal passed on once."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import signal
+from collections.abc import Iterator
+
+from invaract_launch.starts.rewrite import hooked_command, hooked_environment
+from invaract_launch.supervisor import linux
+from invaract_launch.supervisor.channel import Channel
+from invaract_launch.supervisor.witness import Witness
+
+FORWARDED = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+
+
+@contextlib.contextmanager
+def signals_held() -> Iterator[None]:
+    """A thread or process started inside keeps them blocked."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, FORWARDED)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class Job:
+    """Must be created with signals held, so that none is lost before it can be forwarded."""
+
+    def __init__(self, command: list[str], channel: Channel) -> None:
+        self.code: int | None = None
+        self.failure: str | None = None
+        self.was_signalled = False
+        environment = linux.original_environment()
+        gates = [*filter(None, environment.get("INVARACT_GATES", "").split("\n")), channel.address]
+        environment = hooked_environment({**environment, "INVARACT_GATES": "\n".join(gates)})
+        hooked, launcher = hooked_command(command, environment), os.getpid()
+        linux.adopt_orphans()
+        reaps_itself = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        failures, report = os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                signal.signal(signal.SIGCHLD, reaps_itself)
+                _become(hooked, environment, launcher)
+            except OSError as error:
+                os.write(report, bytes([error.errno or errno.EINVAL]))
+            finally:
+                os._exit(127)
+        os.close(report)
+        self.witness = Witness(channel.remove)
+        for number in FORWARDED:
+            signal.signal(number, self._forward)
+        if failed := os.read(failures, 1):
+            is_missing = failed[0] in (errno.ENOENT, errno.ENOTDIR)
+            self.failure = f"{command[0]}: {'command not found' if is_missing else os.strerror(failed[0])}"
+            self.code = 127 if is_missing else 126
+        os.close(failures)
+
+    def _forward(self, number: int, _: object) -> None:
+        self.was_signalled = True
+        with signals_held(), contextlib.suppress(OSError):
+            if self.code is None and not (self.witness.saw(number) and os.getpgid(self.pid) == os.getpgid(0)):
+                os.kill(self.pid, number)
+
+    def wait(self) -> int:
+        """The exit code, or minus the signal that ended it. Orphans are reaped on the way."""
+        while self.code is None:
+            pid, status = os.wait()
+            if pid == self.pid:
+                self.code = os.waitstatus_to_exitcode(status)
+        return self.code
+
+    def has_descendants(self) -> bool:
+        """After the job and its witness are gone, whether any process that it left is still alive."""
+        try:
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+        except ChildProcessError:
+            return False
+        return True
+
+
+def _become(command: list[str], environment: dict[str, str], launcher: int) -> None:
+    linux.die_with(launcher)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec would pass that on
+        signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, FORWARDED)
+    try:
+        os.execvpe(command[0], command, environment)
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+    os.execve("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *command], environment)  # a script with no #! line

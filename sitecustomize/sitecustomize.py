@@ -1,0 +1,168 @@
+"""Arms the hook in a Python that runs under invaract-launch.
+
+Every Python that the job starts loads this, back to 2.7, so until Beam is imported it only waits for that.
+"""
+
+import os
+import sys
+
+GATES = "INVARACT_GATES"
+HERE = os.path.dirname(os.path.abspath(__file__))
+
+
+def load_package():
+    """Imports invaract_launch without putting the launcher's environment on the job's path."""
+    if "invaract_launch" not in sys.modules:
+        import importlib.util
+
+        folder = os.path.dirname(HERE)
+        if not os.path.exists(os.path.join(folder, "plan.py")):  # a checkout, not an installed wheel
+            folder = os.path.join(folder, "invaract_launch")
+        spec = importlib.util.spec_from_file_location("invaract_launch", os.path.join(folder, "__init__.py"))
+        sys.modules[spec.name] = package = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(package)
+
+
+def ancestors_gates():
+    """With the environment cleared, the sockets of the launchers that this process descends from."""
+    try:
+        with open("/proc/net/unix", "rb") as table:
+            paths = set(line.split(None, 7)[-1].strip() for line in table if b"/invaract-launch-" in line)
+        gates, pid = [], os.getpid()
+        while paths and pid > 1:
+            with open("/proc/%d/stat" % pid) as stat:
+                pid = int(stat.read().rpartition(")")[2].split()[1])
+            for path in (each.decode() for each in paths):
+                if "/invaract-launch-%d-" % pid in path and os.stat(path).st_uid == os.stat("/proc/%d" % pid).st_uid:
+                    gates.insert(0, path)
+        return gates
+    except (IOError, OSError, ValueError):
+        return []
+
+
+def give_up(gates, reason):
+    """Python would swallow an error at start-up and run the job unchecked, so it is Beam's import that fails."""
+    import json
+    import socket
+
+    for gate in gates:
+        try:
+            connection = socket.socket(socket.AF_UNIX)
+            connection.settimeout(60)
+            connection.connect(gate)
+            connection.sendall((json.dumps(["failed", reason]) + "\n").encode())
+            connection.recv(1)
+            connection.close()
+        except (IOError, OSError):
+            pass
+    if not all(gate.endswith("advisory") for gate in gates):
+        raise ImportError("invaract-launch cannot check this job: " + reason)
+
+
+class BeamFinder(object):
+    marks_invaract_hook = True
+
+    def __init__(self):
+        self.gates = [gate for gate in os.environ.get(GATES, "").split("\n") if gate]
+        self.searching = False
+        self.mark = None
+
+    def find_module(self, name, path=None):  # Python 2
+        if name == "apache_beam":
+            self.announce()
+
+    def find_spec(self, name, path=None, target=None):
+        if name != "apache_beam" or self.searching:
+            return None
+        import importlib.util
+
+        self.searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.searching = False
+        if spec and spec.loader:
+            spec.loader = BeamLoader(spec.loader, self)
+        return spec
+
+    def announce(self):
+        """Whether this process is to be hooked. The launcher's watcher sees that from the mapping of this file."""
+        self.gates = self.gates or ancestors_gates()
+        if not self.gates:
+            return False
+        import mmap
+
+        with open(os.path.join(HERE, "sitecustomize.py"), "rb") as this:
+            self.mark = mmap.mmap(this.fileno(), 1, access=mmap.ACCESS_READ)
+        if sys.version_info < (3, 9):
+            give_up(self.gates, "it runs on Python %d.%d, and the check needs 3.9 or later" % sys.version_info[:2])
+            return False
+        return True
+
+
+class BeamLoader(object):
+    def __init__(self, loader, finder):
+        self.loader, self.finder = loader, finder
+
+    def __getattr__(self, name):
+        return getattr(self.loader, name)
+
+    def exec_module(self, module):
+        module.__loader__ = module.__spec__.loader = self.loader
+        hooked = self.finder.announce()
+        self.loader.exec_module(module)
+        if hooked:
+            try:
+                load_package()
+                from invaract_launch.hooks.install import install
+
+                install(self.finder.gates)
+            except Exception as error:
+                version = getattr(module, "__version__", "of an unknown version")
+                give_up(self.finder.gates, "the hook could not be set on Beam %s (%r)" % (version, error))
+
+
+def keep_hook_across(name, gates):
+    original = getattr(os, name)
+
+    def execute(path, args, *env, **named):
+        try:
+            load_package()
+            from invaract_launch.starts.rewrite import before_exec
+
+            path, args, env = before_exec(path, args, env, gates)
+        except Exception:  # an unhooked Beam is the watcher's to stop
+            pass
+        return original(path, args, *env, **named)
+
+    if original in getattr(os, "supports_fd", ()):
+        os.supports_fd.add(execute)
+    setattr(os, name, execute)
+
+
+def arm():
+    if any(getattr(finder, "marks_invaract_hook", False) for finder in sys.meta_path):
+        return
+    finder = BeamFinder()
+    sys.meta_path.insert(0, finder)
+    if finder.gates and sys.version_info >= (3, 9):
+        keep_hook_across("execv", finder.gates)
+        keep_hook_across("execve", finder.gates)
+
+
+def run_hidden_sitecustomize():
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
+    this = sys.modules.pop("sitecustomize")
+    BeamFinder.module = this  # Python 2 clears a module that nothing refers to
+    try:
+        import sitecustomize  # noqa: F401
+    except ImportError as error:
+        if getattr(error, "name", "sitecustomize") != "sitecustomize":
+            raise
+    finally:
+        sys.modules.setdefault("sitecustomize", this)
+
+
+arm()
+if __name__ == "sitecustomize":
+    run_hidden_sitecustomize()
