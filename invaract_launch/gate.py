@@ -6,13 +6,12 @@ import collections
 import os
 from typing import Any
 
-from invaract_launch.check.briefing import brief
-from invaract_launch.check.case import Case, Strictness, where
-from invaract_launch.check.judge import combined, judge_job, judge_pipeline
+from invaract_launch.check.case import where
+from invaract_launch.check.judge import combined
 from invaract_launch.configuration import Configuration
-from invaract_launch.contract.model import Contract
 from invaract_launch.errors import NOT_CHECKED, REFUSED, ConfigurationError
-from invaract_launch.plan import FAIL, REFUSE, RUN, SKIP, WRITE, Answer, Briefing, Orders, Plan, Site, Verdict
+from invaract_launch.judging import Judging
+from invaract_launch.plan import FAIL, REFUSE, RUN, SKIP, WRITE, Answer, Orders, Plan, Site
 from invaract_launch.report import text
 from invaract_launch.report.closing import close, write_result
 from invaract_launch.report.drafts import Drafts
@@ -21,22 +20,13 @@ from invaract_launch.report.result import Result
 from invaract_launch.settings import Settings
 from invaract_launch.supervisor.supervise import Ending
 
-NO_CONTRACT = Contract("inferred_contract", (0, 1, 0), (), ())
-
-
-def case_of(plan: Plan, configuration: Configuration) -> Case:
-    settings, contract = configuration.settings, configuration.contract or NO_CONTRACT
-    if settings.is_drafting:
-        contract = contract._replace(outputs=(), inputs=tuple(each for each in contract.inputs if not each.step))
-    return Case(plan, contract, Strictness(*(getattr(settings, name) for name in Strictness._fields)))
-
 
 class Gate:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.log = Log(configuration.settings)
         self.drafts = Drafts(configuration.settings, self.log)
-        self.checked: list[tuple[Case, Verdict]] = []
+        self.judging = Judging(configuration)
         self.troubles: list[str] = list(filter(None, [configuration.trouble]))
         self.beam_is_loaded = False
         self._built: dict[str, list[Site | None]] = {}
@@ -51,11 +41,11 @@ class Gate:
 
     @property
     def has_verdict(self) -> bool:
-        return bool(self.checked or self.troubles)
+        return bool(self.judging.cases or self.troubles)
 
     @property
     def is_stopping(self) -> bool:
-        return bool(self.troubles) or any(verdict.violations for _, verdict in self.checked)
+        return bool(self.troubles) or any(verdict.violations for verdict in self.judging.verdicts)
 
     def _show_notices(self) -> None:
         for notice in self.configuration.notices:
@@ -69,7 +59,7 @@ class Gate:
             "orders": self._orders,
             "built": lambda key, site: self._built.setdefault(key, []).append(site),
             "submitted": lambda key: self._submitted.update([key]),
-            "outline": self._brief,
+            "outline": self.judging.brief,
             "check": self._check,
             "failed": self.not_checked,
         }
@@ -86,17 +76,11 @@ class Gate:
             self.troubles.append(str(reason))
         return Answer(RUN if self.settings.never_stops_the_job else FAIL, reason)
 
-    def warn(self, message: str) -> None:
-        self.log.warning(message)
-
     def _orders(self, job_settings: tuple[tuple[str, str], ...]) -> Orders:
         self.beam_is_loaded = True
         self.configuration.add_job_settings(dict(job_settings))
         self._show_notices()
         return Orders(self.settings.check_only, self.settings.delegate, self.settings.beam_option)
-
-    def _brief(self, outline: Plan) -> Briefing:
-        return brief(case_of(outline, self.configuration), self.settings.is_drafting)
 
     def _check(self, plan: Plan) -> Answer:
         settings = self.settings
@@ -111,9 +95,7 @@ class Gate:
             return proceed
         if settings.check_only and settings.delegate:
             plan = plan._replace(runner=settings.delegate.rpartition(".")[2])
-        case = case_of(plan, self.configuration)
-        verdict = Verdict() if settings.is_drafting else judge_pipeline(case)
-        self.checked.append((case, verdict))
+        case, verdict = self.judging.judge(plan)
         if settings.is_drafting:
             self.drafts.add(case)
         elif verdict.violations and not settings.warn_only:
@@ -123,11 +105,11 @@ class Gate:
         return proceed
 
     def conclude(self, ending: Ending) -> int:
-        settings, cases = self.settings, [case for case, _ in self.checked]
-        verdict, code = combined(each for _, each in self.checked), ending.code
+        settings, cases = self.settings, self.judging.cases
+        verdict, code = self.judging.verdict, ending.code
         is_complete = bool(cases)
         if cases and settings.multi_pipeline and not settings.is_drafting:
-            overall = judge_job(cases)
+            overall = self.judging.judge_together()
             is_complete = not overall.violations
             if code == 0 and not self.troubles:  # a job that failed may not have reached its other pipelines
                 verdict = combined([verdict, overall])

@@ -9,7 +9,9 @@ from invaract_launch.analysis.joins import Joiner
 from invaract_launch.analysis.rows import with_slot
 from invaract_launch.analysis.values import (
     Data,
+    Deps,
     Family,
+    Opaque,
     Row,
     Value,
     as_items,
@@ -20,7 +22,7 @@ from invaract_launch.analysis.values import (
     member_of,
     remapped,
 )
-from invaract_launch.plan import OTHERS
+from invaract_launch.plan import OTHERS, Gap
 
 Edit = Callable[[Value, Value], Value]
 
@@ -38,6 +40,19 @@ class Change(NamedTuple):
         if self.deep:
             return any(each[: len(prefix)] == prefix for each in family for prefix in self.family)
         return not family.isdisjoint(self.family)
+
+
+def is_handle(cell: Value) -> bool:
+    return type(cell) is Opaque and bool(cell.name)
+
+
+def forgetting(gap: Gap, deps: Deps) -> Edit:
+    """The edit that code which was not read may make. `deps` covers all that the code was given."""
+
+    def edit(cell: Value, _: Value) -> Value:
+        return cell if is_handle(cell) else Opaque(gap, unread=True, family=family_of(cell), deps=deps)
+
+    return edit
 
 
 _WEAK = Joiner(weak=True)

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.analysis import records, scopes
+from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.joins import join
 from invaract_launch.analysis.live import class_attribute
-from invaract_launch.analysis.machine import GiveUp, Machine
+from invaract_launch.analysis.machine import Machine
 from invaract_launch.analysis.sequences import any_item, blurred, is_exact, item_at, positional, unpacked
 from invaract_launch.analysis.values import (
     Const,

@@ -7,9 +7,10 @@ import types
 from typing import Any
 
 from invaract_launch.analysis import records
+from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.calls_table import RESULT_TYPES
 from invaract_launch.analysis.live import MISSING, class_attribute, public_name
-from invaract_launch.analysis.machine import GiveUp, Machine
+from invaract_launch.analysis.machine import Machine
 from invaract_launch.analysis.values import (
     SYMBOLIC,
     Const,

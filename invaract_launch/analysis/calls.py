@@ -11,11 +11,12 @@ from typing import Any
 
 from invaract_launch.analysis import library, records, scopes
 from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.budget import BudgetSpent, GiveUp
 from invaract_launch.analysis.live import class_attribute, public_name
-from invaract_launch.analysis.machine import BudgetSpent, Call, DeadEnd, Exit, GiveUp, Machine
+from invaract_launch.analysis.machine import Call, Exit, Machine
 from invaract_launch.analysis.scopes import Scope
 from invaract_launch.analysis.source import NoSource
-from invaract_launch.analysis.statements import execute, give_back
+from invaract_launch.analysis.statements import run_body
 from invaract_launch.analysis.values import (
     NONE,
     Closure,
@@ -127,13 +128,7 @@ def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: 
     scope.receiver = call.get(0)
     scope.as_test = call.as_test and not node.is_generator
     scope.output = m.new(listed((), "iterator")) if node.is_generator else None
-    try:
-        if type(node) is ast.Lambda:
-            give_back(m, node.body)
-        execute(m, node.body)
-        give_back(m, None)
-    except DeadEnd:
-        pass
+    run_body(m, node)
     m.calling.pop()
     m.scope, m.node, m.presence = outer
     if not scope.has_closure or (m.looping and not any(_holds_closure(each.value) for each in scope.returns)):

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.analysis import operators, records, scopes
 from invaract_launch.analysis.assignments import assign
 from invaract_launch.analysis.attributes import attribute, inherited
+from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.joins import join, slot_of
 from invaract_launch.analysis.loops import for_each
-from invaract_launch.analysis.machine import Call, DeadEnd, Exit, GiveUp, Machine, State, serials
+from invaract_launch.analysis.machine import Call, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.operators import test_deps, truth
 from invaract_launch.analysis.rows import is_closed, known_slots, with_slot
 from invaract_launch.analysis.scopes import Scope
@@ -49,43 +51,57 @@ def evaluate(m: Machine, node: Any) -> Value:
     outer, m.node = m.node, node
     if handler is None:
         raise GiveUp(f"{type(node).__name__} is syntax that is not read")
-    m.spend()
+    spend()
     value = handler(m, node)
     m.node = outer
     return value
 
 
 def branch(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
-    """The states in which a test holds, and those in which it does not. It uses up the machine's state."""
+    """The state in which a test holds, and that in which it does not, if any. It uses up the machine's state."""
     if type(node) is ast.UnaryOp and type(node.op) is ast.Not:
         return branch(m, node.operand)[::-1]
-    if type(node) is ast.BoolOp:
-        settles = type(node.op) is ast.And  # the index of the outcome that ends the test early
-        settled: list[Exit] = []
-        undecided = [Exit(m.state)]
-        for operand in node.values:
-            if undecided:
-                m.resume(undecided)
-                outcome = branch(m, operand)
-                settled, undecided = settled + outcome[settles], outcome[not settles]
-        return (undecided, settled) if settles else (settled, undecided)
+    before = m.state.conditions
+    return m.two_ways(before, *(_boolean_test if type(node) is ast.BoolOp else _plain_test)(m, node))
+
+
+def _boolean_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
+    settles = type(node.op) is ast.And  # the index of the outcome that ends the test early
+    settled: list[Exit] = []
+    undecided = [Exit(m.state)]
+    for operand in node.values:
+        if undecided:
+            m.resume(undecided)
+            outcome = branch(m, operand)
+            settled, undecided = settled + outcome[settles], outcome[not settles]
+    return (undecided, settled) if settles else (settled, undecided)
+
+
+def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
     holds: list[Exit] = []
     fails: list[Exit] = []
-    for state in _cases(m, node):
-        m.state, m.outcomes = state, None
-        try:
-            value = _call(m, node, True) if type(node) is ast.Call else evaluate(m, node)
-        except DeadEnd:
-            continue
-        outcomes, m.outcomes = m.outcomes if value is None else None, None
-        for ending, result in outcomes or [Exit(m.state, value)]:
-            m.state = ending
-            for exits, each in zip((holds, fails), decide(m, result)):
-                exits += each
-    for ending in (
-        holds if type(node) is ast.Call or _is_compare(node, ast.In) else fails if _is_compare(node, ast.NotIn) else ()
-    ):
+    for m.state in _cases(m, node):
+        with contextlib.suppress(DeadEnd):
+            m.outcomes = None
+            true, false = outcomes(m, _call(m, node, True) if type(node) is ast.Call else evaluate(m, node))
+            holds += true
+            fails += false
+    has_key = (
+        fails if _is_compare(node, ast.NotIn) else holds if type(node) is ast.Call or _is_compare(node, ast.In) else []
+    )
+    for ending in has_key:
         _note_presence(m, node, ending.state)
+    return holds, fails
+
+
+def outcomes(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
+    """Where a value is true and where it is false. None stands for the outcomes of a call made as a test."""
+    holds: list[Exit] = []
+    fails: list[Exit] = []
+    for m.state, result in m.outcomes if value is None and m.outcomes else [Exit(m.state, value)]:
+        true, false = decide(m, result)
+        holds += true
+        fails += false
     return holds, fails
 
 
@@ -170,11 +186,7 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
     known = truth(m, value)
     if known is not None:
         return value if known == stops_on else _boolean(m, node, first + 1)
-    stopping = [
-        const(stops_on) if type(each) is Scalar and each.type == "boolean" else each
-        for each in alternatives(value)
-        if truth(m, each) in (None, stops_on)
-    ]
+    stopping = [_known_to_be(stops_on, each) for each in alternatives(value) if truth(m, each) in (None, stops_on)]
     deps = test_deps(m, value)
     if first == len(node.values) - 2 and type(node.values[-1]) is ast.Constant:
         result = m.either([*stopping, evaluate(m, node.values[-1])], deps)
@@ -182,6 +194,12 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
         result = m.paths([lambda: m.either(stopping, deps), lambda: _boolean(m, node, first + 1)], deps)
     is_test = type_of(value) == "boolean" and type(result) is not Const
     return tainted(result, value.deps) if is_test else result
+
+
+def _known_to_be(is_true: bool, value: Value) -> Value:
+    if type(value) is Scalar and value.type == "boolean":
+        return const(is_true)
+    return value._replace(column=value.column._replace(nullable=False)) if is_true and type(value) is Data else value
 
 
 def _compare(m: Machine, node: Any) -> Value:

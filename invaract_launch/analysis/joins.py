@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
+from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.rows import candidates, spelt_out
 from invaract_launch.analysis.values import (
     NO_DEPS,
@@ -70,6 +71,7 @@ class Joiner:
         if type(a) is type(b) and a == b:
             return a
         merged = list(alternatives(a))
+        spend(len(merged))
         for new in alternatives(b):
             for index, old in enumerate(merged):
                 if (both := self._merge(old, new)) is not None:
@@ -121,6 +123,8 @@ class Joiner:
         kinds = {kind, type(b)}
         if found == "null" or Json in kinds or any(getattr(each, "parsed", None) for each in (a, b)):
             return None
+        if _may_be_none(a) or _may_be_none(b):
+            return None
         if Scalar in kinds or kinds == {Data, Const} or (self.widen and Data not in kinds):
             return Scalar(found, deps_of(a) | deps_of(b) | control)
         return None
@@ -134,9 +138,11 @@ class Joiner:
         by_type: dict[str | None, list[Value]] = {}
         for each in values:
             by_type.setdefault(None if is_cell(each) else type_of(each), []).append(each)
+        if any(map(_may_be_none, values)):
+            by_type.setdefault("null", [])
         others = by_type.pop(None, [])
         if len(others) > MAX_ALTERNATIVES and any(type(each) is Tagged for each in others):
-            raise OverflowError("more output tags than the analysis follows")
+            raise GiveUp("more output tags than the analysis follows")
         scalars = [Scalar(str(name), self.control.union(*map(deps_of, group))) for name, group in by_type.items()]
         return [*scalars, *(others if len(others) <= MAX_ALTERNATIVES else [self._opaque(others)])]
 
@@ -197,6 +203,10 @@ class Joiner:
             family=a.family | b.family,
             deps=a.deps | b.deps | (NO_DEPS if same_length else self.control),
         )
+
+
+def _may_be_none(value: Value) -> bool:
+    return type(value) is Data and value.column.nullable is not False
 
 
 def _alike(a: Row, b: Row) -> bool:

@@ -172,7 +172,7 @@ def _by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Valu
             else own.get(1 if verb.startswith(("copy", "move", "rename")) else 0, "path", "file")
         )
         if path and _is_temporary(m, path):
-            kind = table.HARMLESS
+            return m.new(Opaque(m.gap("a temporary file"), "tempfile()", deps=deps))
         elif path and len(found := patterns(m.freeze(path))) == 1:
             target = found[0]
     effect = Effect(kind, call.name.replace("()", ""), m.site, (), kind != LOG or _has_data(m, own.values), target)

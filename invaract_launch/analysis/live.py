@@ -251,4 +251,4 @@ def public_name(target: Any) -> str:
     if is_module:
         return module
     name = str(target.__qualname__).removeprefix("openssl_")
-    return name if module == "builtins" else f"{module}.{name}"
+    return name if module == "builtins" or target is open else f"{module}.{name}"

@@ -6,11 +6,13 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from invaract_launch.analysis.aliases import Change, Edit, families_in, renamed, weakened
+from invaract_launch.analysis.aliases import Change, Edit, families_in, forgetting, is_handle, renamed, weakened
+from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.joins import Joiner, join_all, slot_of
 from invaract_launch.analysis.live import World
 from invaract_launch.analysis.rows import with_slot
 from invaract_launch.analysis.values import (
+    LEAVES,
     NO_DEPS,
     Data,
     Deps,
@@ -25,6 +27,7 @@ from invaract_launch.analysis.values import (
     Value,
     alternatives,
     as_row,
+    children,
     deps_of,
     family_of,
     incidental,
@@ -32,11 +35,10 @@ from invaract_launch.analysis.values import (
     is_cell,
     remapped,
     tainted,
-    through,
 )
 from invaract_launch.plan import ALWAYS, Briefing, Effect, Gap, Join, Key, Misread, Site
 
-MAX_OPERATIONS = 400_000
+MAX_NESTING = 16
 MAX_LOOP_ROUNDS = 10
 
 
@@ -57,14 +59,6 @@ class _Serials(threading.local):
 
 
 serials = _Serials()
-
-
-class GiveUp(Exception):
-    """The code cannot be read; the message says why."""
-
-
-class BudgetSpent(GiveUp):
-    pass
 
 
 class DeadEnd(Exception):
@@ -131,7 +125,6 @@ class Machine:
         self.node: Any = None
         self.step_site = site
         self.first_serial = next(serials)
-        self.operations = 0
         self.presence = ALWAYS  # of the keys being stored
         self.calling: list[Any] = []
         self.attempts: list[Attempt] = []
@@ -174,11 +167,6 @@ class Machine:
         """A harmless value of a type that is not known."""
         return self.new(Opaque(self.gap(reason), deps=deps))
 
-    def spend(self, operations: int = 1) -> None:
-        self.operations += operations
-        if self.operations > MAX_OPERATIONS:
-            raise BudgetSpent("the code is too long to follow")
-
     # The heap
 
     def new(self, cell: Value) -> Ref:
@@ -218,22 +206,27 @@ class Machine:
 
     def freeze(self, value: Value, state: State | None = None, since: int | None = None) -> Value:
         """The value with its objects copied in: all of them, or those made `since` a serial."""
-        source, visiting = state or self.state, set()
+        if type(value) in LEAVES:
+            return value
+        source, visiting = state or self.state, []
 
         def visit(each: Value) -> Value:
-            if type(each) is not Ref:
-                return remapped(each, visit)
-            if since is not None and each.address < since:
-                return each
-            cell = tainted(self._cell(each.address, source), each.deps)
-            if each.address in visiting:
-                return Opaque(self.gap("an object that holds itself"), unread=True, family=family_of(cell))
-            self.spend()
-            self._copied.update(family_of(cell))
-            visiting.add(each.address)
-            cell = remapped(cell, visit)
-            visiting.remove(each.address)
-            return cell
+            address = None
+            if type(each) is Ref:
+                if since is not None and each.address < since:
+                    return each
+                address, each = each.address, tainted(self._cell(each.address, source), each.deps)
+                self._copied.update(family_of(each))
+                if address in visiting:
+                    return Opaque(
+                        Gap("an object that holds itself"), unread=True, family=family_of(each), deps=deps_of(each)
+                    )
+            if len(visiting) > MAX_NESTING:
+                raise GiveUp(f"data nested more than {MAX_NESTING} levels deep")
+            visiting.append(address)
+            each = remapped(each, visit)
+            visiting.pop()
+            return each
 
         return visit(value)
 
@@ -254,7 +247,7 @@ class Machine:
             if any(each[0] for each in older):
                 self.changes.append(change)
             for store in (heap, self.state.variables):
-                self.spend(len(store) // 8)
+                spend(len(store) // 8)
                 store.update({key: weakened(each, change) for key, each in store.items() if key != ref.address})
         heap[ref.address] = edit(cell, argument)
 
@@ -279,20 +272,11 @@ class Machine:
     def forget(self, value: Value, gap: Gap, deps: Deps) -> None:
         """Code that was not read may have changed everything that it could reach from the value."""
 
-        def edit(cell: Value, _: Value) -> Value:
-            if type(cell) is Opaque and cell.name:
-                return cell
-            return Opaque(gap, unread=True, family=family_of(cell), deps=through(gap, deps | self._known_deps(cell)))
-
-        if type(value) is Ref:
-            cell = self.open(value)
-            if not (type(cell) is Opaque and cell.name):
-                self.write(value, edit, deep=True)
-        else:
-            remapped(value, lambda inner: self.forget(inner, gap, deps) or inner)  # type: ignore[func-returns-value]
-
-    def _known_deps(self, cell: Value) -> Deps:
-        return deps_of(self.freeze(cell)) if is_cell(cell) else NO_DEPS
+        if type(value) is not Ref:
+            for inner in children(value) if type(value) in (Tuple, OneOf, Tagged, Partial) else ():
+                self.forget(inner, gap, deps)
+        elif not is_handle(self.open(value)):
+            self.write(value, forgetting(gap, deps), deep=True)
 
     # Paths
 
@@ -303,12 +287,30 @@ class Machine:
         exits = sorted(exits, key=lambda each: [condition[:2] for condition in each.state.conditions])
         done = [exits[0]]
         for following in exits[1:]:
-            while len(done) > 1 and _shared(done[-2], done[-1]) >= _shared(done[-1], following):
+            while len(done) > 1 and _closeness(done[-2], done[-1]) >= _closeness(done[-1], following):
                 done[-2:] = [self._join(done[-2], done[-1], weak)]
             done.append(following)
         while len(done) > 1:
             done[-2:] = [self._join(done[-2], done[-1], weak)]
         return done[0]
+
+    def two_ways(self, before: tuple[Any, ...], holds: list[Exit], fails: list[Exit]) -> tuple[list[Exit], list[Exit]]:
+        """Many paths through a test as one on each side, under one condition: what tells the sides apart."""
+        if (
+            len(holds) < 2
+            and len(fails) < 2
+            and all(len(each.state.conditions) <= len(before) + 1 for each in holds + fails)
+        ):
+            return holds, fails
+        labelled = [
+            (each.state.conditions[len(before) :], side) for side, exits in enumerate((holds, fails)) for each in exits
+        ]
+        test, deps = next(serials), _deciding(labelled)
+        sides = [[self.merge(exits)] if exits else [] for exits in (holds, fails)]
+        for side, exits in enumerate(sides):
+            for each in exits if holds and fails else ():
+                each.state.conditions = (*before, (test, side, deps))
+        return sides[0], sides[1]
 
     def resume(self, exits: list[Exit], weak: bool = False) -> Value:
         self.state, value = self.merge(exits, weak)
@@ -318,7 +320,7 @@ class Machine:
         a, b, shared = left.state, right.state, _shared(left, right)
         control = NO_DEPS.union(*[each[2] for each in (*a.conditions[shared:], *b.conditions[shared:])])
         joiner = Joiner(control, weak, widen, lambda v: self.freeze(v, a), lambda v: self.freeze(v, b))
-        self.spend((len(a.variables) + len(a.heap)) // 8)
+        spend((len(a.variables) + len(a.heap)) // 8)
         variables, heap = {**a.variables, **b.variables}, {**a.heap, **b.heap}
         for key in variables:
             x, y = a.variables.get(key), b.variables.get(key)
@@ -387,7 +389,7 @@ class Machine:
         def settle(value: Value) -> Value:
             return renamed(self.freeze(value, state, since), age)
 
-        self.spend(len(state.variables) + len(state.heap))
+        spend(len(state.variables) + len(state.heap))
         variables = {key: settle(each) for key, each in state.variables.items()}
         return State(variables, {at: settle(cell) for at, cell in state.heap.items() if at < since}, state.conditions)
 
@@ -416,3 +418,20 @@ class Machine:
 def _shared(left: Exit, right: Exit) -> int:
     pairs = enumerate(zip(left.state.conditions, right.state.conditions))
     return next((i for i, (x, y) in pairs if x is not y), min(len(left.state.conditions), len(right.state.conditions)))
+
+
+def _closeness(left: Exit, right: Exit) -> tuple[int, bool]:
+    shared = _shared(left, right)
+    parting = [each[0] for side in (left, right) for each in side.state.conditions[shared : shared + 1]]
+    return shared, len(parting) == 2 and parting[0] == parting[1]
+
+
+def _deciding(paths: list[tuple[tuple[Any, ...], int]]) -> Deps:
+    """What the tests depend on, of those under which paths with different labels part."""
+    if len({label for _, label in paths}) < 2:
+        return NO_DEPS
+    below: dict[Any, list[tuple[tuple[Any, ...], int]]] = {}
+    for conditions, label in paths:
+        if conditions:
+            below.setdefault(conditions[0], []).append((conditions[1:], label))
+    return NO_DEPS.union(*(condition[2] | _deciding(rest) for condition, rest in below.items()))

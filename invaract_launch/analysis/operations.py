@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from invaract_launch.analysis.aliases import families_in, renamed, unshared, weakened
 from invaract_launch.analysis.attributes import ANSWER, attribute
-from invaract_launch.analysis.expressions import decide
+from invaract_launch.analysis.budget import GiveUp
+from invaract_launch.analysis.expressions import outcomes
 from invaract_launch.analysis.flows import Flow, paired, with_sides
 from invaract_launch.analysis.joins import Joiner, join, join_all
 from invaract_launch.analysis.keys import key_members
-from invaract_launch.analysis.machine import Call, DeadEnd, Exit, GiveUp, Machine, State, serials
+from invaract_launch.analysis.machine import Call, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.sequences import any_item, items_of, unpacked
 from invaract_launch.analysis.statements import attempted
 from invaract_launch.analysis.values import (
@@ -73,12 +74,10 @@ def as_list(m: Machine, result: Value) -> Value:
 def kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
     """A filter's list: the element, as the test leaves it known, or nothing."""
     m.outcomes = None
-    value = m.apply(test, call._replace(as_test=True))
-    exits = []
-    for m.state, result in m.outcomes if value is None and m.outcomes else [Exit(m.state, value)]:
-        for states, elements in zip(decide(m, result), ([element], [])):
-            exits += [Exit(each.state, listed([m.freeze(one, each.state) for one in elements])) for each in states]
-    return m.resume(exits)
+    before = m.state.conditions
+    holds, fails = m.two_ways(before, *outcomes(m, m.apply(test, call._replace(as_test=True))))
+    kept = [Exit(each.state, listed([m.freeze(element, each.state)])) for each in holds]
+    return m.resume([*kept, *(Exit(each.state, listed(())) for each in fails)])
 
 
 def per_element(

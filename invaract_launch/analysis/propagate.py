@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from invaract_launch.analysis import calls
-from invaract_launch.analysis.aliases import Change, families_in, weakened
+from invaract_launch.analysis import budget, calls
+from invaract_launch.analysis.aliases import Change, families_in, forgetting, weakened
+from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.flows import Flow, paired
 from invaract_launch.analysis.live import World
-from invaract_launch.analysis.machine import DeadEnd, GiveUp, Machine, serials
+from invaract_launch.analysis.machine import DeadEnd, Machine, serials
 from invaract_launch.analysis.operations import Inputs, Operation, Outputs
 from invaract_launch.analysis.values import ANY_TAG, NO_DEPS, Opaque, deps_of, through
 from invaract_launch.plan import POST, UNKNOWN, WRITE, Briefing, Effect, Gap, Site
@@ -51,6 +54,7 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
 
     for index, node in enumerate(nodes):
         serials.restart(index)
+        budget.renew()
         main = [shared.allowing_for_changes(index, port, flow_at(port)) for port in node.inputs]
         inputs = Inputs(main, [flow_at(port) for port in node.sides])
         machine = Machine(world, briefing, node.site, calls.apply)
@@ -62,12 +66,13 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
 def _run(m: Machine, operation: Operation, inputs: Inputs) -> Outputs:
     try:
         return operation(m, inputs)
-    except (GiveUp, OverflowError) as error:
+    except GiveUp as error:
         gap = m.gap(str(error))
     except (DeadEnd, RecursionError):
         gap = m.gap("code that always raises an error, or nests too deeply")
     except Exception as error:  # a fault of ours makes the step unknown; it must not stop the job
         gap = m.gap(f"code that the analysis failed on ({type(error).__name__})")
+    budget.renew()
     m.misreads.clear()
     m.groupings.clear()
     m.joins.clear()
@@ -80,9 +85,8 @@ def unknown_step(m: Machine, inputs: Inputs, gap: Gap, may_act: bool = True) -> 
     deps = through(gap, NO_DEPS.union(*(deps_of(flow.value) for flow in flows)))
     if may_act:
         m.observe(Effect(UNKNOWN, gap.reason, gap.site), deps)
-        m.state.heap.clear()
         for flow in inputs.main:
-            m.forget(m.place(flow.value), gap, deps)
+            m.changes.append(Change(frozenset(families_in(flow.value)), forgetting(gap, deps), None, deep=True))
     together = (
         inputs.flow
         if len(inputs.main) == 1
@@ -107,17 +111,20 @@ class _Sharing:
 
     def allowing_for_changes(self, index: int, port: Port, flow: Flow) -> Flow:
         changes = self.seen.get((index, port), ())
-        if changes and self.give_up:
-            return flow.obscured(Gap("rows that several steps keep changing", self.nodes[index].site))
-        for change in changes:
-            flow = flow._replace(value=weakened(flow.value, change))
-        return flow
+        if not changes:
+            return flow
+        if not self.give_up:
+            with contextlib.suppress(GiveUp):
+                return flow._replace(value=functools.reduce(weakened, changes, flow.value))
+        added = NO_DEPS.union(*(deps_of(each.argument) for each in changes if each.argument))
+        return flow.obscured(Gap("rows that several steps keep changing", self.nodes[index].site), added)
 
     def unstable_for(self, index: int) -> frozenset[Any]:
         return frozenset(key for key, steps in self.changed_by.items() if steps != {index})
 
     def learn(self, visits: list[Visit]) -> bool:
         """Whether the walk showed anything that it had not allowed for."""
+        budget.renew()
         readers: dict[Any, int] = {}
         for visit in visits:
             for key in visit.machine.captured:
@@ -143,6 +150,7 @@ class _Sharing:
         below: dict[int, list[Change]] = {}
         holders = {}
         for index in reversed(range(len(visits))):
+            budget.renew()
             changes = below.pop(index, [])
             changes += visits[index].machine.changes
             for port, flow in zip(self.nodes[index].inputs, visits[index].inputs.main):

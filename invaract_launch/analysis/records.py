@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.joins import Joiner, join, join_all, slot_of
 from invaract_launch.analysis.keys import note_equality
 from invaract_launch.analysis.machine import Machine
@@ -67,7 +68,7 @@ def find(m: Machine, holder: Value, key: Value) -> tuple[Value, str]:
 def _find_any(m: Machine, row: Row, key: Value) -> Value:
     excluded = getattr(key, "excludes", ())
     named = [m.freeze(slot.value) for name, slot in known_slots(row).items() if name not in excluded]
-    m.spend(len(named) // 4)
+    spend(len(named) // 4)
     value = join_all([*named, *unnamed_values(row)])
     if value is None:
         return None

@@ -6,7 +6,8 @@ import builtins
 from types import FunctionType
 from typing import Any
 
-from invaract_launch.analysis.machine import Exit, GiveUp, Machine, State, serials
+from invaract_launch.analysis.budget import GiveUp
+from invaract_launch.analysis.machine import Exit, Machine, State, serials
 from invaract_launch.analysis.values import Value
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.joins import join, join_all
 from invaract_launch.analysis.machine import DeadEnd, Machine
 from invaract_launch.analysis.rows import known_slots, unnamed_values
@@ -72,7 +73,7 @@ def view(m: Machine, value: Value, pick: Callable[[Value, Value], Value]) -> Ite
     """A row's keys, values or items."""
     row = as_row(m.open(value))
     slots = known_slots(row)
-    m.spend(len(slots))
+    spend(len(slots))
     items = listed((pick(const(key), tainted(slot.value, row.deps)) for key, slot in slots.items()), "view")
     presences = tuple(slot.presence for slot in slots.values())
     doubtful = [slot.value for slot in slots.values() if slot.presence not in (ALWAYS, ASSUMED)]
@@ -100,7 +101,7 @@ def is_exact(items: Items) -> bool:
 
 def any_item(m: Machine, items: Items) -> Value:
     """A frozen value that stands for every item; None if there can be none."""
-    m.spend(len(items.items))
+    spend(len(items.items))
     return join_all([*map(m.freeze, items.items), items.rest])
 
 

@@ -11,9 +11,10 @@ from typing import Any
 from invaract_launch.analysis import operators, records, scopes
 from invaract_launch.analysis.assignments import assign
 from invaract_launch.analysis.attributes import attribute
-from invaract_launch.analysis.expressions import branch, closure, evaluate, on_either
+from invaract_launch.analysis.budget import GiveUp, spend
+from invaract_launch.analysis.expressions import branch, closure, evaluate
 from invaract_launch.analysis.loops import for_each
-from invaract_launch.analysis.machine import Attempt, DeadEnd, Exit, GiveUp, Machine, State, serials
+from invaract_launch.analysis.machine import Attempt, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.sequences import blurred, extend
 from invaract_launch.analysis.values import (
     FALSE,
@@ -29,15 +30,37 @@ from invaract_launch.analysis.values import (
     type_of,
 )
 
+MAX_OPEN_PATHS = 4
+
 
 def execute(m: Machine, statements: list[Any]) -> None:
+    m.resume(paths_through(m, statements))
+
+
+def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
+    """The states in which a block ends. After an `if` that some paths leave early, the others are kept apart."""
+    paths = [Exit(m.state)]
     for node in statements:
-        m.node = node
         handler = _HANDLERS.get(type(node).__name__)
+        m.node, entering, paths = node, paths, []
         if handler is None:
             raise GiveUp(f"{type(node).__name__} is syntax that is not read")
-        m.spend()
-        handler(m, node)
+        for m.state, _ in entering:
+            m.node = node
+            spend()
+            paths += _if(m, node) if handler is _if else _ends(m, lambda: handler(m, node))  # noqa: B023
+        if not paths:
+            break
+        if len(paths) > MAX_OPEN_PATHS:
+            paths = [m.merge(paths)]
+    return paths
+
+
+def run_body(m: Machine, function: Any) -> None:
+    """Runs a function to each of its ends, which its scope then lists."""
+    is_lambda = type(function) is ast.Lambda
+    for m.state, _ in [Exit(m.state)] if is_lambda else paths_through(m, function.body):
+        _ends(m, lambda: give_back(m, function.body if is_lambda else None))
 
 
 def give_back(m: Machine, node: Any) -> None:
@@ -88,8 +111,14 @@ def _delete(m: Machine, node: Any) -> None:
             assign(m, target, None, evaluate)
 
 
-def _if(m: Machine, node: Any) -> None:
-    on_either(m, node.test, lambda: execute(m, node.body), lambda: execute(m, node.orelse))
+def _if(m: Machine, node: Any) -> list[Exit]:
+    scope, paths = m.scope, []
+    left_early = len(scope.returns) + len(scope.breaks) + len(scope.continues)
+    for states, block in zip(branch(m, node.test), (node.body, node.orelse)):
+        for m.state, _ in states:
+            paths += paths_through(m, block)
+    is_whole = left_early == len(scope.returns) + len(scope.breaks) + len(scope.continues)
+    return [m.merge(paths)] if paths and is_whole else paths
 
 
 def _loop(m: Machine, node: Any) -> None:

@@ -7,6 +7,7 @@ import string
 from collections.abc import Iterable
 from typing import Any
 
+from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.records import get, is_record
 from invaract_launch.analysis.sequences import is_exact, items_of
@@ -31,7 +32,7 @@ def text(m: Machine, pieces: Iterable[Any], kind: str = "string") -> Value:
                 parts[-1] += part
             elif part != "":
                 parts.append(part)
-    m.spend(len(parts) // 8)
+    spend(len(parts) // 8)
     if all(type(part) is str or (type(part) is Const and type(part.value) in (str, int, float)) for part in parts):
         deps = deps.union(*(part.deps for part in parts if type(part) is Const))
         whole = "".join(part if type(part) is str else str(part.value) for part in parts)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from invaract_launch.analysis.budget import spend
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
 
 Value = Any  # one of the classes below
@@ -279,10 +280,11 @@ def remapped(value: Value, change: Callable[[Value], Value]) -> Value:
     """The value with `change` applied to each value directly in it; itself, if none changes."""
     kind = type(value)
     if kind is Row:
+        spend(1 + len(value.fields) // 64)
         fields = {
             key: slot._replace(value=new)
             for key, slot in value.fields.items()
-            if slot and type(slot.value) not in _LEAVES and (new := change(slot.value)) is not slot.value
+            if slot and type(slot.value) not in LEAVES and (new := change(slot.value)) is not slot.value
         }
         rest = value.rest and change(value.rest)
         return (
@@ -294,8 +296,9 @@ def remapped(value: Value, change: Callable[[Value], Value]) -> Value:
     name = _SEQUENCES.get(kind)
     if name is None:
         return value
+    spend()
     old = getattr(value, name)
-    new = [each if type(each) in _LEAVES else change(each) for each in old]
+    new = [each if type(each) in LEAVES else change(each) for each in old]
     if any(a is not b for a, b in zip(old, new)):
         value = value._replace(**{name: tuple(new)})
     if kind is Items and value.rest and (rest := change(value.rest)) is not value.rest:
@@ -305,7 +308,7 @@ def remapped(value: Value, change: Callable[[Value], Value]) -> Value:
     return value
 
 
-_LEAVES = frozenset([Const, Scalar, Text, Json, Named])
+LEAVES = frozenset([Const, Scalar, Text, Json, Named])
 _SEQUENCES = {Items: "items", Tuple: "items", OneOf: "alternatives", Partial: "args"}
 
 
@@ -331,6 +334,7 @@ def deps_of(value: Value) -> Deps:
         return value.origins | value.deps if value.deps else value.origins  # type: ignore[no-any-return]
     if kind is Const or kind is Scalar or kind is Opaque:
         return value.deps  # type: ignore[no-any-return]
+    spend()
     found: set[Origin] = set(value.deps)
     for child in children(value):
         found |= deps_of(child)

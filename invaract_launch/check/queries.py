@@ -115,11 +115,17 @@ class _Tracer:
         key = id(scope.expression)
         if key not in self._outputs:
             self._outputs[key] = [], set()  # a recursive CTE meets itself
-            self._outputs[key] = self._of_union(scope) if scope.union_scopes else self._of_select(scope)
+            self._outputs[key] = self._of_union(scope) if self._sides(scope) else self._of_select(scope)
         return self._outputs[key]
 
+    def _sides(self, scope: Any) -> list[Any]:
+        """The two halves of a UNION or the like."""
+        node = scope.expression
+        is_union = isinstance(node, exp.SetOperation)
+        return [self._scopes[id(each.unnest())] for each in (node.left, node.right)] if is_union else []
+
     def _of_union(self, scope: Any) -> tuple[list[Column], set[Origin]]:
-        (left, left_stars), (right, right_stars) = map(self.outputs, scope.union_scopes)
+        (left, left_stars), (right, right_stars) = map(self.outputs, self._sides(scope))
         aligned = len(left) == len(right) and not (left_stars or right_stars)
         by_name = {each.name: each.sources for each in right}
         anything = (*(each for column in right for each in column.sources), *right_stars)
@@ -220,7 +226,7 @@ class _Tracer:
         sources = {
             alias: each
             for alias, (_, each) in scope.selected_sources.items()
-            if getattr(each, "expression", 0) is not skip
+            if skip is None or getattr(each, "expression", 0) is not skip
         }
         unnests = {
             each.expression.alias_column_names[0]: each
@@ -258,8 +264,8 @@ class _Tracer:
         key = id(scope.expression)
         if key not in self._filtered:
             self._filtered[key] = set()
-            if scope.union_scopes:
-                left, right = map(self.filtered, scope.union_scopes)
+            if self._sides(scope):
+                left, right = map(self.filtered, self._sides(scope))
                 found = {
                     each
                     for each in left | right

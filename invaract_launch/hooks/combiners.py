@@ -9,8 +9,9 @@ from apache_beam.transforms import core
 
 from invaract_launch.analysis import operations
 from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.flows import Flow
-from invaract_launch.analysis.machine import Call, GiveUp, Machine
+from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.operations import Inputs, Outputs, combined, grouped, regrouped
 from invaract_launch.analysis.sequences import any_item, items_of, unpacked
 from invaract_launch.analysis.values import Items, Named, Scalar, Tuple, Value, deps_of, incidental, indirect, many

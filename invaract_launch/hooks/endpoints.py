@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.flows import Flow, paired
-from invaract_launch.analysis.machine import Call, DeadEnd, GiveUp, Machine, serials
+from invaract_launch.analysis.machine import Call, DeadEnd, Machine, serials
 from invaract_launch.analysis.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.propagate import unknown_step
 from invaract_launch.analysis.rows import spelt_out

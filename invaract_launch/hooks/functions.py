@@ -13,8 +13,9 @@ from apache_beam.utils.python_callable import PythonCallableWithSource
 
 from invaract_launch.analysis import operations
 from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.live import World, class_attribute
-from invaract_launch.analysis.machine import Call, GiveUp, Machine
+from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.operations import Emit, Inputs, Outputs, as_list, per_element
 from invaract_launch.analysis.sequences import positional
 from invaract_launch.analysis.values import (

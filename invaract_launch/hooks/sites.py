@@ -29,6 +29,7 @@ _EXAMPLES = f"{_BEAM}examples{os.sep}"
 _applied_at: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
 
+@functools.cache
 def patch() -> None:
     original = AppliedPTransform.__init__
 

@@ -11,6 +11,7 @@ import apache_beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, StandardOptions
 from apache_beam.transforms.external import ExternalTransform
 
+from invaract_launch.analysis import budget
 from invaract_launch.analysis.flows import flattened
 from invaract_launch.analysis.machine import Machine
 from invaract_launch.analysis.operations import Inputs, Outputs
@@ -183,6 +184,7 @@ def _named_by(element: Any, template: Read) -> tuple[Read, str | None]:
 
 
 def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ...]) -> Step:
+    budget.renew()
     m, flows = visit.machine, [*visit.inputs.main, *visit.inputs.sides]
     effects = tuple(
         each._replace(sources=origins(frozenset(each.sources)), target=each.target and connectors.scrubbed(each.target))

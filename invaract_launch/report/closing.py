@@ -44,9 +44,7 @@ def close(result: Result, settings: Settings, log: Log) -> int:
         line = " ".join(headline(result).split()).encode(errors="replace")[:MAX_TERMINATION_BYTES]
         _save(settings.termination_log, line.decode(errors="ignore") + "\n", log)
     if result.outcome == "refused" and result.contract:
-        words = text.explanation(
-            f"REFUSED: {text.summary(result.contract, result.verdict)}", result.contract, result.cases, result.verdict
-        )
+        words = text.refusal(result.contract, result.cases, result.verdict)
         log.error(words, outcome="refused", violations=[each._asdict() for each in result.verdict.violations])
     elif result.code == BAD_CONFIGURATION and not result.contract and result.reason:
         log.error(

@@ -58,6 +58,10 @@ def announce(log: Log, cases: Sequence[Case], verdict: Verdict, settings: Settin
         log.info(message, outcome="passed", contract=contract.reference, unchecked=len(verdict.unchecked))
 
 
+def refusal(contract: Contract, cases: Sequence[Case], verdict: Verdict) -> str:
+    return explanation(f"REFUSED: {summary(contract, verdict)}", contract, cases, verdict)
+
+
 def explanation(headline: str, contract: Contract, cases: Sequence[Case], verdict: Verdict) -> str:
     shown = verdict.violations[:MAX_FINDINGS]
     marked = {each.step for each in verdict.violations}

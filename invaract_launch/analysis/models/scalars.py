@@ -7,7 +7,8 @@ import collections.abc
 from typing import Any
 
 from invaract_launch.analysis import operators
-from invaract_launch.analysis.machine import Call, GiveUp, Machine
+from invaract_launch.analysis.budget import GiveUp
+from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.models import model
 from invaract_launch.analysis.values import (
     ANY_TAG,

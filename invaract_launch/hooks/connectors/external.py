@@ -50,9 +50,9 @@ def _registry_restored() -> Iterator[None]:
 
 def _settings(transform: Any) -> Any:
     from apache_beam.coders import RowCoder
-    from apache_beam.portability.api.external_transforms_pb2 import ExternalConfigurationPayload
+    from apache_beam.portability.api import external_transforms_pb2
 
-    payload = ExternalConfigurationPayload.FromString(transform._payload)
+    payload = external_transforms_pb2.ExternalConfigurationPayload.FromString(transform._payload)
     with _registry_restored():
         return RowCoder(payload.schema).decode(payload.payload)
 

@@ -1,0 +1,65 @@
+"""The same check in process, for a job's own tests."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+from invaract_launch.configuration import Configuration
+from invaract_launch.errors import CheckNotRun, ConfigurationError, ContractViolation
+from invaract_launch.hooks import sites
+from invaract_launch.hooks.session import describe
+from invaract_launch.hooks.survey import Survey
+from invaract_launch.judging import Judging
+from invaract_launch.plan import Finding
+from invaract_launch.report import text
+from invaract_launch.settings import parse_all
+
+sites.patch()  # steps applied from now on are reported with their lines
+
+
+class PipelineVerdict(NamedTuple):
+    violations: tuple[Finding, ...]
+    warnings: tuple[Finding, ...]
+    unchecked: tuple[Finding, ...]
+    explanation: str  # empty when there are no violations
+
+    def raise_for_violations(self) -> None:
+        if self.violations:
+            raise ContractViolation(self.explanation)
+
+
+def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: Any) -> PipelineVerdict:
+    """Checks a built pipeline without running it, and publishes nothing.
+
+    The settings are the launcher's, as in `trusted_steps=["Notify*"]`. Raises CheckNotRun if a setting or the
+    contract is wrong, or the pipeline cannot be read.
+    """
+    problems: list[str] = []
+    texts = {
+        name: list(map(str, value if isinstance(value, (list, tuple)) else [value]))
+        for name, value in settings.items()
+        if value is not None
+    }
+    values = parse_all({**texts, "contract": [os.fspath(contract)]}, str, problems)
+    problems += [
+        f"{name} is a way of launching, and does not apply here"
+        for name in ("infer", "draft", "warn_only")
+        if name in values
+    ]
+    if problems:
+        raise ConfigurationError("\n".join(problems))
+    configuration = Configuration(values, [])
+    configuration.load()
+    judging = Judging(configuration)
+    try:
+        survey = Survey(pipeline, pipeline.runner)
+        judging.judge(survey.complete(judging.brief(survey.outline)))
+    except CheckNotRun:
+        raise
+    except Exception as error:
+        raise CheckNotRun(f"the pipeline could not be read ({describe(error)})") from error
+    verdict = judging.verdict
+    return PipelineVerdict(
+        *verdict, text.refusal(judging.contract, judging.cases, verdict) if verdict.violations else ""
+    )

@@ -1,0 +1,162 @@
+- name: a filter in a DoFn's helper
+  contract: &filtered {rules: [{type: required_filter_columns, columns: [state]}]}
+  job: |
+    def is_paid(sale): return sale["kind"].lower() == "paid"
+    def keep(r):
+        if not is_paid(r):
+            return
+        yield r
+    sales(p) | beam.Map(lambda r: {**r, "kind": r["state"]}) | beam.FlatMap(keep) | save()
+
+- {name: a filter through None, contract: *filtered, job: 'sales(p) | beam.Map(lambda r: r if r["state"] == "paid" else None) | beam.Filter(lambda r: r is not None) | save()'}
+- {name: a test that drops nothing, contract: *filtered, job: 'sales(p) | beam.Filter(lambda r: r["state"] == "paid" or True) | save()', violations: &unfiltered [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION]}
+- {name: a branch is no filter, contract: *filtered, job: 'sales(p) | beam.Map(lambda r: {**r, "total": 0} if r["state"] else r) | save()', violations: *unfiltered}
+- {name: an unread filter, contract: *filtered, job: 'sales(p) | beam.Filter(lambda r: eval("r")) | save()', violations: [RULE_UNVERIFIABLE]}
+
+- name: catching errors is no filter
+  contract: *filtered
+  job: |
+    def shape(r):
+        try:
+            yield {**r, "state": r["state"].upper()}
+        except Exception:
+            pass
+    sales(p) | beam.FlatMap(shape) | save()
+  violations: *unfiltered
+
+- name: a route that skips the filter
+  contract: *filtered
+  job: |
+    rows = sales(p)
+    (rows | beam.Filter(lambda r: r["state"] == "paid"), rows) | beam.Flatten() | save()
+  violations: *unfiltered
+
+- name: a query's WHERE, GROUP BY and JOIN
+  contract:
+    inputs: []
+    rules:
+      - {type: required_filter_columns, columns: [state]}
+      - {type: required_group_by, columns: [shop_id]}
+      - {type: required_join_columns, columns: [shop_id]}
+      - {type: forbid_cross_join}
+  job: |
+    SQL = """SELECT s.shop_id AS id, COUNT(*) AS total FROM (SELECT * FROM a.b.sales WHERE state = 'paid') s
+             JOIN a.b.shops h ON s.shop_id = h.shop_id, UNNEST(s.items) AS item GROUP BY id"""
+    p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save()
+
+- name: half of a UNION skips the filter, and a cross join
+  contract: {inputs: [], rules: [{type: required_filter_columns, columns: [state]}, {type: forbid_cross_join}]}
+  job: |
+    SQL = "SELECT id, total FROM a.b.sales WHERE state = 'paid' UNION ALL SELECT o.id, o.total FROM a.b.old o CROSS JOIN a.b.shops"
+    p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save()
+  violations: [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION, RULE_CROSS_JOIN_VIOLATION]
+
+- name: a composite group key
+  contract: &grouped {rules: [{type: required_group_by, columns: [shop_id]}]}
+  job: |
+    (sales(p) | beam.Map(lambda r: ((r["shop_id"], r["state"]), r["total"])) | beam.CombinePerKey(sum)
+              | beam.MapTuple(lambda k, n: {"id": k[0], "total": n}) | save())
+  sources: {id: ["in/sales:shop_id"], total: ["in/sales:total", "~in/sales:shop_id", "~in/sales:state"]}
+
+- name: a computed group key
+  contract: *grouped
+  job: |
+    (sales(p) | beam.Map(lambda r: (r["shop_id"] % 2, r["total"]))
+              | beam.CombinePerKey(sum)  # <-
+              | beam.MapTuple(lambda k, n: {"id": k, "total": n}) | save())
+  violations: [RULE_REQUIRED_GROUP_BY_VIOLATION]
+  says: [a value computed from shop_id]
+
+- name: a join by CoGroupByKey
+  contract: &joined
+    inputs: [{name: sales, location: in/sales}, {name: shops, location: in/shops}]
+    rules: [{type: required_join_columns, columns: [shop_id]}, {type: forbid_cross_join}]
+  job: |
+    def join(_, groups):
+        for sale in groups["all the sales"]:
+            for shop in groups["shops"]:
+                yield {"id": sale["id"], "name": shop["name"]}
+    by_shop = lambda r: (r["shop_id"], r)
+    keyed = {"all the sales": sales(p) | "L" >> beam.Map(by_shop), "shops": shops(p) | "R" >> beam.Map(by_shop)}
+    keyed | beam.CoGroupByKey() | beam.FlatMapTuple(join) | save_json()
+  columns: {id: long, name: string}
+  runs: true
+
+- name: a constant key is a cross join
+  contract: *joined
+  job: |
+    both = (sales(p) | "L" >> beam.WithKeys(0), shops(p) | "R" >> beam.WithKeys(0)) | beam.CoGroupByKey()
+    both | beam.FlatMap(lambda kv: kv[1][0]) | save()
+  violations: [RULE_CROSS_JOIN_VIOLATION, RULE_REQUIRED_JOIN_COLUMNS_VIOLATION]
+
+- name: a look-up in a side input is a join
+  contract: *joined
+  job: |
+    names = beam.pvalue.AsDict(shops(p) | beam.Map(lambda r: (r["shop_id"], r["name"])))
+    sales(p) | beam.Map(lambda r, names: {"id": r["id"], "shop": names.get(r["shop_id"])}, names) | save_json()
+  sources: {shop: ["in/shops:name", "~in/shops:shop_id", "~in/sales:shop_id"]}
+  runs: true
+
+- name: every pair with a side input
+  contract: *joined
+  job: sales(p) | beam.FlatMap(lambda r, all:[{**r, **s} for s in all], all=beam.pvalue.AsIter(shops(p))) | save()
+  violations: [RULE_CROSS_JOIN_VIOLATION, RULE_REQUIRED_JOIN_COLUMNS_VIOLATION]
+
+- name: a renamed sensitive column, with its path
+  contract: &sensitive
+    inputs:
+      - name: sales
+        location: in/sales
+        schema:
+          fields:
+            - {name: email, type: string, sensitivityTags: [pii]}
+            - {name: address, type: struct, properties: [{name: zip, type: string, sensitivityTags: [pii]}]}
+    outputs: [{name: a, location: out/totals, schema: {fields: [{name: id, type: long}, {name: kept, type: string, sensitivityTags: [pii]}]}}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256, job.redact]}]
+  job: sales(p) | "Rename" >> beam.Map(lambda r:dict(id=r["id"], contact=r["email"].lower())) | save_json()
+  violations: &leak [RULE_SENSITIVE_FLOW_VIOLATION]
+  says: ["Sales (job.py:9) -> Rename (job.py:14) as 'contact'"]
+
+- name: masked, tagged or dropped
+  contract: *sensitive
+  job: |
+    from hashlib import sha256
+    def redact(text): return text[:1] + "***"
+    def shape(r):
+        digest = hashlib.sha256()
+        digest.update(r["email"].encode())
+        out = {k: v for k, v in r.items() if k != "email"}
+        out.update(a=sha256(r["email"].encode()).hexdigest(), b=digest.hexdigest(), c=redact(r["email"]), kept=r["email"])
+        del out["address"]["zip"]
+        return out
+    sales(p) | beam.Map(shape) | save_json()
+  runs: true
+
+- {name: a sink's schema drops it, contract: *sensitive, job: sales(p) | save(), warnings: []}
+- {name: a nested field, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: {"a": r["address"]}) | save_json()', violations: *leak, says: [address.zip]}
+- {name: another hash is no mask, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: {"h": hashlib.md5(r["email"].encode()).hexdigest()}) | save_json()', violations: *leak}
+- {name: steering only warns, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: {"id": 1 if "@" in r["email"] else 0}) | save_json()', warnings: *leak}
+- {name: a logged row, contract: *sensitive, job: sales(p) | beam.LogElements() | save(), violations: *leak}
+- {name: through unread code, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: eval("r")) | save()', violations: [RULE_UNVERIFIABLE]}
+
+- name: a dead letter carries the raw line
+  contract:
+    inputs: [{name: clicks, location: in/clicks, schema: {fields: [{name: id, type: long}, {name: ip, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: a, location: out/totals}, {name: b, location: out/bad}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii]}]
+  job: |
+    good, bad = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(lambda l: {"id": json.loads(l)["id"]}).with_exception_handling()
+    good | save_json()
+    bad | beam.io.WriteToText("out/bad")  # <-
+  violations: *leak
+
+- name: a CONTROL input that only filters
+  contract: &control {inputs: [{name: sales, location: in/sales}, {name: shops, location: in/shops, type: control}]}
+  settings: {role_consistency: true}
+  job: sales(p) | beam.Filter(lambda r, ids:r["shop_id"] in ids, beam.pvalue.AsList(shops(p) | beam.Map(lambda s:s["shop_id"]))) | save()
+
+- name: a CONTROL input that reaches a column
+  contract: *control
+  settings: {role_consistency: true}
+  job: sales(p) | beam.Map(lambda r, s:dict(id=r["id"], total=s[0]["shop_id"]), beam.pvalue.AsList(shops(p))) | save()
+  violations: [ROLE_CONSISTENCY_VIOLATION]

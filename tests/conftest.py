@@ -1,0 +1,28 @@
+import os
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+GUARD = Path(__file__).parent / "guard"
+runpy.run_path(str(GUARD / "sitecustomize.py"))
+os.environ.update(
+    NO_GCE_CHECK="true",
+    AWS_EC2_METADATA_DISABLED="true",
+    PYTHONPATH=str(GUARD),
+    PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+)
+for name in ("PYTHONDONTWRITEBYTECODE", "GITHUB_ACTIONS"):
+    os.environ.pop(name, None)
+
+pytest.register_assert_rewrite("workshop")
+
+
+@pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A working directory with input files, a contract and a job."""
+    from workshop import Shop
+
+    monkeypatch.chdir(tmp_path)
+    return Shop(tmp_path)
