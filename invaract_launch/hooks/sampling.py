@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
 from typing import Any
@@ -15,6 +16,13 @@ DEADLINE_SECONDS = 3.0
 MAX_FILES_LISTED = 200
 MAX_FILES_OPENED = 3
 THREADS = 8
+_THREAD_NAME = "invaract-launch schema"
+_RETRYING_LOGGERS = (
+    "apache_beam.utils.retry",
+    "apache_beam.internal.gcp.auth",
+    "google.auth._default",
+    "urllib3.connectionpool",
+)
 
 
 def _parquet(file: Any) -> tuple[Column, ...] | None:
@@ -32,10 +40,18 @@ def _avro(file: Any) -> tuple[Column, ...] | None:
 READERS = {"parquet": _parquet, "avro": _avro}
 
 
+def _is_the_jobs(record: logging.LogRecord) -> bool:
+    """Keeps the clients' retries on our behalf, tracebacks and all, out of the job's log."""
+    return record.threadName != _THREAD_NAME
+
+
 def sample(inputs: set[tuple[str, str]]) -> dict[tuple[str, str], tuple[Column, ...] | Gap]:
     """For each (pattern, format), the columns, or why they could not be had. One deadline covers them all."""
     results: dict[tuple[str, str], tuple[Column, ...] | Gap]
-    results = dict.fromkeys(inputs, Gap(f"its store did not answer within {DEADLINE_SECONDS:g} seconds"))
+    silence = Gap(f"its store did not answer within {DEADLINE_SECONDS:g} seconds, or there are no credentials for it")
+    results = dict.fromkeys(inputs, silence)
+    for name in _RETRYING_LOGGERS if any("://" in pattern for pattern, _ in inputs) else ():
+        logging.getLogger(name).addFilter(_is_the_jobs)
     pending, deadline = sorted(inputs, key=lambda each: "://" not in each[0]), time.monotonic() + DEADLINE_SECONDS
 
     def work() -> None:
@@ -50,7 +66,7 @@ def sample(inputs: set[tuple[str, str]]) -> dict[tuple[str, str], tuple[Column, 
                 results[each] = Gap(f"its files could not be read as {each[1]} ({type(error).__name__})")
 
     # Daemon threads, because a pool would wait for a stalled store when the job exits.
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(min(THREADS, len(inputs)))]
+    threads = [threading.Thread(target=work, name=_THREAD_NAME, daemon=True) for _ in range(min(THREADS, len(inputs)))]
     for thread in threads:
         thread.start()
     for thread in threads:
