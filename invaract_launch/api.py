@@ -50,7 +50,7 @@ def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: 
     if problems:
         raise ConfigurationError("\n".join(problems))
     configuration = Configuration(values, [])
-    configuration.load()
+    configuration.load(publishes=False)
     judging = Judging(configuration)
     try:
         survey = Survey(pipeline, pipeline.runner)

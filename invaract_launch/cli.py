@@ -18,6 +18,8 @@ def main() -> NoReturn:
     if os.name != "posix":
         print("invaract-launch: Windows is not supported; run it under WSL or in a Linux container", file=sys.stderr)
         sys.exit(BAD_CONFIGURATION)
+    if guard := sys.modules.get("invaract_launch.hooks.driver"):  # under another launcher, which takes this for a job
+        guard.set_mode(guard.OFF)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     code = run(sys.argv[1:])

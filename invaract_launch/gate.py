@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import os
+from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.check.case import where
@@ -11,29 +12,46 @@ from invaract_launch.check.judge import combined
 from invaract_launch.configuration import Configuration
 from invaract_launch.errors import NOT_CHECKED, REFUSED, ConfigurationError
 from invaract_launch.judging import Judging
-from invaract_launch.plan import FAIL, REFUSE, RUN, SKIP, WRITE, Answer, Orders, Plan, Site
+from invaract_launch.plan import FAIL, REFUSE, RUN, SKIP, WRITE, Answer, Finding, Orders, Plan, Site, Verdict
+from invaract_launch.rehearsals import Rehearsals
 from invaract_launch.report import text
-from invaract_launch.report.closing import close, write_result
-from invaract_launch.report.drafts import Drafts
-from invaract_launch.report.log import Log
+from invaract_launch.report.reporter import Reporter
 from invaract_launch.report.result import Result
 from invaract_launch.settings import Settings
 from invaract_launch.supervisor.supervise import Ending
+
+MAX_SKIPPED_CALLS = 1000
 
 
 class Gate:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
-        self.log = Log(configuration.settings)
-        self.drafts = Drafts(configuration.settings, self.log)
         self.judging = Judging(configuration)
+        self.rehearsals = Rehearsals(self.judging)
+        self.reporter = Reporter(
+            configuration.settings, configuration.contract, configuration.routes, configuration.lineage
+        )
         self.troubles: list[str] = list(filter(None, [configuration.trouble]))
-        self.beam_is_loaded = False
+        self.beam_loads = 0
+        self._loads_before_rehearsal = 0
+        self._rehearsed_refusal = Verdict()
+        self._skipped: dict[Finding, None] = {}
         self._built: dict[str, list[Site | None]] = {}
         self._submitted: collections.Counter[str] = collections.Counter()
-        self._noticed: set[str] = set()
-        self._show_notices()
-        write_result(Result("not_checked", None, "the launcher ended before the job did"), self.settings, self.log)
+        self._handlers: dict[str, Callable[..., Any]] = {
+            "orders": self._orders,
+            "built": lambda key, site: self._built.setdefault(key, []).append(site),
+            "submitted": lambda key: self._submitted.update([key]),
+            "outline": self.judging.brief,
+            "check": self._check,
+            "failed": self.not_checked,
+            "governs": lambda paths, _, cwd: Answer(SKIP if self.rehearsals.governs(paths, cwd) else RUN),
+            "skipped": self._note_skipped,
+            "destroys": self._destroys,
+            "rehearse": self._rehearse,
+            "rehearsed": self._rehearsed,
+        }
+        self.reporter.begin(configuration.notices)
 
     @property
     def settings(self) -> Settings:
@@ -45,27 +63,18 @@ class Gate:
 
     @property
     def is_stopping(self) -> bool:
-        return bool(self.troubles) or any(verdict.violations for verdict in self.judging.verdicts)
+        return bool(self.troubles) or self._refusal() is not None
 
-    def _show_notices(self) -> None:
-        for notice in self.configuration.notices:
-            if notice not in self._noticed:
-                self._noticed.add(notice)
-                self.log.warning(notice)
+    def _refusal(self) -> Answer | None:
+        verdict = combined([self.judging.verdict, self._rehearsed_refusal])
+        is_refused = verdict.violations and not self.settings.warn_only
+        return Answer(REFUSE, text.summary(self.judging.contract, verdict)) if is_refused else None
 
     def answer(self, message: Any) -> Any:
         """The reply to one message; None if it needs none."""
-        handlers: dict[str, Any] = {
-            "orders": self._orders,
-            "built": lambda key, site: self._built.setdefault(key, []).append(site),
-            "submitted": lambda key: self._submitted.update([key]),
-            "outline": self.judging.brief,
-            "check": self._check,
-            "failed": self.not_checked,
-        }
         try:
             verb, *details = message
-            return handlers[verb](*details)
+            return self._handlers[verb](*details)
         except ConfigurationError as error:
             return self.not_checked(str(error))
         except Exception as error:
@@ -77,18 +86,15 @@ class Gate:
         return Answer(RUN if self.settings.never_stops_the_job else FAIL, reason)
 
     def _orders(self, job_settings: tuple[tuple[str, str], ...]) -> Orders:
-        self.beam_is_loaded = True
+        self.beam_loads += 1
         self.configuration.add_job_settings(dict(job_settings))
-        self._show_notices()
+        self.reporter.settings = self.settings
+        self.reporter.notify(self.configuration.notices)
         return Orders(self.settings.check_only, self.settings.delegate, self.settings.beam_option)
 
     def _check(self, plan: Plan) -> Answer:
         settings = self.settings
-        if (
-            plan.eager
-            and not plan.writes
-            and not any(each.kind == WRITE for step in plan.steps for each in step.effects)
-        ):
+        if _only_computes(plan):
             return Answer(RUN)
         proceed = Answer(SKIP if settings.check_only else RUN)
         if self.configuration.trouble:
@@ -96,49 +102,87 @@ class Gate:
         if settings.check_only and settings.delegate:
             plan = plan._replace(runner=settings.delegate.rpartition(".")[2])
         case, verdict = self.judging.judge(plan)
-        if settings.is_drafting:
-            self.drafts.add(case)
-        elif verdict.violations and not settings.warn_only:
-            return Answer(REFUSE, text.summary(case.contract, verdict))
-        else:
-            text.announce(self.log, [case], verdict, settings)
-        return proceed
+        self.reporter.checked(case, verdict)
+        return (
+            Answer(REFUSE, text.summary(case.contract, verdict))
+            if verdict.violations and not settings.warn_only
+            else proceed
+        )
+
+    def _note_skipped(self, call: str, target: str | None, site: Site | None) -> None:
+        cwd = os.path.abspath(self.configuration.folder or ".") + "/"
+        target, file = target and target.removeprefix(cwd), site and site.file.removeprefix(cwd)
+        message = f"{call}{f' on {target}' if target else ''} was skipped, because this run only checks"
+        if len(self._skipped) < MAX_SKIPPED_CALLS:
+            self._skipped[
+                Finding("SKIPPED_DRIVER_WRITE", message, file=file, line=site and site.line, location=target)
+            ] = None
+
+    def _destroys(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str) -> Answer:
+        """SKIP asks the job to rehearse first."""
+        if self.settings.allow_driver_writes or not self.rehearsals.must_wait(paths, names, cwd):
+            return Answer(RUN)
+        self._loads_before_rehearsal = self.beam_loads
+        return self._refusal() or (Answer(FAIL, self.troubles[0]) if self.troubles else Answer(SKIP))
+
+    def _rehearse(self, plan: Plan) -> Answer:
+        """Anything but RUN and SKIP ends the rehearsal."""
+        if _only_computes(plan):
+            return Answer(RUN)
+        if self.rehearsals.judging.judge(plan)[1].violations:
+            return self._check(plan)
+        return Answer(SKIP if self.settings.multi_pipeline else FAIL)
+
+    def _rehearsed(self, call: str, site: Site | None, has_beam: bool, code: int | None) -> Answer:
+        if code == 0 and not self.is_stopping:
+            self._rehearsed_refusal = self.rehearsals.judging.judge_together()
+            if self._rehearsed_refusal.violations:
+                self.judging.cases[:] = self.rehearsals.judging.cases
+        if self.is_stopping:
+            return self._refusal() or Answer(FAIL, self.troubles[0])
+        if self.rehearsals.at_stake <= self.rehearsals.cleared or (
+            code == 0 and self.settings.allow_no_pipeline and not self.rehearsals.judging.cases
+        ):
+            return Answer(RUN)
+        if code == 0 and not has_beam and self.beam_loads == self._loads_before_rehearsal:
+            return Answer(RUN, "not a Beam job")
+        return self.not_checked(
+            f"{call} at {where(site, os.getcwd())} would change the output '{min(self.rehearsals.at_stake)}' before there is a "
+            "verdict, and a check-only rehearsal of the job gave none (it has no stdin). Run it with --check-only to see "
+            "why, or pass --allow-driver-writes to let such calls go ahead unchecked"
+        )
 
     def conclude(self, ending: Ending) -> int:
-        settings, cases = self.settings, self.judging.cases
-        verdict, code = self.judging.verdict, ending.code
-        is_complete = bool(cases)
-        if cases and settings.multi_pipeline and not settings.is_drafting:
-            overall = self.judging.judge_together()
-            is_complete = not overall.violations
-            if code == 0 and not self.troubles:  # a job that failed may not have reached its other pipelines
-                verdict = combined([verdict, overall])
-                if overall.violations and settings.warn_only:
-                    text.announce(self.log, cases, overall, settings)
+        settings, cases, code = self.settings, self.judging.cases, ending.code
+        overall = self.judging.judge_together()
+        # A job that failed may not have reached its other pipelines.
+        late = overall if code == 0 and not self.troubles else self._rehearsed_refusal
+        verdict = combined([self.judging.verdict, late, Verdict(warnings=tuple(self._skipped))])
         never_run = self._never_run(cases[0].plan.cwd if cases else os.getcwd())
         reason = "; ".join(self.troubles) or ending.reason
+        notices = self.judging.idle_exemptions() if cases else []
         if not cases and not reason:
             reason = never_run or ("the job ran no pipeline" if code == 0 else "the job ended before it ran a pipeline")
             reason += "; if that is expected, pass --allow-no-pipeline" * (
                 code == 0 and not settings.allow_no_pipeline and not never_run
             )
         elif never_run and not verdict.violations:
-            self.log.warning(never_run)
+            notices.append(never_run)
         if verdict.violations and not settings.warn_only:
-            outcome, code = "refused", REFUSED
+            outcome, code, reason = "refused", REFUSED, "; ".join(self.troubles) or None
         elif reason:
             is_failure = self.troubles or (code == 0 and not settings.allow_no_pipeline)
             outcome, code = "not_checked", NOT_CHECKED if is_failure and not settings.never_stops_the_job else code
         else:
             outcome = "inferred" if settings.is_drafting else "warned" if verdict.violations else "passed"
-            if settings.check_only and code > 0 and is_complete:
-                self.log.warning(
+            if settings.check_only and code > 0 and not overall.violations:
+                notices.append(
                     f"the job exited {code} after its check; under --check-only its output does not exist, so that is ignored"
                 )
                 code = 0
-        self.drafts.finish()
+        self.reporter.notify([*map(text.one_line, self._skipped), *notices])
         contract = None if settings.is_drafting else self.configuration.contract
-        return close(Result(outcome, code, reason, contract, verdict, tuple(cases)), settings, self.log)
+        return self.reporter.end(Result(outcome, code, reason, contract, verdict, tuple(cases)))
 
     def _never_run(self, cwd: str) -> str | None:
         sites = [where(site, cwd) for key, built in self._built.items() for site in built[self._submitted[key] :]]
@@ -147,3 +191,10 @@ class Gate:
             if sites
             else None
         )
+
+
+def _only_computes(plan: Plan) -> bool:
+    """An eager expression that writes nothing is no pipeline."""
+    return (
+        plan.eager and not plan.writes and not any(each.kind == WRITE for step in plan.steps for each in step.effects)
+    )

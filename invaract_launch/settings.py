@@ -23,6 +23,7 @@ class Setting(NamedTuple):
     upstream: str | None = None
     is_path: bool = False  # in a platform file, it is relative to that file
     choices: tuple[str, ...] = ()
+    endings: tuple[str, ...] = ()
 
     @property
     def default(self) -> Any:
@@ -33,10 +34,8 @@ def _switch(help: str, upstream: str | None = None) -> Any:
     return Setting(SWITCH, "", help, upstream)
 
 
-def _text(
-    value_name: str, help: str, upstream: str | None = None, kind: str = TEXT, choices: tuple[str, ...] = ()
-) -> Any:
-    return Setting(kind, value_name, help, upstream, value_name.startswith(("FILE", "REF")), choices)
+def _text(value_name: str, help: str, upstream: str | None = None, kind: str = TEXT, **limits: tuple[str, ...]) -> Any:
+    return Setting(kind, value_name, help, upstream, value_name.startswith(("FILE", "REF")), **limits)
 
 
 class Settings:
@@ -46,6 +45,9 @@ class Settings:
     draft: str | None = _text("FILE", "Write the draft there, unless the file exists; implies --infer")
     warn_only: bool = _switch("Report violations and let the job run")
     result: str | None = _text("FILE", "Write the result there as JSON, on every exit")
+    report: tuple[str, ...] = _text(
+        "FILE", "Write a report there: .html, or JUnit .xml; repeatable", kind=LIST, endings=(".html", ".htm", ".xml")
+    )
     trusted_steps: tuple[str, ...] = _text(
         "A,B*", "Steps that may end the pipeline or have side effects", UNLESS_GOVERNED, LIST
     )
@@ -58,8 +60,26 @@ class Settings:
     location_root: str | None = _text("URI", "Anchor the contract's relative locations there")
     multi_pipeline: bool = _switch("Judge missing inputs and outputs over all the job's pipelines, at exit")
     allow_no_pipeline: bool = _switch("Exiting 0 without running a pipeline is fine")
+    allow_driver_writes: bool = _switch("Let the job's own start-up code change data unguarded")
     beam_option: tuple[tuple[str, str], ...] = _text("NAME=VALUE", "Force a Beam option; repeatable", kind=OPTIONS)
     delegate: str | None = _text("RUNNER", "Replace the job's runner, even one set in code", ALWAYS)
+    config: str | None = _text("FILE", "The platform file")
+    job: str | None = _text("NAME", "The job's entry in the platform file")
+    org_policy: str | None = _text("FILE", "The organisation's policy for contracts", ALWAYS)
+    org_policy_overlays: tuple[str, ...] = _text("FILE,FILE", "Further policies, on top of that one", ALWAYS, LIST)
+    location_map: str | None = _text("FILE", "A .properties file that resolves ref:// locations", UNLESS_GOVERNED)
+    location_url: str | None = _text("URL", "A service that resolves the other ref:// locations", UNLESS_GOVERNED)
+    location_token_env: str | None = _text("VARIABLE", "Holds the location service's bearer token", UNLESS_GOVERNED)
+    registry_url: str | None = _text("URL", "The contract registry", UNLESS_GOVERNED)
+    registry_token_env: str | None = _text("VARIABLE", "Holds the registry's bearer token")
+    odcs_server: str | None = _text("NAME", "The server, or environment, to take from ODCS files that have several")
+    notify_config: str | None = _text("FILE", "A .properties file that says where events go", ALWAYS)
+    job_id: str | None = _text("ID", "The job's stable identity in events", ALWAYS)
+    job_attributes: tuple[tuple[str, str], ...] = _text("K=V,K=V", "Copied into every event", ALWAYS, PAIRS)
+    contract_metadata: tuple[tuple[str, str], ...] = _text("K=V,K=V", "A draft's extensions", ALWAYS, PAIRS)
+    open_lineage_url: str | None = _text("URL", "Send OpenLineage events there", ALWAYS)
+    open_lineage_config: str | None = _text("FILE", "A .properties file of OpenLineage settings", ALWAYS)
+    open_lineage_namespace: str | None = _text("NAME", "The job's OpenLineage namespace", ALWAYS)
     quiet: bool = _switch("Print nothing on a pass")
     log_format: str | None = _text("FORMAT", "console (the default) or json", choices=("console", "json"))
     log_file: str | None = _text("FILE", "Log there; only refusals and errors still go to stderr")
@@ -85,7 +105,7 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def parse_value(name: str, texts: Iterable[str]) -> Any:
+def parse_value(name: str, texts: Iterable[str], split: bool = True) -> Any:
     """A setting's value from its texts; None if they are blank. Raises ValueError, saying what is wrong."""
     setting, texts = SETTINGS[name], [text.strip() for text in texts if text.strip()]
     if not texts:
@@ -100,8 +120,13 @@ def parse_value(name: str, texts: Iterable[str]) -> Any:
             raise ValueError(f"must be {' or '.join(setting.choices)}, not '{texts[-1]}'")
         return texts[-1].lower() if setting.choices else texts[-1]
     items = [
-        item.strip() for text in texts for item in text.split("\n" if setting.kind == OPTIONS else ",") if item.strip()
+        item.strip()
+        for text in texts
+        for item in text.split("\n" if setting.kind == OPTIONS or setting.endings or not split else ",")
+        if item.strip()
     ]
+    if setting.endings and not all(item.lower().endswith(setting.endings) for item in items):
+        raise ValueError(f"must end in {' or '.join(setting.endings)}")
     if setting.kind == LIST:
         return tuple(items)
     pairs = tuple((key.strip().lstrip("-"), value) for key, _, value in (item.partition("=") for item in items))

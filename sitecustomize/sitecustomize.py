@@ -1,6 +1,6 @@
 """Arms the hook in a Python that runs under invaract-launch.
 
-Every Python that the job starts loads this, back to 2.7, so until Beam is imported it only waits for that.
+Every Python that the job starts loads this, back to 2.7, so it does little, and silently, until Beam is imported.
 """
 
 import os
@@ -59,48 +59,69 @@ def give_up(gates, reason):
         raise ImportError("invaract-launch cannot check this job: " + reason)
 
 
-class BeamFinder(object):
+class Finder(object):
+    """Acts on the modules in `watched` as soon as each has been imported."""
+
     marks_invaract_hook = True
 
     def __init__(self):
         self.gates = [gate for gate in os.environ.get(GATES, "").split("\n") if gate]
-        self.searching = False
-        self.mark = None
+        self.watched = {"apache_beam": self.hook_beam}
+        self.searching = set()
+        self.is_hooked = self.is_guarded = False
 
     def find_module(self, name, path=None):  # Python 2
         if name == "apache_beam":
             self.announce()
 
     def find_spec(self, name, path=None, target=None):
-        if name != "apache_beam" or self.searching:
+        if name not in self.watched or name in self.searching:
             return None
         import importlib.util
 
-        self.searching = True
+        self.searching.add(name)
         try:
             spec = importlib.util.find_spec(name)
         finally:
-            self.searching = False
-        if spec and spec.loader:
-            spec.loader = BeamLoader(spec.loader, self)
+            self.searching.discard(name)
+        if spec and hasattr(spec.loader, "exec_module"):
+            spec.loader = Loader(spec.loader, self)
         return spec
 
     def announce(self):
-        """Whether this process is to be hooked. The launcher's watcher sees that from the mapping of this file."""
+        """The launcher's watcher sees that this process is hooked from its mapping of this file."""
         self.gates = self.gates or ancestors_gates()
         if not self.gates:
-            return False
+            return
         import mmap
 
         with open(os.path.join(HERE, "sitecustomize.py"), "rb") as this:
             self.mark = mmap.mmap(this.fileno(), 1, access=mmap.ACCESS_READ)
-        if sys.version_info < (3, 9):
+        self.is_hooked = sys.version_info >= (3, 9)
+        if not self.is_hooked:
             give_up(self.gates, "it runs on Python %d.%d, and the check needs 3.9 or later" % sys.version_info[:2])
-            return False
-        return True
+
+    def guard(self):
+        if not self.is_guarded:
+            load_package()
+            from invaract_launch.hooks import driver
+
+            driver.start(self.gates, self.watched)
+            self.is_guarded = True
+
+    def hook_beam(self, beam):
+        try:
+            if self.is_hooked:
+                self.guard()
+                from invaract_launch.hooks.install import install
+
+                install(self.gates)
+        except Exception as error:
+            version = getattr(beam, "__version__", "of an unknown version")
+            give_up(self.gates, "the hook could not be set on Beam %s (%r)" % (version, error))
 
 
-class BeamLoader(object):
+class Loader(object):
     def __init__(self, loader, finder):
         self.loader, self.finder = loader, finder
 
@@ -108,18 +129,12 @@ class BeamLoader(object):
         return getattr(self.loader, name)
 
     def exec_module(self, module):
+        name = module.__spec__.name
         module.__loader__ = module.__spec__.loader = self.loader
-        hooked = self.finder.announce()
+        if name == "apache_beam":
+            self.finder.announce()
         self.loader.exec_module(module)
-        if hooked:
-            try:
-                load_package()
-                from invaract_launch.hooks.install import install
-
-                install(self.finder.gates)
-            except Exception as error:
-                version = getattr(module, "__version__", "of an unknown version")
-                give_up(self.finder.gates, "the hook could not be set on Beam %s (%r)" % (version, error))
+        self.finder.watched[name](module)
 
 
 def keep_hook_across(name, gates):
@@ -143,17 +158,21 @@ def keep_hook_across(name, gates):
 def arm():
     if any(getattr(finder, "marks_invaract_hook", False) for finder in sys.meta_path):
         return
-    finder = BeamFinder()
+    finder = Finder()
     sys.meta_path.insert(0, finder)
     if finder.gates and sys.version_info >= (3, 9):
         keep_hook_across("execv", finder.gates)
         keep_hook_across("execve", finder.gates)
+        try:
+            finder.guard()
+        except Exception:  # it is tried again when Beam is imported, and then fails the import
+            pass
 
 
 def run_hidden_sitecustomize():
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     this = sys.modules.pop("sitecustomize")
-    BeamFinder.module = this  # Python 2 clears a module that nothing refers to
+    Finder.module = this  # Python 2 clears a module that nothing refers to
     try:
         import sitecustomize  # noqa: F401
     except ImportError as error:

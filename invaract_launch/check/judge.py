@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from invaract_launch.check import inputs, outputs, rules, sensitive, steps
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Strictness
+from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.contract.model import walk
 from invaract_launch.plan import Finding, Site, Verdict
 
@@ -67,21 +67,24 @@ JOB_CHECKS: tuple[Callable[[Iterable[Case]], Flags], ...] = (outputs.check_all_w
 def judge_pipeline(case: Case) -> Verdict:
     flags = [flag for check in PIPELINE_CHECKS for flag in check(case)]
     flags += [flag for check in JOB_CHECKS if not case.strictness.multi_pipeline for flag in check([case])]
-    return _verdict(flags, case.strictness)
+    return _verdict(flags)
 
 
 def judge_job(cases: list[Case]) -> Verdict:
-    return _verdict([flag for check in JOB_CHECKS for flag in check(cases)], cases[0].strictness)
+    return _verdict([flag for check in JOB_CHECKS for flag in check(cases)])
 
 
-def _verdict(flags: list[Flag], strictness: Strictness) -> Verdict:
+def _verdict(flags: list[Flag]) -> Verdict:
     violations, warnings, unchecked = (
         tuple(dict.fromkeys(each for level, each in flags if level == wanted))
         for wanted in (VIOLATION, WARNING, UNCHECKED)
     )
-    if strictness.reject_unchecked:
-        violations += tuple(map(_as_refusal, unchecked))
     return Verdict(violations, warnings, unchecked)
+
+
+def strictly(verdict: Verdict) -> Verdict:
+    """With every unchecked claim as a violation too."""
+    return verdict._replace(violations=(*verdict.violations, *map(_as_refusal, verdict.unchecked)))
 
 
 def _as_refusal(finding: Finding) -> Finding:

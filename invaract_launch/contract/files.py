@@ -1,18 +1,77 @@
-"""Fetches the bytes of a file that a setting names."""
+"""Fetches a file that a setting names, from disk or from a store."""
 
 from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
 
 from invaract_launch.errors import ConfigurationError
 
 MAX_FILE_BYTES = 16 << 20
+STORE_SECONDS = 30
+
+# Beam's file systems know the job's credentials, but Beam is too large for the launcher itself to import.
+_FETCH = """
+import sys
+sys.path = [*filter(None, sys.path)]
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import PipelineOptions
+FileSystems.set_options(PipelineOptions(sys.stdin.read().split("\\0")))
+with FileSystems.open(sys.argv[1]) as file:
+    sys.stdout.buffer.write(file.read(int(sys.argv[2])))
+"""
 
 
-def fetch(name: str) -> bytes:
+def fetch(name: str, beam_flags: Sequence[str] = ()) -> bytes:
     try:
-        with open(name, "rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+        if name.startswith(("gs://", "s3://")):
+            content = _from_store(name, beam_flags)
+        else:
+            with open(name.removeprefix("file://"), "rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
     except (OSError, ValueError) as error:
-        raise ConfigurationError(f"{name}: cannot be read: {getattr(error, 'strerror', error)}") from None
+        raise ConfigurationError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
     if len(content) > MAX_FILE_BYTES:
         raise ConfigurationError(f"{name}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
     return content
+
+
+def _from_store(name: str, beam_flags: Sequence[str]) -> bytes:
+    import subprocess
+
+    command = [sys.executable, "-c", _FETCH, name, str(MAX_FILE_BYTES + 1)]
+    try:
+        done = subprocess.run(command, input="\0".join(beam_flags).encode(), capture_output=True, timeout=STORE_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise OSError(f"its store did not answer within {STORE_SECONDS} seconds") from None
+    if done.returncode:
+        raise OSError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300])
+    return done.stdout
+
+
+def beside(file: str, path: str) -> str:
+    """A path that is written in a file, and so is relative to it."""
+    if "://" in path or os.path.isabs(path):
+        return path
+    scheme, separator, rest = file.rpartition("://")
+    return scheme + separator + os.path.normpath(os.path.join(os.path.dirname(rest), path))
+
+
+def read_properties(name: str, beam_flags: Sequence[str] = ()) -> dict[str, str]:
+    """A Java `.properties` file, saved as UTF-8; `\\uXXXX` escapes work as in Java."""
+    import jproperties
+
+    properties, content = jproperties.Properties(), fetch(name, beam_flags)
+    try:
+        properties.load(content.decode("utf-8-sig").encode(), "utf-8")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ConfigurationError(
+            f"{name}:{line}: not UTF-8 text; save it as UTF-8, or write accents as \\uXXXX"
+        ) from None
+    except (jproperties.PropertyError, ValueError, EOFError) as error:
+        raise ConfigurationError(
+            f"{name}:{getattr(error, 'line_number', 1)}: {getattr(error, 'message', 'not a .properties file')}"
+        ) from None
+    return dict(properties.properties)

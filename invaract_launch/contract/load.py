@@ -1,12 +1,98 @@
-"""From a reference to a contract."""
+"""From a reference to a contract whose locations are all known."""
 
 from __future__ import annotations
 
-from invaract_launch.contract.files import fetch
-from invaract_launch.contract.model import Contract
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from invaract_launch.contract.files import fetch, read_properties
+from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader
+from invaract_launch.errors import ConfigurationError
 
 
-def load_contract(reference: str) -> Contract:
-    return read_contract(Reader(fetch(reference), reference))
+class Sources(NamedTuple):
+    """The settings that say where a contract's parts come from."""
+
+    registry_url: str | None = None
+    registry_token_env: str | None = None
+    location_map: str | None = None
+    location_url: str | None = None
+    location_token_env: str | None = None
+    odcs_server: str | None = None
+    beam_flags: Sequence[str] = ()
+
+
+def is_odcs(reader: Reader) -> bool:
+    keys = reader.root.value
+    return isinstance(keys, dict) and "apiVersion" in keys and "outputs" not in keys
+
+
+def load_contract(reference: str, sources: Sources = Sources(), needs_locations: bool = True) -> Contract:  # noqa: B008
+    @functools.cache
+    def open_reader(name: str) -> Reader:
+        if not name.startswith("registry://"):
+            return Reader(fetch(name, sources.beam_flags), name)
+        from invaract_launch.contract.services import fetch_from_registry
+
+        return Reader(fetch_from_registry(name, sources.registry_url, sources.registry_token_env), name)
+
+    contract = contract_from(open_reader(reference), open_reader, sources.odcs_server, needs_locations)
+    name, _, version = reference.removeprefix("registry://").partition("@")
+    if reference.startswith("registry://") and (
+        name != contract.id or (version != "latest" and not f"{contract.reference}.".startswith(f"{name}@{version}."))
+    ):
+        raise ConfigurationError(f"{reference}: the registry answered with {contract.reference}")
+    return contract
+
+
+def contract_from(
+    reader: Reader, open_reader: Callable[[str], Reader], server: str | None, needs_locations: bool
+) -> Contract:
+    def standard() -> Any:
+        from invaract_launch.contract.odcs import Standard
+
+        return Standard(open_reader, server, needs_locations)
+
+    return (
+        standard().contract(reader)
+        if is_odcs(reader)
+        else read_contract(reader, lambda entry: standard().dataset(entry))
+    )  # type: ignore[no-any-return]
+
+
+def resolve_references(contract: Contract, sources: Sources) -> Contract:
+    known = read_properties(sources.location_map, sources.beam_flags) if sources.location_map else {}
+    if sources.location_token_env and not sources.location_url:
+        raise ConfigurationError("--location-token-env needs --location-url")
+    problems: list[str] = []
+
+    def resolved(dataset: Dataset) -> Dataset:
+        name = dataset.location.removeprefix("ref://")
+        if name in (dataset.location, ""):
+            return dataset
+        try:
+            if not known.get(name, "").strip():
+                known[name] = look_up(name)
+        except ConfigurationError as error:
+            problems.append(f"{contract.file}:{dataset.line}: ref://{name} cannot be resolved: {error}")
+        return dataset._replace(location=known.get(name, "").strip())
+
+    def look_up(name: str) -> str:
+        if not sources.location_url:
+            listed = f"{sources.location_map} has only {', '.join(sorted(known)[:50]) or 'nothing'}"
+            raise ConfigurationError(listed if sources.location_map else "pass --location-map or --location-url")
+        if any("could not be reached" in each or "did not answer within" in each for each in problems):
+            raise ConfigurationError("the location service is down")
+        from invaract_launch.contract.services import fetch_location, token_from
+
+        return fetch_location(name, sources.location_url, token_from(sources.location_token_env))
+
+    contract = contract._replace(
+        inputs=tuple(map(resolved, contract.inputs)), outputs=tuple(map(resolved, contract.outputs))
+    )
+    if problems:
+        raise ConfigurationError("\n".join(problems))
+    return contract

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from invaract_launch.contract.fields import read_fields
 from invaract_launch.contract.locations import normalise
@@ -15,7 +15,7 @@ from invaract_launch.spelling import nearest, suggestion
 CONTRACT_KEYS = ("id", "version", "status", "inputs", "outputs", "rules", "customRuleTypes", "extensions")
 DATASET_KEYS = (
     *"name location format saveMode schema derivedFrom type partitionOverwriteMode description".split(),
-    *"catalog csv step".split(),
+    *"catalog csv step odcs object server".split(),
 )
 CATALOG_KEYS = ("required", "technology", "catalogName", "location", "namespace", "table")
 CSV_KEYS = ("delimiter", "sep", "quote", "escape", "header", "encoding", "nullValue", "dateFormat", "timestampFormat")
@@ -40,13 +40,13 @@ RULE_TYPES = {
 }
 
 
-def read_contract(reader: Reader) -> Contract:
+def read_contract(reader: Reader, from_odcs: Callable[[Section], Dataset] | None = None) -> Contract:
     top = reader.top("the contract", CONTRACT_KEYS)
     name = top.required("id")
     if name and not re.fullmatch(r"[a-zA-Z][a-zA-Z0-9_.-]*", name):
         top.warn("id", f"the id '{name}' should start with a letter and hold only letters, digits and _.-")
-    inputs = _datasets(top, "input", ())
-    outputs = _datasets(top, "output", inputs)
+    inputs = _datasets(top, "input", (), from_odcs)
+    outputs = _datasets(top, "output", inputs, from_odcs)
     if not outputs:
         top.error("outputs", "the contract has no outputs; it needs at least one")
     custom = top.mapping("customRuleTypes")
@@ -89,12 +89,14 @@ def read_rules(parent: Section, custom: Iterable[str] = ()) -> tuple[Rule, ...]:
     return tuple(rules)
 
 
-def _datasets(top: Section, role: str, inputs: tuple[Dataset, ...]) -> tuple[Dataset, ...]:
+def _datasets(
+    top: Section, role: str, inputs: tuple[Dataset, ...], from_odcs: Callable[[Section], Dataset] | None
+) -> tuple[Dataset, ...]:
     datasets: dict[str, Dataset] = {}
     locations: set[str] = set()
     names = [each.name for each in inputs]
     for section in top.sections(f"{role}s", f"this {role}", DATASET_KEYS):
-        dataset = _dataset(section)
+        dataset = _dataset(section, from_odcs(section) if from_odcs and "odcs" in section else None)
         if dataset.name and dataset.name in datasets:
             section.error("name", f"two {role}s are named '{dataset.name}'")
         datasets[dataset.name] = dataset
@@ -111,15 +113,16 @@ def _datasets(top: Section, role: str, inputs: tuple[Dataset, ...]) -> tuple[Dat
     return tuple(datasets.values())
 
 
-def _dataset(section: Section) -> Dataset:
+def _dataset(section: Section, base: Dataset | None) -> Dataset:
+    """What the entry itself says wins over its ODCS object, if it has one."""
     if "schema" in section.nodes and "schema" not in section:
         section.error("schema", "'schema' is empty; give it 'fields', or remove it")
     schema = section.section("schema", ["fields"])
     if schema and "fields" not in schema.nodes:
         schema.error(None, "'schema' has no 'fields'")
     dataset = Dataset(
-        name=section.required("name"),
-        location=section.required("location"),
+        name=section.text("name") or "" if base else section.required("name"),
+        location=section.text("location") or "" if base else section.required("location"),
         format=_known(section, "format", FORMATS),
         save_mode=_known(section, "saveMode", SAVE_MODES),
         fields=read_fields(schema, "fields") if schema else (),
@@ -132,6 +135,10 @@ def _dataset(section: Section) -> Dataset:
         step=section.text("step"),
         line=section.line,
     )
+    if base:
+        dataset = Dataset._make(own or other for own, other in zip(dataset, base))._replace(
+            derived_from=dataset.derived_from
+        )
     if not dataset.fields:
         section.warn(None, f"'{dataset.name}' declares no fields, so its columns are not checked")
     if dataset.overwrite_mode and not dataset.partition_keys:

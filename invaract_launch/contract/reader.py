@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import datetime
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -112,6 +115,16 @@ class Section:
         except ValueError:
             self.error(key, f"'{key}' must be a whole number, not '{text}'")
             return None
+
+    def date(self, key: str) -> datetime.date | None:
+        text = self.text(key)
+        found = re.fullmatch(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)([T ].*)?", text or "")
+        with contextlib.suppress(ValueError):
+            if found:
+                return datetime.date(int(found[1]), int(found[3]), int(found[4]))
+        if text:
+            self.error(key, f"'{key}' must be a date with the year first, such as 2027-06-30, not '{text}'")
+        return None
 
     def choice(self, key: str, choices: Iterable[str]) -> str | None:
         text = self.text(key)

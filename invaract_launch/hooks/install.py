@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from invaract_launch.hooks import children, options, runs, sites
+from invaract_launch.hooks import children, driver, options, runs, sites
 from invaract_launch.hooks.session import Session
 
 
@@ -15,6 +15,8 @@ def install(addresses: list[str]) -> None:
             from invaract_launch.hooks import offline
 
             offline.patch()
+            if not driver.has_gate("unguarded"):
+                driver.set_mode(driver.SKIP)
 
     runs.patch(session)
     sites.patch()

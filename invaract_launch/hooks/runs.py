@@ -15,7 +15,7 @@ from apache_beam.pipeline import Pipeline
 from apache_beam.runners.runner import PipelineRunner, create_runner
 from apache_beam.transforms.ptransform import PTransform
 
-from invaract_launch.hooks import sites
+from invaract_launch.hooks import driver, sites
 from invaract_launch.hooks.session import Session
 from invaract_launch.upstream import is_runner
 
@@ -137,5 +137,16 @@ def _submit(session: Session, pipeline: Any, runner: Any, proceed: Callable[[], 
             from invaract_launch.hooks.offline import stand_in_result
 
             return stand_in_result(pipeline)
-    with _running(pipeline):
+        if not (eager or driver.has_gate("multi-gate")):
+            driver.set_mode(driver.OFF)
+    with _running(pipeline), _runner_at_work(driver.state.mode == driver.WAIT and not eager):
         return proceed()
+
+
+@contextlib.contextmanager
+def _runner_at_work(is_unwatched: bool) -> Iterator[None]:
+    driver.state.runs += is_unwatched
+    try:
+        yield
+    finally:
+        driver.state.runs -= is_unwatched

@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from invaract_launch.check import draft
-from invaract_launch.check.case import Case
+from invaract_launch.check.case import VIOLATION, Case
+from invaract_launch.check.outputs import check_writes
+from invaract_launch.contract.native import read_contract
+from invaract_launch.contract.reader import Reader
+from invaract_launch.plan import Finding, Verdict
 from invaract_launch.report.files import write_atomically
 from invaract_launch.report.log import Log
+from invaract_launch.report.result import Result
 from invaract_launch.settings import Settings
+
+
+class WriteDraft(NamedTuple):
+    status: str
+    doubts: tuple[str, ...]
+    location: str | None = None
+    text: str | None = None
+    violations: tuple[Finding, ...] = ()  # of the write against its own draft
 
 
 class Drafts:
@@ -17,7 +32,7 @@ class Drafts:
         self.reads: list[draft.Sketch] = []
         self.writes: list[draft.Sketch] = []
         self.pipelines = 0
-        self.name: str | None = None
+        self.name = settings.job_id or settings.job
         self._existed = bool(settings.draft and os.path.exists(settings.draft))
 
     @property
@@ -25,29 +40,52 @@ class Drafts:
         note = "# The job runs several pipelines: check it with --multi-pipeline.\n" * (self.pipelines > 1)
         if any("step" in each.entry for each in (*self.reads, *self.writes)):
             note += "# A step:// location stands in for one that cannot be seen. Replace it with the real one.\n"
-        return note + draft.as_yaml(draft.assemble(self.reads, self.writes, self.name, {}))
+        return note + draft.as_yaml(
+            draft.assemble(self.reads, self.writes, self.name, dict(self.settings.contract_metadata))
+        )
 
-    def add(self, case: Case) -> None:
+    def checked(self, case: Case, verdict: Verdict, settings: Settings) -> None:
         """Saves the draft at once, because a streaming job never exits."""
         reads, writes = draft.sketches(case)
         self.reads += reads
         self.writes += writes
         self.pipelines += 1
         self.name = self.name or case.plan.job_name
-        path = self.settings.draft
-        if not writes:
+        if not self.writes:
             return
-        if path and not self._existed:
+        if settings.draft and not self._existed:
             try:
-                write_atomically(path, self.text)
-                self.log.info(f"drafted {path}", outcome="inferred")
+                write_atomically(settings.draft, self.text)
+                self.log.info(f"drafted {settings.draft}", outcome="inferred")
                 return
             except OSError as error:
-                self.log.error(f"{path}: cannot be written: {error.strerror}")
-        elif path:
-            self.log.warning(f"{path} exists and is left alone; remove it to have it drafted again")
+                self.log.error(f"{settings.draft}: cannot be written: {error.strerror}")
+        elif settings.draft:
+            self.log.warning(f"{settings.draft} exists and is left alone; remove it to have it drafted again")
         self.log.info(f"the draft contract:\n{self.text}", outcome="inferred")
 
-    def finish(self) -> None:
+    def ended(self, result: Result, settings: Settings) -> None:
         if self.pipelines and not self.writes:
             self.log.warning("the job writes nothing, so there is no contract to draft")
+
+    def per_write(self, case: Case) -> Iterator[WriteDraft]:
+        """A draft for each write alone, with its datasets named as upstream names them."""
+        reads, writes = draft.sketches(case)
+        for write in writes:
+            if write.location is None:
+                yield WriteDraft("SKIPPED_UNRECOGNIZED", write.doubts)
+                continue
+            own = [each for each in reads if each.entry["location"] in write.sources]
+            drafted = draft.assemble(own, [write], None, dict(self.settings.contract_metadata))
+            for number, each in enumerate(drafted["inputs"], 1):
+                each["name"] = f"input_{number}" if drafted["inputs"][1:] else "input"
+            drafted["outputs"][0].update(name="output", derivedFrom=[each["name"] for each in drafted["inputs"]])
+            text = draft.as_yaml(drafted)
+            alone = case.plan._replace(
+                reads=(), writes=tuple(each for each in case.plan.writes if each.location == write.location)
+            )
+            flags = check_writes(Case(alone, read_contract(Reader(text.encode(), "the draft")), case.strictness))
+            violations = tuple(each for level, each in flags if level == VIOLATION)
+            yield WriteDraft(
+                "INFERRED_DEGRADED" if write.doubts else "INFERRED", write.doubts, write.location, text, violations
+            )

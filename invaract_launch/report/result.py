@@ -11,6 +11,7 @@ from invaract_launch.check.written import written_record
 from invaract_launch.contract.model import Contract
 from invaract_launch.contract.types import render_type
 from invaract_launch.plan import OTHERS, Column, Origin, Verdict
+from invaract_launch.report.text import one_line
 
 FORMAT_VERSION = 1
 
@@ -23,11 +24,24 @@ class Result(NamedTuple):
     verdict: Verdict = Verdict()
     cases: tuple[Case, ...] = ()
 
+    @property
+    def exit_code(self) -> int | None:
+        return 128 - self.code if self.code and self.code < 0 else self.code
+
+    @property
+    def headline(self) -> str:
+        violations = self.verdict.violations
+        more = f" (and {len(violations) - 1} more)" * (len(violations) > 1)
+        detail = one_line(violations[0]) + more if violations else self.reason
+        return ": ".join(
+            filter(None, [self.outcome.replace("_", " "), self.contract and self.contract.reference, detail])
+        )
+
     def as_json(self) -> dict[str, Any]:
         return {
             "version": FORMAT_VERSION,
             "outcome": self.outcome,
-            "exit_code": 128 - self.code if self.code and self.code < 0 else self.code,
+            "exit_code": self.exit_code,
             "reason": self.reason,
             "contract": self.contract and self.contract.reference,
             **{name: [each._asdict() for each in findings] for name, findings in self.verdict._asdict().items()},

@@ -10,11 +10,12 @@ _LONGEST_PATH = 103  # on macOS; Linux allows 107
 
 
 class Channel:
-    def __init__(self, advisory: bool) -> None:
+    def __init__(self, kind: str) -> None:
+        """`kind` names the socket, which tells the hook how to behave before it has asked anything."""
         name = f"invaract-launch-{os.getpid()}-{os.urandom(4).hex()}"
         for parent in (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm", "/var/tmp"):
             self.folder = os.path.join(os.path.abspath(parent), name)
-            self.address = os.path.join(self.folder, "advisory" if advisory else "gate")
+            self.address = os.path.join(self.folder, kind)
             if len(os.fsencode(self.address)) <= _LONGEST_PATH and "\n" not in self.address:
                 with contextlib.suppress(OSError):
                     self._listen()

@@ -29,14 +29,14 @@ def signals_held() -> Iterator[None]:
 class Job:
     """Must be created with signals held, so that none is lost before it can be forwarded."""
 
-    def __init__(self, command: list[str], channel: Channel) -> None:
+    def __init__(self, command: list[str], channel: Channel, folder: str | None) -> None:
         self.code: int | None = None
         self.failure: str | None = None
         self.was_signalled = False
         environment = linux.original_environment()
         gates = [*filter(None, environment.get("INVARACT_GATES", "").split("\n")), channel.address]
         environment = hooked_environment({**environment, "INVARACT_GATES": "\n".join(gates)})
-        hooked, launcher = hooked_command(command, environment), os.getpid()
+        launcher = os.getpid()
         linux.adopt_orphans()
         reaps_itself = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         failures, report = os.pipe()
@@ -44,7 +44,10 @@ class Job:
         if self.pid == 0:
             try:
                 signal.signal(signal.SIGCHLD, reaps_itself)
-                _become(hooked, environment, launcher)
+                if folder:
+                    os.chdir(folder)
+                    environment["PWD"] = os.getcwd()
+                _become(hooked_command(command, environment), environment, launcher)
             except OSError as error:
                 os.write(report, bytes([error.errno or errno.EINVAL]))
             finally:

@@ -24,7 +24,7 @@ class Ending(NamedTuple):
 
 
 class Judge(Protocol):
-    beam_is_loaded: bool
+    beam_loads: int
 
     @property
     def has_verdict(self) -> bool: ...
@@ -60,7 +60,7 @@ def _linger(job: Job, judge: Judge, watcher: Watcher, seconds: float) -> None:
     while job.has_descendants() and not job.was_signalled:
         now = time.monotonic()
         stopping_since = stopping_since or (now if judge.is_stopping else None)
-        is_building = (watcher.hooked or judge.beam_is_loaded) and not judge.has_verdict
+        is_building = (watcher.hooked or judge.beam_loads) and not judge.has_verdict
         if (
             now - started > (LINGER_WITH_BEAM_SECONDS if is_building else seconds)
             or now - (stopping_since or now) > BRIEF_LINGER_SECONDS

@@ -1,0 +1,62 @@
+"""Checks contracts, ODCS files, policies and platform files, and names every problem in them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from invaract_launch.command_line import Parser
+from invaract_launch.contract.files import fetch
+from invaract_launch.contract.load import contract_from
+from invaract_launch.contract.reader import Problem, Reader
+from invaract_launch.errors import BAD_CONFIGURATION, ConfigurationError
+
+
+def run(arguments: list[str]) -> int:
+    parser = Parser(prog="invaract-launch lint", description=__doc__)
+    parser.add_argument("files", metavar="FILE", nargs="+")
+    pending, code = list(dict.fromkeys(parser.parse_args(arguments[1:]).files)), 0
+    for name in pending:
+        try:
+            warnings = _lint(name, pending)
+        except ConfigurationError as error:
+            print(error)
+            code = BAD_CONFIGURATION
+        else:
+            print(*(each._replace(message=f"warning: {each.message}") for each in warnings), f"{name}: ok", sep="\n")
+    return code
+
+
+def _open(name: str) -> Reader:
+    return Reader(fetch(name), name)
+
+
+def _lint(name: str, pending: list[str]) -> Iterable[Problem]:
+    """A platform file adds the local files that it names to those pending."""
+    if name.endswith(".properties"):
+        from invaract_launch.report.sinks import read_routes
+
+        read_routes(name, [])
+        return ()
+    reader = _open(name)
+    keys = {key.lower() for key in reader.root.value} if isinstance(reader.root.value, dict) else set()
+    if keys & {"id", "outputs", "apiversion"} or not keys & {
+        "jobs",
+        "defaults",
+        "locked",
+        "policies",
+        "exemptions",
+        "inject",
+        "controltables",
+    }:
+        return contract_from(reader, _open, None, needs_locations=False).warnings
+    if not keys & {"jobs", "defaults", "locked"}:
+        from invaract_launch.contract.policy import read_policy
+
+        return read_policy(reader).warnings
+    from invaract_launch.platform_file import read_platform
+
+    platform = read_platform(reader)
+    for values in (entry.values for entry in (platform.defaults, *platform.jobs.values())):
+        named = (values.get("contract"), values.get("org_policy"), *values.get("org_policy_overlays", ()))
+        pending += [each for each in dict.fromkeys(named) if each and "://" not in each and each not in pending]
+    return platform.warnings

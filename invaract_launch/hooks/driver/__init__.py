@@ -1,0 +1,189 @@
+"""Keeps the job's own start-up code from changing data under --check-only, or ahead of a refusal.
+
+This module is loaded as Python starts, so it only sets thin wrappers. What they do is imported on their first use.
+"""
+
+from __future__ import annotations
+
+import _thread
+import builtins
+import io
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+OFF, WAIT, SKIP = range(3)  # calls go through; destructive ones wait for a verdict; mutations are skipped
+REHEARSAL = "INVARACT_REHEARSAL"
+
+# For each module, its functions and methods, and the handler that looks at a call first. `Class.*` is every public
+# method, sorted by the table of library calls that the analysis reads too.
+INTERCEPTED = {
+    "os": {
+        "remove unlink rmdir truncate": "files.delete",
+        "rename replace": "files.rename",
+        "link symlink": "files.link",
+        "mkdir": "files.make_folder",
+        "open": "files.open_descriptor",
+        "chmod chown utime": "files.change_metadata",
+        "system": "programs.system",
+    },
+    "shutil": {"rmtree": "files.delete", "copystat copymode": "files.copy_metadata"},
+    "subprocess": {"Popen.__init__": "programs.popen"},
+    "pyarrow.parquet.core": {"ParquetWriter.__init__": "files.native_writer"},
+    "pyarrow.csv": {"write_csv": "files.native_writer"},
+    "pyarrow.feather": {"write_feather": "files.native_writer"},
+    "pyarrow.orc": {"ORCWriter.__init__": "files.native_writer"},
+    "pyarrow.dataset": {"write_dataset": "files.dataset_writer"},
+    "apache_beam.io.filesystems": {
+        "FileSystems.create FileSystems.copy FileSystems.rename FileSystems.delete": "services.file_system"
+    },
+    "apache_beam.io.gcp.gcsio": {"GcsIO.*": "services.client"},
+    "google.cloud.storage.client": {"Client.*": "services.client"},
+    "google.cloud.storage.bucket": {"Bucket.*": "services.client"},
+    "google.cloud.storage.blob": {"Blob.*": "services.client"},
+    "google.cloud.storage.batch": {"Batch.finish": "services.batch"},
+    "google.cloud.bigquery.client": {"Client.*": "services.client"},
+    "botocore.client": {"BaseClient._make_api_call": "services.aws"},
+    "pymongo.synchronous.collection": {"Collection.*": "services.client"},
+    "sqlite3": {"connect": "databases.sqlite"},
+    "sqlite3.dbapi2": {"connect": "databases.sqlite"},
+    "psycopg2": {"connect": "databases.psycopg2"},
+    "psycopg.cursor": {"Cursor.execute Cursor.executemany": "databases.execute"},
+    "pymysql.cursors": {"Cursor.execute Cursor.executemany": "databases.execute"},
+    "MySQLdb.cursors": {"BaseCursor.execute BaseCursor.executemany": "databases.execute"},
+    "mysql.connector.cursor": {"MySQLCursor.execute MySQLCursor.executemany": "databases.execute"},
+    "mysql.connector.cursor_cext": {"CMySQLCursor.execute CMySQLCursor.executemany": "databases.execute"},
+    "pg8000.dbapi": {"Cursor.execute": "databases.execute"},
+    "snowflake.connector.cursor": {"SnowflakeCursor.execute": "databases.execute"},
+    "http.client": {"HTTPConnection.putrequest": "web.http_client"},
+    "urllib3.connectionpool": {"HTTPConnectionPool.urlopen": "web.urllib3_pool"},
+    "httpx": {
+        "HTTPTransport.handle_request": "web.httpx_transport",
+        "AsyncHTTPTransport.handle_async_request": "web.asynchronous",
+    },
+    "aiohttp.client": {"ClientSession._request": "web.asynchronous"},
+    "smtplib": {"SMTP.sendmail": "web.mail"},
+    "grpc._channel": {
+        "_UnaryUnaryMultiCallable.__call__ _UnaryUnaryMultiCallable.with_call _UnaryStreamMultiCallable.__call__": "web.grpc_call"
+    },
+}
+
+
+class _State:
+    mode = OFF
+    gates: list[str] = []
+    watched: dict[str, Any] = {}  # the bootstrap's table of modules to act on once they are imported
+    started_in: tuple[str, dict[str, str]] = "", {}
+    originals: list[tuple[Any, str, Any, Any]] = []
+    passing: set[int] = set()  # threads that are inside a call which has been let through
+    runs = 0  # runners at work
+    shadows: dict[str, str] = {}  # files whose writes went elsewhere
+
+
+state = _State()
+
+
+def _dispatch(handler: str, name: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    thread = _thread.get_ident()
+    if state.mode == OFF or state.runs or thread in state.passing:
+        return original(*args, **kwargs)
+    state.passing.add(thread)
+    try:
+        module, _, function = handler.partition(".")
+        calls = __import__(f"{__name__}.guard", fromlist=["Call"])
+        return getattr(__import__(f"{__name__}.{module}", fromlist=[function]), function)(
+            calls.Call(name, original, args, kwargs)
+        )
+    finally:
+        state.passing.discard(thread)
+
+
+class Intercepted:
+    """Stands for a module's function. Like a built-in it does not bind as a method, and it pickles as the original."""
+
+    def __init__(self, handler: str, name: str, original: Any) -> None:
+        self._handler, self._name, self.__wrapped__ = handler, name, original
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if (
+            self._name == "open"
+            and not state.shadows
+            and (args[1] if len(args) > 1 else kwargs.get("mode", "r")) in ("r", "rb", "rt")
+        ):
+            return self.__wrapped__(*args, **kwargs)
+        return _dispatch(self._handler, self._name, self.__wrapped__, args, kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __reduce__(self) -> Any:
+        import operator
+
+        return operator.getitem, ((self.__wrapped__,), 0)
+
+
+def _method(handler: str, name: str, original: Any) -> Callable[..., Any]:
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return _dispatch(handler, name, original, args, kwargs)
+
+    for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
+        setattr(method, attribute, getattr(original, attribute))
+    vars(method).update(vars(original), __wrapped__=original)
+    return method
+
+
+def _replace(owner: Any, name: str, wrapper: Any) -> None:
+    original = vars(owner)[name]
+    state.originals.append((owner, name, original, wrapper))
+    setattr(owner, name, wrapper)
+    for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks) if owner is os else ():
+        if original in supported:
+            supported.add(wrapper)
+
+
+def _intercept(module: Any) -> None:
+    for names, handler in INTERCEPTED[module.__name__].items() if state.mode != OFF else ():
+        for path in names.split():
+            class_name, _, wanted = path.rpartition(".")
+            owner = vars(module).get(class_name) if class_name else module
+            members = vars(owner) if owner else {}
+            for name in [each for each in members if each[0] != "_"] if wanted == "*" else [wanted]:
+                original, full_name = members.get(name), ".".join(filter(None, [module.__name__, class_name, name]))
+                if owner is module and original:
+                    _replace(owner, name, Intercepted(handler, full_name, original))
+                elif type(original) is type(_method):
+                    _replace(owner, name, _method(handler, full_name, original))
+                elif type(original) is staticmethod and wanted != "*":
+                    _replace(owner, name, staticmethod(_method(handler, full_name, original.__func__)))
+
+
+def start(gates: list[str], watched: dict[str, Any]) -> None:
+    """The sockets' names say what is wanted, so that nothing has to be asked of a launcher yet."""
+    state.gates, state.watched, state.started_in = gates, watched, (os.getcwd(), dict(os.environ))
+    set_mode(
+        SKIP if has_gate("check-only") or REHEARSAL in os.environ else WAIT if has_gate("gate", "multi-gate") else OFF
+    )
+
+
+def has_gate(*kinds: str) -> bool:
+    return any(os.path.basename(gate) in kinds for gate in state.gates)
+
+
+def set_mode(mode: int) -> None:
+    was_off, state.mode = state.mode == OFF, mode
+    if mode == OFF:
+        while state.originals:
+            owner, name, original, wrapper = state.originals.pop()
+            if vars(owner).get(name) is wrapper:
+                setattr(owner, name, original)
+    elif was_off:
+        for owner in (builtins, io):
+            _replace(owner, "open", Intercepted("files.open_file", "open", owner.open))
+        for name in INTERCEPTED:
+            state.watched[name] = _intercept
+            if name in sys.modules:
+                _intercept(sys.modules[name])

@@ -1,0 +1,71 @@
+"""Statements sent through DB-API drivers."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+from typing import Any
+
+from invaract_launch.analysis.calls_table import sql_kind
+from invaract_launch.hooks import driver
+from invaract_launch.hooks.driver import files, guard
+from invaract_launch.hooks.driver.guard import Call
+from invaract_launch.plan import READ
+
+_STATEMENTS = ("execute", "executemany", "executescript", "copy_expert", "copy_from", "callproc")
+
+
+def execute(call: Call) -> Any:
+    cursor, given = call.args[0], call.get(1, "query", "operation", "sql", "command")
+    statement = given.decode(errors="replace") if isinstance(given, bytes) else str(given)
+    if call.name.endswith(("copy_from", "callproc")):
+        statement = f"insert into {call.get(2, 'table') if 'copy' in call.name else statement}"
+    is_export = statement.lower().startswith("copy") and "to stdout" in statement.lower()
+    file = getattr(cursor, "guarded_file", None)
+    if is_export or sql_kind(statement) == READ or guard.may_change(call, file, filter(None, [file]), [statement]):
+        return call.proceed()
+    return cursor.cursor() if hasattr(cursor, "cursor") else cursor
+
+
+@functools.cache
+def _guarded(base: type, library: str, file: str | None) -> type:
+    """A subclass of a native connection or cursor class, whose own methods cannot be replaced."""
+
+    def guarding(name: str) -> Any:
+        return lambda *args, **kwargs: driver._dispatch(
+            "databases.execute", f"{library}.{name}", getattr(base, name), args, kwargs
+        )
+
+    def cursor(self: Any, *args: Any, **kwargs: Any) -> Any:
+        keyword = "factory" if library == "sqlite3" else "cursor_factory"
+        with contextlib.closing(base.cursor(self, *args, **kwargs)) as plain:  # type: ignore[attr-defined]
+            kwargs[keyword] = _guarded(type(plain), library, file)
+        return base.cursor(self, *args[: library != "sqlite3"], **kwargs)  # type: ignore[attr-defined]
+
+    members = {name: guarding(name) for name in _STATEMENTS if hasattr(base, name)}
+    return type(
+        base.__name__,
+        (base,),
+        {**members, "guarded_file": file, **({"cursor": cursor} if hasattr(base, "cursor") else {})},
+    )
+
+
+def sqlite(call: Call) -> Any:
+    import sqlite3
+
+    name = os.fsdecode(call.get(0, "database")).removeprefix("file:").partition("?")[0]
+    path = os.path.abspath(name)
+    if name in ("", ":memory:") or files.is_own(path):
+        return call.proceed()
+    if not os.path.exists(path):
+        return (call if files.may_write(call, path) else call.replacing(0, "database", ":memory:")).proceed()
+    return call.replacing(
+        5, "factory", _guarded(call.get(5, "factory") or sqlite3.Connection, "sqlite3", path)
+    ).proceed()
+
+
+def psycopg2(call: Call) -> Any:
+    base = call.get(1, "connection_factory") or sys.modules["psycopg2.extensions"].connection
+    return call.replacing(1, "connection_factory", _guarded(base, "psycopg2", None)).proceed()

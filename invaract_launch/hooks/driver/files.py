@@ -1,0 +1,205 @@
+"""Local files. What this process made is its own business; what was there before is data."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import os
+import shutil
+import tempfile
+from typing import Any
+
+from invaract_launch.hooks import driver
+from invaract_launch.hooks.driver import guard, state
+from invaract_launch.hooks.driver.guard import IS_REHEARSAL, Call
+
+_made: set[str] = set()
+_temporary: set[str] = set()
+_deleted: set[str] = set()  # as the job believes
+
+
+def _path(given: Any, folder: int | None = None) -> str | None:
+    """None for an open file or a descriptor."""
+    if not isinstance(given, (str, bytes, os.PathLike)):
+        return None
+    path = os.fsdecode(given)
+    if folder is not None and not os.path.isabs(path):
+        with contextlib.suppress(OSError):
+            path = os.path.join(os.readlink(f"/proc/self/fd/{folder}"), path)
+    return path if "://" in path else os.path.abspath(path)
+
+
+def _is_under(path: str, folders: set[str]) -> bool:
+    while path not in folders and (parent := os.path.dirname(path)) != path:
+        path = parent
+    return path in folders
+
+
+def is_own(path: str) -> bool:
+    return _is_under(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)), _made)
+
+
+def _note_made(path: str) -> None:
+    path = os.path.realpath(path)
+    _made.add(path)
+    if guard.is_called_by("tempfile"):
+        _temporary.add(path)
+
+
+def may_write(call: Call, path: str) -> bool:
+    """Whether the job may create or overwrite the file."""
+    real = path if "://" in path else os.path.realpath(path)
+    if "://" in path or (os.path.exists(real) and not is_own(real)):
+        is_log = path.endswith(".log") or guard.is_called_by("logging")
+        is_special = "://" not in path and (
+            not (os.path.isfile(real) or os.path.isdir(real)) or path.startswith(("/dev/std", "/dev/fd/", "/proc/"))
+        )
+        if is_special or (is_log and not IS_REHEARSAL and not guard.is_governed(path)):
+            return True
+        return guard.may_change(call, path.partition("?")[0], [path, real])
+    is_scratch = _is_under(real, _temporary) or guard.is_called_by("tempfile")
+    if state.mode == driver.SKIP and not is_scratch and (IS_REHEARSAL or guard.is_governed(path)):
+        guard.skip(call, path)
+        return False
+    _note_made(real)
+    return True
+
+
+@functools.cache
+def _scratch() -> str:
+    folder = tempfile.mkdtemp(prefix="invaract-skipped-")
+    _made.add(os.path.realpath(folder))
+    _temporary.add(os.path.realpath(folder))
+    atexit.register(clean_up)
+    return folder
+
+
+def clean_up() -> None:
+    for folder in _temporary if IS_REHEARSAL else [_scratch()]:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _shadow(path: str, keep_content: bool = False) -> str:
+    """A scratch file that takes a skipped write, so that the job can read back what it wrote."""
+    if path not in state.shadows:
+        state.shadows[path] = os.path.join(_scratch(), f"{len(state.shadows)}-{os.path.basename(path)[-100:]}")
+        if keep_content and os.path.isfile(path):
+            shutil.copyfile(path, state.shadows[path])
+    return state.shadows[path]
+
+
+def _opened(call: Call, name: str, writes: bool, keeps_content: bool) -> Any:
+    path = _path(call.get(0, name), call.kwargs.get("dir_fd"))
+    if path and (path in state.shadows or (writes and not may_write(call, path))):
+        call = call.replacing(0, name, _shadow(path, keeps_content))
+    return call.proceed()
+
+
+def open_file(call: Call) -> Any:
+    if call.kwargs.get("opener"):  # it goes on to os.open
+        return call.proceed_watched()
+    mode = call.get(1, "mode") or "r"
+    return _opened(call, "file", not set(mode).isdisjoint("wax+"), "+" in mode and "w" not in mode)
+
+
+def open_descriptor(call: Call) -> Any:
+    flags = call.get(1, "flags")
+    is_unnamed = flags & getattr(os, "O_TMPFILE", 0) == getattr(os, "O_TMPFILE", -1)
+    writes = bool(flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)) and not is_unnamed
+    return _opened(call, "path", writes, not flags & (os.O_TRUNC | os.O_EXCL))
+
+
+def native_writer(call: Call) -> Any:
+    """pyarrow opens files itself."""
+    name = next((each for each in ("where", "output_file", "dest") if each in call.kwargs), "")
+    path, store = _path(call.get(1, name)), getattr(call.kwargs.get("filesystem"), "type_name", "local")
+    if path and not may_write(
+        call, path if store == "local" else f"{store.replace('gcs', 'gs')}://{call.get(1, name)}"
+    ):
+        call = call.replacing(1, name, _shadow(path))
+        call.kwargs.pop("filesystem", None)
+    return call.proceed()
+
+
+def dataset_writer(call: Call) -> Any:
+    given, store = call.get(1, "base_dir"), getattr(call.kwargs.get("filesystem"), "type_name", "local")
+    return (
+        call.proceed()
+        if may_write(call, str(_path(given)) if store == "local" else f"{store.replace('gcs', 'gs')}://{given}")
+        else None
+    )
+
+
+def delete(call: Call) -> Any:
+    path = _path(call.get(0, "path"), call.kwargs.get("dir_fd"))
+    if path and (state.shadows.pop(path, None) or (IS_REHEARSAL and not os.path.lexists(path))):
+        return None
+    if not path or not os.path.lexists(path) or is_own(path) or guard.may_change(call, path, [path]):
+        return call.proceed()
+    _deleted.add(path)
+    return None
+
+
+def rename(call: Call) -> Any:
+    source, target = (
+        _path(call.get(at, name), call.kwargs.get(f"{name}_dir_fd")) for at, name in enumerate(("src", "dst"))
+    )
+    if not source or not target:
+        return call.proceed()
+    if source not in state.shadows and not (IS_REHEARSAL and not os.path.lexists(source)):
+        is_free = is_own(source) or not os.path.lexists(source)
+        if may_write(call, target) if is_free else guard.may_change(call, source, [source, target]):
+            return call.proceed()
+    elif source in state.shadows and may_write(call, target):
+        return shutil.move(state.shadows.pop(source), target)
+    content = state.shadows.pop(source, source)
+    if os.path.isfile(content) and is_own(content):
+        shutil.move(content, _shadow(target))
+    _deleted.add(source)
+    return None
+
+
+def link(call: Call) -> Any:
+    path = str(_path(call.get(1, "dst")))
+    if os.path.lexists(path):
+        return None if path in _deleted or IS_REHEARSAL else call.proceed()
+    allowed = may_write(call, path)
+    if "symlink" not in call.name:  # writing to it would change the file that it shares
+        _made.discard(os.path.realpath(path))
+    return call.proceed() if allowed else None
+
+
+def make_folder(call: Call) -> Any:
+    path = str(_path(call.get(0, "path"), call.kwargs.get("dir_fd")))
+    if os.path.isdir(path) and (IS_REHEARSAL or _is_under(path, _deleted)):
+        return None
+    call.proceed()
+    _note_made(path)
+    if state.mode == driver.SKIP and not guard.is_called_by("tempfile"):
+        _folders.append(path)
+    return None
+
+
+_folders: list[str] = []
+
+
+@atexit.register
+def remove_empty_folders() -> None:
+    """Folders are made, since later code may need them, but a check leaves none behind at an output."""
+    for folder in reversed(_folders):
+        with contextlib.suppress(Exception):
+            if IS_REHEARSAL or guard.is_governed(folder):
+                os.rmdir(folder)
+
+
+def change_metadata(call: Call) -> Any:
+    path = _path(call.get(0, "path"))
+    is_data = (
+        path and state.mode == driver.SKIP and (path in state.shadows or (os.path.exists(path) and not is_own(path)))
+    )
+    return None if is_data else call.proceed()
+
+
+def copy_metadata(call: Call) -> Any:
+    return None if _path(call.get(1, "dst")) in state.shadows else call.proceed_watched()

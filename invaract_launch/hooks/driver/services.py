@@ -1,0 +1,106 @@
+"""Clients of stores: Beam's file systems, GCS, BigQuery, MongoDB and AWS."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from invaract_launch.analysis import calls_table
+from invaract_launch.hooks import driver
+from invaract_launch.hooks.driver import guard, state
+from invaract_launch.hooks.driver.guard import Call, Skipped
+from invaract_launch.plan import READ, WRITE
+
+_AWS_READS = ("Get", "List", "Head", "Describe", "Select", "Query", "Scan", "BatchGet", "Assume", "Decrypt", "Lookup")
+
+
+def _mentions(value: Any, depth: int = 0) -> Iterator[str]:
+    """The objects and tables that an argument names."""
+    kind = type(value).__name__
+    if isinstance(value, str):
+        yield value[:1000]
+    elif isinstance(value, (list, tuple)) and depth < 2:
+        yield from (each for item in value[:1000] for each in _mentions(item, depth + 1))
+    elif kind == "Blob":
+        yield f"gs://{value.bucket.name}/{value.name}"
+    elif kind in ("Bucket", "Collection"):
+        yield f"gs://{value.name}" if kind == "Bucket" else value.name
+    elif kind in ("Table", "TableReference", "TableListItem"):
+        yield f"{value.dataset_id}.{value.table_id}"
+    elif kind in ("Dataset", "DatasetReference"):
+        yield value.dataset_id
+    elif kind == "QueryJobConfig" and value.destination:
+        yield from _mentions(value.destination)
+
+
+def client(call: Call) -> Any:
+    verb, owner, arguments = call.name.rpartition(".")[2], call.args[0], [*call.args[1:], *call.kwargs.values()]
+    kind, names = calls_table.kind_of(call.name), [each for value in arguments for each in _mentions(value)]
+    if kind == calls_table.SQL:
+        names.append(call.get(1, "query"))
+        has_destination = getattr(call.get(2, "job_config"), "destination", None)
+        kind = WRITE if has_destination else calls_table.sql_kind(names[-1])
+        if kind == READ:
+            return call.proceed()  # though it is an HTTP POST
+    elif kind == calls_table.OPEN:
+        kind = calls_table.mode_kind(call.get(2 if "gcsio" in call.name else 1, "mode") or "r")
+    is_pipeline_write = verb == "aggregate" and re.search(r"'\$(out|merge)'", str(arguments))
+    if kind != WRITE and not verb.startswith("find_one_and") and not is_pipeline_write:
+        return call.proceed_watched()
+    own = next(_mentions(owner), None)
+    paths = [each for each in (own, *names) if each and each.startswith("gs://")]
+    if type(owner).__name__ == "Bucket" and names:
+        paths = [each if each.startswith("gs://") else f"{own}/{each}" for each in names]
+    shown = (
+        paths[0]
+        if paths
+        else own
+        or next(
+            (
+                each
+                for value in arguments
+                if not isinstance(value, str)
+                for each in _mentions(value)
+                if hasattr(value, "dataset_id")
+            ),
+            None,
+        )
+    )
+    if guard.may_change(call, shown, paths, [] if paths else [own] if own else names):
+        return call.proceed()
+    return _sink("wb" if "gcsio" in call.name else call.get(1, "mode")) if verb == "open" else Skipped()
+
+
+def _sink(mode: str) -> Any:
+    return open(os.devnull, mode)
+
+
+def batch(call: Call) -> Any:
+    """A batch whose every request was skipped would refuse to finish."""
+    return [] if state.mode == driver.SKIP and not call.args[0]._requests else call.proceed()
+
+
+def file_system(call: Call) -> Any:
+    changed = (
+        call.get(1, "destination_file_names") if call.name.endswith("copy") else [*call.args, *call.kwargs.values()]
+    )
+    paths = [each for each in _mentions(changed) if "://" in each]
+    if not paths:
+        return call.proceed_watched()
+    if guard.may_change(call, paths[0], paths):
+        return call.proceed()
+    return _sink("wb") if call.name.endswith("create") else None
+
+
+def aws(call: Call) -> Any:
+    operation, parameters = call.get(1, "operation_name"), call.get(2, "api_params")
+    if operation.startswith(_AWS_READS):
+        return call.proceed()
+    keys = [each["Key"] for each in parameters.get("Delete", {}).get("Objects", ())] or [parameters.get("Key", "")]
+    paths = [f"s3://{parameters['Bucket']}/{key}" for key in keys] if "Bucket" in parameters else []
+    if guard.may_change(call._replace(name=f"boto3 {operation}"), paths[0] if paths else None, paths):
+        return call.proceed()
+    return defaultdict(Skipped, ResponseMetadata={"HTTPStatusCode": 200})

@@ -1,0 +1,88 @@
+"""HTTP, gRPC and mail: what every other client comes down to."""
+
+from __future__ import annotations
+
+import io
+import re
+import sys
+import types
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from invaract_launch.analysis.calls_table import http_kind, sql_kind
+from invaract_launch.hooks import driver
+from invaract_launch.hooks.driver import guard, state
+from invaract_launch.hooks.driver.guard import Call, Skipped
+from invaract_launch.plan import READ
+
+# Signing in is a POST that reads depend on.
+_SIGN_IN = re.compile(r"/(api/)?token\b|/oauth2?/|:generate(Access|Id)Token|:signBlob|/login-request")
+_GRPC_READS = re.compile(
+    r"org\.apache\.beam|/(Get|List|Read|Lookup|Run\w*Query|BatchGet|Access|Search|Sample|\w*Session|Begin|Test)\w*$"
+)
+
+
+def _may_send(call: Call, method: str, host: Any, path: Any) -> bool:
+    """Only the host is shown, because a path can be a secret, as a webhook's is."""
+    if (
+        http_kind(method) == READ
+        or _SIGN_IN.search(str(path))
+        or (state.mode == driver.WAIT and method.upper() != "DELETE")
+    ):
+        return True
+    return guard.may_change(call._replace(name=f"HTTP {method.upper()}"), str(host), names=[unquote(str(path))])
+
+
+def http_client(call: Call) -> Any:
+    connection = call.args[0]
+    if not _may_send(call, call.get(1, "method"), connection.host, call.get(2, "url")):
+        connection.close()
+        answer = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nConnection: close\r\n\r\n{}"
+        connection.sock = types.SimpleNamespace(
+            makefile=lambda *_: io.BytesIO(answer), **dict.fromkeys(["sendall", "close", "settimeout"], Skipped())
+        )
+    return call.proceed()
+
+
+def urllib3_pool(call: Call) -> Any:
+    if _may_send(call, call.get(1, "method"), call.args[0].host, call.get(2, "url")):
+        return call.proceed()
+    from urllib3 import HTTPResponse
+
+    return HTTPResponse(io.BytesIO(b"{}"), status=200, preload_content=call.kwargs.get("preload_content", True))
+
+
+def httpx_transport(call: Call) -> Any:
+    request = call.get(1, "request")
+    if _may_send(call, request.method, request.url.host, request.url.path):
+        return call.proceed()
+    return sys.modules["httpx"].Response(200, json={})
+
+
+def asynchronous(call: Call) -> Any:
+    first = call.get(1, "request", "method")
+    method, url = (first, str(call.get(2, "str_or_url"))) if isinstance(first, str) else (first.method, str(first.url))
+    if _may_send(call, method, urlsplit(url).hostname, url):
+        return call.proceed()
+    raise guard.stopped(call)
+
+
+def mail(call: Call) -> Any:
+    return call.proceed() if state.mode == driver.WAIT or guard.may_change(call, None) else {}
+
+
+def grpc_call(call: Call) -> Any:
+    stub = call.args[0]
+    method = stub._method.decode()
+    is_query = "Sql" in method and sql_kind(getattr(call.get(1, "request"), "sql", "")) == READ
+    if (
+        state.mode == driver.WAIT
+        or is_query
+        or _GRPC_READS.search(method)
+        or guard.may_change(call._replace(name=f"gRPC {method}"), None)
+    ):
+        return call.proceed()
+    if "Stream" in call.name:
+        raise guard.stopped(call)
+    answer = stub._response_deserializer(b"") if stub._response_deserializer else b""
+    return (answer, Skipped()) if call.name.endswith("with_call") else answer

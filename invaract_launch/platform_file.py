@@ -1,0 +1,125 @@
+"""Reads the platform file: defaults, locked settings, and each job's settings, command and waivers."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import shlex
+from typing import Any, NamedTuple
+
+from invaract_launch.codes import CODES
+from invaract_launch.contract.files import beside
+from invaract_launch.contract.reader import Problem, Reader, Section
+from invaract_launch.errors import ConfigurationError
+from invaract_launch.settings import OPTIONS, SETTINGS, parse_value
+from invaract_launch.spelling import fold, suggestion
+
+PLATFORM_KEYS = ("defaults", "locked", "jobs")
+WAIVER_KEYS = ("type", "reason", "until", "step", "location", "column")
+ENTRY_SETTINGS = tuple(name for name in SETTINGS if name not in ("config", "job", "py_file"))
+
+
+class Waiver(NamedTuple):
+    type: str
+    reason: str
+    until: datetime.date | None
+    step: str | None
+    location: str | None
+    column: str | None
+    written_at: str
+
+
+class Entry(NamedTuple):
+    values: dict[str, Any] = {}
+    command: tuple[str, ...] = ()
+    waivers: tuple[Waiver, ...] = ()
+
+
+class Platform(NamedTuple):
+    file: str
+    defaults: Entry
+    locked: tuple[str, ...]
+    jobs: dict[str, Entry]
+    warnings: tuple[Problem, ...]
+
+    @property
+    def folder(self) -> str | None:
+        """Where its jobs' commands run."""
+        return None if "://" in self.file else os.path.dirname(self.file) or None
+
+    def entry(self, job: str | None) -> Entry:
+        """A job's entry laid over the defaults."""
+        if job is not None and job not in self.jobs:
+            raise ConfigurationError(f"{self.file}: there is no job '{job}'{suggestion(job, self.jobs)}")
+        own = self.jobs.get(job or "", Entry())
+        return Entry({**self.defaults.values, **own.values}, own.command, own.waivers + self.defaults.waivers)
+
+
+def read_platform(reader: Reader) -> Platform:
+    top = reader.top("the platform file", PLATFORM_KEYS, strict=True)
+    defaults = top.section("defaults", (*ENTRY_SETTINGS, "waivers"), strict=True)
+    locked = []
+    for name in top.texts("locked", single=True) or ():
+        locked += [each for each in ENTRY_SETTINGS if fold(each) == fold(name)]
+        if not any(fold(each) == fold(name) for each in ENTRY_SETTINGS):
+            top.error("locked", f"'locked' names no setting: '{name}'{suggestion(name, ENTRY_SETTINGS)}")
+    jobs = {}
+    for name, node in top.mapping("jobs").items() if "jobs" in top else ():
+        if isinstance(node.value, dict):
+            jobs[name] = _entry(
+                Section(reader, node, f"the job '{name}'", (*ENTRY_SETTINGS, "command", "waivers"), True)
+            )
+        elif node.is_null:
+            jobs[name] = Entry()
+        else:
+            reader.error(node.key_line, f"the job '{name}' must be a mapping of settings")
+    return Platform(reader.name, _entry(defaults) if defaults else Entry(), tuple(locked), jobs, reader.finish())
+
+
+def _entry(section: Section) -> Entry:
+    values = {}
+    for name in (each for each in section.nodes if each in SETTINGS and each in section):
+        given, setting = section.nodes[name].value, SETTINGS[name]
+        if isinstance(given, dict) and "=" in setting.value_name:
+            texts = [f"{key}={node.value}" for key, node in given.items()]
+        else:
+            texts = list(section.texts(name, single=True) or ())
+        try:
+            value = parse_value(name, texts, split=not isinstance(given, dict) or setting.kind == OPTIONS)
+        except ValueError as error:
+            section.error(name, f"'{name}' {error}")
+            continue
+        if setting.is_path and value:
+            value = (
+                beside(section.reader.name, value)
+                if isinstance(value, str)
+                else tuple(beside(section.reader.name, each) for each in value)
+            )
+        if value is not None:
+            values[name] = value
+    waivers = (
+        tuple(map(_waiver, section.sections("waivers", "this waiver", WAIVER_KEYS, strict=True)))
+        if "waivers" in section
+        else ()
+    )
+    return Entry(values, _command(section), waivers)
+
+
+def _command(section: Section) -> tuple[str, ...]:
+    if "command" in section and isinstance(section.nodes["command"].value, str):
+        try:
+            return tuple(shlex.split(section.nodes["command"].value))
+        except ValueError as error:
+            section.error("command", f"'command' cannot be split into words: {error}")
+            return ()
+    return section.texts("command") or ()
+
+
+def _waiver(section: Section) -> Waiver:
+    code, until = section.required("type").upper(), section.date("until")
+    if code and code not in CODES:
+        section.error("type", f"unknown violation type '{code}'{suggestion(code, CODES)}")
+    if until and until < datetime.date.today():
+        section.warn("until", f"this waiver expired on {until}")
+    narrowed = map(section.text, ("step", "location", "column"))
+    return Waiver(code, section.required("reason"), until, *narrowed, f"{section.reader.name}:{section.line}")  # type: ignore[call-arg]

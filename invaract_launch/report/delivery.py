@@ -1,0 +1,108 @@
+"""Sends events in bounded time. One that cannot be delivered is dead-lettered, or else logged whole."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from invaract_launch.report.log import Log
+
+DEADLINE_SECONDS = 10.0
+Event = dict[str, Any]
+Send = Callable[[Event], object]
+
+
+class Undeliverable(Exception):
+    """Its message holds no secret. A transient failure is worth another try."""
+
+    def __init__(self, message: str, is_transient: bool = False) -> None:
+        super().__init__(message)
+        self.is_transient = is_transient
+
+
+class Retry(NamedTuple):
+    attempts: int = 1
+    initial_seconds: float = 0.2
+    multiplier: float = 2.0
+    longest_seconds: float = 5.0
+
+
+class Route(NamedTuple):
+    name: str
+    send: Send | None  # None stands for the launcher's own log
+    statuses: tuple[str, ...] | None = None
+    retry: Retry = Retry()
+    dead_letter: Send | None = None
+    seconds: float = DEADLINE_SECONDS
+
+
+def as_line(event: Event) -> str:
+    return json.dumps(event, ensure_ascii=False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+
+
+def appending_to(path: str) -> Send:
+    def append(event: Event) -> None:
+        # One unbuffered write, so that launchers which share the file do not interleave.
+        with open(path, "ab", buffering=0) as file:
+            line = (as_line(event) + "\n").encode(errors="replace")
+            if file.write(line) != len(line):
+                raise Undeliverable("the disk is full")
+
+    return append
+
+
+def deliver(events: Sequence[Event], routes: Sequence[Route], log: Log) -> None:
+    from invaract_launch.deadline import run_within
+
+    queues = [
+        [each for each in events if route.statuses is None or each.get("status", "") in (*route.statuses, "")]
+        for route in routes
+    ]
+    outcomes: list[dict[int, str | None]] = [{} for _ in routes]
+    seconds = max(route.seconds for route in routes)
+    deadline = time.monotonic() + seconds
+
+    def drain(route: Route, queue: list[Event], outcome: dict[int, str | None]) -> None:
+        for index, event in enumerate(queue):
+            if time.monotonic() < deadline:
+                outcome[index] = _attempts(route, route.send or (lambda each: log.info(as_line(each))), event, deadline)
+
+    run_within(seconds, [lambda each=each: drain(*each) for each in zip(routes, queues, outcomes)])  # type: ignore[misc]
+    for route, queue, outcome in zip(routes, queues, outcomes):
+        for index, event in enumerate(queue):
+            if failure := outcome.get(index, f"no answer within {seconds:g} seconds"):
+                _give_up(route, event, failure, log)
+
+
+def _attempts(route: Route, send: Send, event: Event, deadline: float) -> str | None:
+    """Why the event was not delivered; None if it was."""
+    retry, pause = route.retry, route.retry.initial_seconds
+    for attempt in range(1, retry.attempts + 1):
+        try:
+            send(event)
+            break
+        except Exception as error:
+            pause = min(pause, retry.longest_seconds)
+            if (
+                attempt == retry.attempts
+                or not getattr(error, "is_transient", False)
+                or time.monotonic() + pause > deadline
+            ):
+                return (
+                    str(error)
+                    if isinstance(error, Undeliverable)
+                    else getattr(error, "strerror", None) or type(error).__name__
+                )
+            time.sleep(pause)
+            pause *= retry.multiplier
+    return None
+
+
+def _give_up(route: Route, event: Event, failure: str, log: Log) -> None:
+    if route.dead_letter and not _attempts(Route("", None), route.dead_letter, event, 0):
+        log.warning(f"{route.name} did not take an event ({failure}); it is dead-lettered")
+    else:
+        log.error(f"warning: {route.name} did not take this event ({failure}): {as_line(event)}")

@@ -1,0 +1,301 @@
+"""OpenLineage run events: the run's start and end, with schemas, column lineage and the verdict."""
+
+from __future__ import annotations
+
+import datetime
+import logging
+import os
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from openlineage.client import OpenLineageClient, event_v2
+from openlineage.client.uuid import generate_new_uuid
+
+from invaract_launch import __version__
+from invaract_launch.check.case import Case
+from invaract_launch.contract.locations import anchored
+from invaract_launch.contract.model import Contract
+from invaract_launch.plan import Verdict
+from invaract_launch.report import text
+from invaract_launch.report.delivery import Event, Route, Undeliverable, deliver
+from invaract_launch.report.events import findings_json
+from invaract_launch.report.log import Log
+from invaract_launch.report.result import Result, pipeline_json
+from invaract_launch.report.sinks import Properties
+from invaract_launch.settings import Settings
+
+PRODUCER = f"urn:invaract-launch:{__version__}"
+_SCHEMAS = {
+    "schema": "1-2-0/SchemaDatasetFacet",
+    "columnLineage": "1-2-0/ColumnLineageDatasetFacet",
+    "jobType": "2-0-3/JobTypeJobFacet",
+    "processing_engine": "1-1-1/ProcessingEngineRunFacet",
+    "errorMessage": "1-0-1/ErrorMessageRunFacet",
+    "parent": "1-1-0/ParentRunFacet",
+    "test": "1-0-1/TestRunFacet",
+}
+
+logging.getLogger("openlineage").addHandler(logging.NullHandler())  # failures are reported once, by the delivery
+
+
+def dataset_name(location: str, format: str | None, cwd: str) -> dict[str, str]:
+    scheme, _, rest = location.partition("://")
+    host, _, path = rest.partition("/")
+    if format == "bigquery":
+        namespace, name = "bigquery", location.replace("/", ".")
+    elif format == "pubsub":
+        _, project, kind, short = location.split("/", 3)
+        namespace, name = "pubsub", f"{kind.removesuffix('s')}:{project}:{short}"
+    elif not rest:
+        namespace, name = "file", anchored(location, cwd)
+    else:
+        scheme = {"abfs": "abfss", "wasb": "wasbs", "postgresql": "postgres"}.get(scheme, scheme)
+        is_keyed = scheme in ("gs", "s3", "abfss", "wasbs", "kafka")
+        namespace, name = (
+            f"{scheme}://{host}",
+            path.replace("/", ".") if format == "jdbc" else (path or "/") if is_keyed else f"/{path}",
+        )
+    return {"namespace": namespace, "name": name}
+
+
+class Lineage:
+    def __init__(self, settings: Settings, contract: Contract | None, given: dict[str, str], log: Log) -> None:
+        self.settings, self.contract, self.given, self.log = settings, contract, Properties(given), log
+        self.run_id, self.began = str(generate_new_uuid()), _now()
+        self.name = self.given.text("jobName") or settings.job_id or settings.job
+        self.held: list[Event] = []
+        self.is_started = False
+        self.datasets: dict[str, list[Any]] = {"inputs": [], "outputs": []}
+        self.client = None if given["transport"] == "console" else OpenLineageClient(config=self._client_config())
+        seconds = self.given.number("shutdownTimeoutMs", 5000) / 1000
+        self.route = Route(
+            "OpenLineage", self.client and self._emit, None, self.given.retry(), self.given.dead_letter(), seconds
+        )
+
+    def _client_config(self) -> dict[str, Any] | None:
+        given = self.given
+        if given["transport"] != "http":
+            return (
+                {"transport": {"type": "file", "log_file_path": given.text("path"), "append": True}}
+                if given["transport"]
+                else None
+            )
+        key = os.environ.get(given.text("apiKeyEnv") or "OPENLINEAGE_API_KEY", "").strip()
+        transport = {
+            "type": "http",
+            "url": given.text("url"),
+            "endpoint": given.text("endpoint") or "api/v1/lineage",
+            "timeout": given.number("timeoutMs", 5000) / 1000,
+            "retry": {"total": 0},
+            "custom_headers": given.headers(),
+            "auth": key and {"type": "api_key", "apiKey": key},
+            "compression": (given.text("compression") or "").lower() == "gzip" and "gzip",
+        }
+        return {"transport": {name: value for name, value in transport.items() if value}}
+
+    def _emit(self, event: Event) -> None:
+        try:
+            self.client.emit(  # type: ignore[union-attr]
+                event_v2.RunEvent(
+                    eventType=event_v2.RunState(event["eventType"]),
+                    eventTime=event["eventTime"],
+                    producer=PRODUCER,
+                    run=event_v2.Run(**event["run"]),
+                    job=event_v2.Job(**event["job"]),
+                    inputs=[event_v2.InputDataset(**each) for each in event["inputs"]],
+                    outputs=[event_v2.OutputDataset(**each) for each in event["outputs"]],
+                )
+            )
+        except OSError as error:
+            raise Undeliverable(type(error).__name__, is_transient=True) from None
+
+    def _facets(self, **facets: Any) -> dict[str, Any]:
+        disabled = {each.strip() for each in (self.given.text("facets.disabled") or "").split(",")}
+
+        def schema_url(name: str) -> str:
+            known = _SCHEMAS.get(name)
+            return (
+                f"https://openlineage.io/spec/facets/{known}.json#/$defs/{known.partition('/')[2]}"
+                if known
+                else f"{PRODUCER}:{name}"
+            )
+
+        return {
+            name: {"_producer": PRODUCER, "_schemaURL": schema_url(name), **facet}
+            for name, facet in facets.items()
+            if facet and name not in disabled
+        }
+
+    def _parent(self) -> dict[str, Any] | None:
+        parts = [self.given.text(f"parent.{key}") for key in ("job.namespace", "job.name", "runId")]
+        try:
+            namespace, name, run = parts if all(parts) else os.environ.get("OPENLINEAGE_PARENT_ID", "").rsplit("/", 2)
+            return {"run": {"runId": str(uuid.UUID(run))}, "job": {"namespace": namespace, "name": name}}
+        except ValueError:
+            return None
+
+    def _event(self, kind: str, case: Case | None, **run_facets: Any) -> Event:
+        settings, plan = self.settings, case and case.plan
+        self.name = self.name or (plan and plan.job_name) or (self.contract.id if self.contract else "beam-job")
+        namespace = (
+            settings.open_lineage_namespace
+            or self.given.text("namespace")
+            or os.environ.get("OPENLINEAGE_NAMESPACE")
+            or "default"
+        )
+        own = {
+            "mode": "dryRun" if settings.is_drafting else "enforce",
+            "checkOnly": settings.check_only,
+            "invaractRunId": self.run_id,
+        }
+        own.update(jobId=settings.job_id, attributes=dict(settings.job_attributes), **run_facets.pop("totals", {}))
+        engine = plan and {"version": plan.beam_version, "name": "beam-python"}
+        job_type = {
+            "processingType": "STREAMING" if plan and plan.streaming else "BATCH",
+            "integration": "INVARACT",
+            "jobType": "JOB",
+        }
+        return {
+            "eventType": kind,
+            "eventTime": self.began if kind == "START" else _now(),
+            "producer": PRODUCER,
+            "schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent",
+            "run": {
+                "runId": self.run_id,
+                "facets": self._facets(parent=self._parent(), processing_engine=engine, invaract_run=own, **run_facets),
+            },
+            "job": {"namespace": namespace, "name": self.name, "facets": self._facets(jobType=job_type)},
+            **{side: [] if kind == "START" else list(found) for side, found in self.datasets.items()},
+        }
+
+    def _schema(self, columns: list[dict[str, Any]] | None) -> dict[str, Any] | None:
+        limit = int(self.given.number("schema.maxFields", 1000))
+        return (
+            {"fields": [{key: each[key] for key in ("name", "type") if each[key]} for each in columns[:limit]]}
+            if columns
+            else None
+        )
+
+    def _add_datasets(self, case: Case, verdict: Verdict) -> None:
+        pipeline, cwd = pipeline_json(case), case.plan.cwd
+        names = {
+            each["location"]: dataset_name(each["location"], each["format"], cwd)
+            for each in pipeline["reads"]
+            if each["location"]
+        }
+        columns = {each["location"]: each["columns"] for each in pipeline["reads"]}
+        self.datasets["inputs"] += [
+            {**name, "facets": self._facets(schema=self._schema(columns[location]))} for location, name in names.items()
+        ]
+        for write, target in zip(pipeline["writes"], case.targets):
+            traced = [each for each in write["columns"] or () if each["sources"]][
+                : int(self.given.number("columnLineage.maxFields", 1000))
+            ]
+            fields = {
+                column["name"]: {
+                    "inputFields": [
+                        {
+                            **names[each["location"]],
+                            "field": each["column"],
+                            "transformations": [{"type": "DIRECT" if each["direct"] else "INDIRECT"}],
+                        }
+                        for each in column["sources"]
+                        if each["location"] in names
+                    ]
+                }
+                for column in traced
+            }
+            judged = {
+                "contract": self.contract and self.contract.reference,
+                "dataset": target.output and target.output.name,
+                "status": "DRY_RUN_INFERRED"
+                if self.settings.is_drafting
+                else "FAILED"
+                if verdict.violations
+                else "PASSED",
+                "dryRun": self.settings.is_drafting,
+                "violations": findings_json(
+                    each
+                    for each in verdict.violations
+                    if each.step == write["step"] or each.location == write["location"]
+                ),
+            }
+            facets = self._facets(
+                schema=self._schema(write["columns"]),
+                columnLineage=fields and {"fields": fields},
+                invaract_contract=judged,
+            )
+            self.datasets["outputs"] += (
+                [{**dataset_name(write["location"], write["format"], cwd), "facets": facets}]
+                if write["location"]
+                else []
+            )
+
+    def _tests(self, verdict: Verdict, was_checked: bool) -> dict[str, Any] | None:
+        levels = (
+            ("fail", "error", verdict.violations),
+            ("fail", "warn", verdict.warnings),
+            ("skip", "warn", verdict.unchecked),
+        )
+        tests = [
+            {"name": each.type, "status": status, "severity": severity, "description": each.message}
+            for status, severity, found in levels
+            for each in found
+        ]
+        status = "fail" if verdict.violations else "pass" if was_checked else "skip"
+        return (
+            {"tests": [{"name": self.contract.reference, "status": status, "severity": "error"}, *tests[:1000]]}
+            if self.contract and not self.settings.is_drafting
+            else None
+        )
+
+    def _send(self, case: Case | None, events: Iterable[Event], is_failure: bool, is_last: bool) -> None:
+        self.held += [*([] if self.is_started else [self._event("START", case)]), *events]
+        self.is_started = True
+        only_failures = (self.given.text("failuresOnly") or "").lower() == "true"
+        at_the_end = (self.given.text("emission") or "").lower() == "endofrun"
+        if (is_failure or not only_failures) and (is_last or not at_the_end):
+            deliver(
+                [each for each in self.held if not (at_the_end and each["eventType"] == "RUNNING")],
+                [self.route],
+                self.log,
+            )
+            self.held = []
+
+    def checked(self, case: Case, verdict: Verdict, settings: Settings) -> None:
+        self.settings = settings
+        self._add_datasets(case, verdict)
+        self._send(
+            case,
+            [self._event("RUNNING", case, test=self._tests(verdict, True))],
+            bool(verdict.violations),
+            is_last=False,
+        )
+
+    def ended(self, result: Result, settings: Settings) -> None:
+        case, failed = result.cases[-1] if result.cases else None, bool(result.code)
+        is_refused = result.outcome == "refused" and result.contract
+        message = (
+            text.summary(result.contract, result.verdict)
+            if is_refused
+            else result.reason or f"the job exited {result.exit_code}"
+        )  # type: ignore[arg-type]
+        totals = {
+            "outcome": result.outcome,
+            "violations": len(result.verdict.violations),
+            "writes": len(self.datasets["outputs"]),
+        }
+        error = failed and {"message": message, "programmingLanguage": "python"}
+        event = self._event(
+            "FAIL" if failed else "COMPLETE",
+            case,
+            test=self._tests(result.verdict, not result.reason),
+            errorMessage=error,
+            totals=totals,
+        )
+        self._send(case, [event], failed or bool(result.verdict.violations), is_last=True)
+
+
+def _now() -> str:
+    return datetime.datetime.now(datetime.timezone.utc).isoformat()
