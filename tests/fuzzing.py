@@ -4,7 +4,6 @@ python tests/fuzzing.py [PROGRAMS] [FIRST_SEED]
 """
 
 import collections
-import copy
 import itertools
 import random
 import sys
@@ -182,6 +181,19 @@ def analyse(text, functions, feeders):
     return [each.get(None) or next(iter(each.values())) for each in outputs]
 
 
+def snapshot(value, copies):
+    """A deep copy of rows and lists that keeps shared objects shared, at a fraction of `copy.deepcopy`'s cost."""
+    kind = type(value)
+    if kind is not dict and kind is not list:
+        return value
+    if id(value) not in copies:
+        new = copies[id(value)] = value.copy()
+        for key, each in value.items() if kind is dict else enumerate(value):
+            if type(each) in (dict, list):
+                new[key] = snapshot(each, copies)
+    return copies[id(value)]
+
+
 def execute(functions, feeders, row):
     """What leaves each function when they are fused, as a runner fuses them. None if one raises."""
     seen = [[] for _ in functions]
@@ -189,11 +201,11 @@ def execute(functions, feeders, row):
     def push(source, element):
         for index in (at for at, feeder in enumerate(feeders) if feeder == source):
             for output in functions[index](element):
-                seen[index].append(copy.deepcopy(output))
+                seen[index].append(snapshot(output, {}))
                 push(index + 1, output)
 
     try:
-        push(0, copy.deepcopy(row))
+        push(0, snapshot(row, {}))
         repr(seen).index("{...}")  # a row that holds itself could not be written anywhere
     except ValueError as error:
         return seen if "substring" in str(error) else None
@@ -221,8 +233,13 @@ def shape_problems(column, value, path):
         yield from (problem for item in value for problem in shape_problems(column.members[0], item, f"{path}[]"))
 
 
-def check_shapes_and_lineage(rng, functions, feeders, flows):
-    records = [flow.record() for flow in flows]
+def sources_of(column):
+    """A record with more members than can be named gives the sources of the named ones only under their names."""
+    named = column.members or () if column.rest else ()
+    return [*column.sources, *(origin for member in named for origin in sources_of(member))]
+
+
+def check_shapes_and_lineage(rng, functions, feeders, flows, records):
     for row in (random_row(rng) for _ in range(6)):
         outputs = execute(functions, feeders, row)
         for index, (flow, record, elements) in enumerate(zip(flows, records, outputs or ())):
@@ -233,7 +250,7 @@ def check_shapes_and_lineage(rng, functions, feeders, flows):
                 for each in shape_problems(record.shape, element, "")
             )
             for column in record.shape.members or () if elements else ():
-                claimed = {each.path[:1] for each in (*column.sources, *record.steering)}
+                claimed = {each.path[:1] for each in (*sources_of(column), *record.steering)}
                 other = {key: row[key] if {(), (key,)} & claimed else each for key, each in random_row(rng).items()}
                 again = execute(functions, feeders, other)
                 if again and [each.get(column.name, ...) for each in again[index]] != [
@@ -250,30 +267,35 @@ def check_filters(function, flow):
             yield f"a test of {name} is claimed, and drops nothing"
 
 
-def counterexample(seed):
-    """The program and the first claim that it disproves; None if every claim holds."""
+def program(seed):
+    """The text of some functions, their feeders, and the generator of the rows to try them on."""
     rng = random.Random(seed)
     generator, is_filter = Generator(rng), seed % 5 == 0
     feeders = [0] if is_filter else rng.choice([[0], [0], [0, 0], [0, 1], [0, 1, 1]])
     write = generator.filter_function if is_filter else generator.function
-    text = HELPERS + "".join(write(f"f{index}") for index in range(len(feeders)))
+    return "".join(write(f"f{index}") for index in range(len(feeders))), feeders, rng
+
+
+def disproved(text, feeders, rng, is_filter=False):
+    """The first claim about the functions that running them disproves; None if every claim holds."""
     namespace = {"unread": unread, "__name__": "generated"}
-    exec(compile(text, "generated.py", "exec"), namespace)
+    exec(compile(HELPERS + text, "generated.py", "exec"), namespace)
     functions = [namespace[f"f{index}"] for index in range(len(feeders))]
-    flows = analyse(text, functions, feeders)
-    problem = next(
-        check_filters(functions[0], flows[0])
-        if is_filter
-        else check_shapes_and_lineage(rng, functions, feeders, flows),
-        None,
-    )
+    flows = analyse(HELPERS + text, functions, feeders)
+    records = [flow.record() for flow in flows]
     TALLY.update(
-        [
-            "known" if flow.record().shape.type else "failed" if "analysis failed" in str(flow.doubt) else "unknown"
-            for flow in flows
-        ]
+        "failed" if "analysis failed" in str(each.doubt) else "known" if each.shape.type else "unknown"
+        for each in records
     )
-    return problem and f"seed {seed}, feeders {feeders}: {problem}\n{text[len(HELPERS) :]}"
+    if is_filter:
+        return next(check_filters(functions[0], flows[0]), None)
+    return next(check_shapes_and_lineage(rng, functions, feeders, flows, records), None)
+
+
+def counterexample(seed):
+    text, feeders, rng = program(seed)
+    problem = disproved(text, feeders, rng, is_filter=seed % 5 == 0)
+    return problem and f"seed {seed}, feeders {feeders}: {problem}\n{text}"
 
 
 TALLY = collections.Counter()

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from invaract_launch.analysis.joins import Joiner
+from invaract_launch.analysis.joins import Joiner, join
 from invaract_launch.analysis.rows import with_slot
 from invaract_launch.analysis.values import (
+    LEAVES,
+    NO_DEPS,
+    NONE,
     Data,
     Deps,
     Family,
     Opaque,
+    Ref,
     Row,
     Value,
     as_items,
     as_row,
-    children,
+    deps_of,
+    families_in,
     family_of,
+    incidental,
     is_cell,
     member_of,
+    picked_by,
     remapped,
 )
 from invaract_launch.plan import OTHERS, Gap
@@ -34,11 +42,20 @@ class Change(NamedTuple):
     edit: Edit
     argument: Value
     deep: bool = False  # it reaches the objects inside too
+    control: Deps = NO_DEPS  # what decides whether it is made, and to which object
+
+    def reaches(self, objects: Family) -> bool:
+        """Whether it may change one of the objects, or anything inside one."""
+        if any(prefix in objects for each in self.family for prefix in prefixes(each)):
+            return True
+        return self.deep and any(prefix in self.family for each in objects for prefix in prefixes(each))
 
     def applies_to(self, cell: Value) -> bool:
         family = family_of(cell)
+        if type(cell) is Opaque:  # it stands for whatever is inside it too
+            return self.reaches(family)
         if self.deep:
-            return any(each[: len(prefix)] == prefix for each in family for prefix in self.family)
+            return any(prefix in self.family for each in family for prefix in prefixes(each))
         return not family.isdisjoint(self.family)
 
 
@@ -50,46 +67,86 @@ def forgetting(gap: Gap, deps: Deps) -> Edit:
     """The edit that code which was not read may make. `deps` covers all that the code was given."""
 
     def edit(cell: Value, _: Value) -> Value:
-        return cell if is_handle(cell) else Opaque(gap, unread=True, family=family_of(cell), deps=deps)
+        return cell if is_handle(cell) else Opaque(gap, unread=True, family=families_in(cell), deps=deps)
 
     return edit
 
 
-_WEAK = Joiner(weak=True)
-
-
-def weakened(value: Value, change: Change) -> Value:
+def weakened(value: Value, change: Change, control: Deps = NO_DEPS) -> Value:
     """The value, allowing for the change to have been made to any object in it that may be the changed one."""
-    value = remapped(value, lambda inner: weakened(inner, change))
-    if not is_cell(value):
+    kind = type(value)
+    if kind in LEAVES or kind is Ref:
         return value
-    if change.applies_to(value):
-        return _WEAK.cells(value, change.edit(value, change.argument))
-    for base in (value,) if type(value) is Data else getattr(value, "bases", ()):
-        depth = len(base.identity)
-        for key in {each[depth] for each in change.family if len(each) > depth and each[:depth] == base.identity}:
-            value = _with_changed_member(value, base, key, change)
-    return value
+    control = control | picked_by(value)  # what picked a container also picked the objects in it
+    is_changed = is_cell(value) and change.applies_to(value)
+    if not is_changed:
+        value = remapped(value, lambda inner: weakened(inner, change, control))
+    if not (is_changed and change.deep):
+        for base in (value,) if kind is Data else getattr(value, "bases", ()):
+            depth = len(base.identity)
+            for key in {each[depth] for each in change.family if len(each) > depth and each[:depth] == base.identity}:
+                value = _with_changed_member(value, base, key, change, control)
+    if not is_changed:
+        return value
+    changed = change.edit(value, change.argument)
+    return without_itself(Joiner(incidental(control | change.control), weak=True).cells(value, changed), change)
 
 
-def _with_changed_member(cell: Value, base: Data, key: str, change: Change) -> Value:
+def without_itself(cell: Value, change: Change) -> Value:
+    """A changed cell, with nothing known of the objects in it that may be the cell itself: they could nest for ever."""
+
+    def cut(inner: Value) -> Value:
+        if not is_cell(inner) or not change.applies_to(inner):
+            return remapped(inner, cut)
+        if is_handle(inner):
+            return inner
+        deps = deps_of(inner) | deps_of(change.argument or NONE) | incidental(change.control)
+        gap = inner.gap if type(inner) is Opaque else Gap("an object that may hold itself")
+        return Opaque(gap, unread=True, family=families_in(inner), deps=deps)
+
+    return remapped(cell, cut)
+
+
+def _with_changed_member(cell: Value, base: Data, key: str, change: Change, control: Deps) -> Value:
     slot = member_of(base, key)
     if slot is None or key in getattr(cell, "fields", ()) or type(cell) not in (Data, Row):
         return cell
-    member = weakened(slot.value, change)
+    member = weakened(slot.value, change, control)
     if key != OTHERS:
         return with_slot(as_row(cell), key, slot._replace(value=member))
     if type(cell) is Data and cell.column.type in ("array", None):
         return as_items(cell)._replace(rest=member)
     row = as_row(cell)
-    return row._replace(rest=_WEAK.join(row.rest, member))
+    return row._replace(rest=join(row.rest, member))
 
 
-def families_in(value: Value) -> Iterator[tuple[Any, ...]]:
-    if is_cell(value):
-        yield from family_of(value)
-    for child in (*children(value), *getattr(value, "bases", ())):
-        yield from families_in(child)
+def shared_between(values: Iterable[Value]) -> set[tuple[Any, ...]]:
+    """The objects that more than one of the frozen values may hold. Input data holds its members too."""
+    held = [families_in(each) for each in values]
+    holders = Counter(member for members in held for member in members)
+    return {
+        member
+        for members in held
+        for member in members
+        if any(holders[prefix] > (prefix in members) for prefix in prefixes(member))
+    }
+
+
+def same_objects(family: Family, held: Iterable[tuple[Any, ...]], first_serial: int) -> Iterator[tuple[Any, ...]]:
+    """The members of a family, from an earlier walk, that are among or inside the objects that a step holds.
+
+    The step's own objects are numbered anew in each walk, so they are matched by where they were made.
+    """
+    for own in held:
+        for member in family:
+            is_new = abs(own[0]) >= first_serial and abs(member[0]) >= first_serial
+            if (is_new or own[0] == member[0]) and all(a == b for a, b in zip(own[1:], member[1:])):
+                yield (own[0], *member[1:])
+
+
+def prefixes(member: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+    """An object's identity, and those of the input records that it is inside."""
+    return [member[:length] for length in range(1, len(member) + 1)]
 
 
 def renamed(value: Value, rename: Callable[[tuple[Any, ...]], tuple[Any, ...]]) -> Value:
@@ -98,10 +155,12 @@ def renamed(value: Value, rename: Callable[[tuple[Any, ...]], tuple[Any, ...]]) 
     if not is_cell(value):
         return value
     if type(value) is Data:
-        return value._replace(identity=rename(value.identity))
-    if type(value) is Row:
-        value = value._replace(bases=tuple(renamed(base, rename) for base in value.bases))
-    return value._replace(family=frozenset(map(rename, value.family)))
+        identity = rename(value.identity)
+        return value if identity == value.identity else value._replace(identity=identity)
+    if type(value) is Row and (bases := tuple(renamed(base, rename) for base in value.bases)) != value.bases:
+        value = value._replace(bases=bases)
+    family = frozenset(map(rename, value.family))
+    return value if family == value.family else value._replace(family=family)
 
 
 def unshared(value: Value, serials: Iterator[int]) -> Value:

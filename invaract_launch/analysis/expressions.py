@@ -371,12 +371,22 @@ def _walrus(m: Machine, node: Any) -> Value:
     return value
 
 
+def _ends_with(block: Any, node: Any) -> bool:
+    """Whether nothing in a function can run after the expression."""
+    bodies = [block.body, getattr(block, "orelse", None)]
+    lasts = [body[-1] for body in bodies if type(body) is list and body]
+    return any(
+        _ends_with(last, node) if type(last) is ast.If else getattr(last, "value", None) is node for last in lasts
+    )
+
+
 def _yield(m: Machine, node: Any) -> Value:
     value = evaluate(m, node.value) if node.value else NONE
-    if type(node) is ast.Yield:
-        append(m, m.scope.output, m.freeze(value))
-    else:
-        extend(m, m.scope.output, m.freeze(items_of(m, value)))
+    is_one = type(node) is ast.Yield
+    value = m.freeze(value if is_one else items_of(m, value))
+    (append if is_one else extend)(m, m.scope.output, value)
+    if m.looping or len(m.calling) > 1 or not _ends_with(m.calling[-1], node):
+        m.hand_over(value, m.scope.output)
     return NONE
 
 

@@ -7,7 +7,17 @@ from typing import NamedTuple
 from invaract_launch.analysis.joins import join_all
 from invaract_launch.analysis.machine import serials
 from invaract_launch.analysis.shapes import origins, record_of
-from invaract_launch.analysis.values import NO_DEPS, NO_FAMILY, Deps, Family, Opaque, Value, deps_of, through
+from invaract_launch.analysis.values import (
+    NO_DEPS,
+    NO_FAMILY,
+    Deps,
+    Family,
+    Opaque,
+    Value,
+    deps_of,
+    families_in,
+    through,
+)
 from invaract_launch.plan import Gap, Record
 
 
@@ -41,9 +51,8 @@ class Flow(NamedTuple):
 
     def obscured(self, gap: Gap, deps: Deps = NO_DEPS) -> Flow:
         """After code that was not read."""
-        value = Opaque(
-            gap, unread=True, family=frozenset([(next(serials),)]), deps=through(gap, deps | deps_of(self.value))
-        )
+        family = families_in(self.value) | {(next(serials),)}
+        value = Opaque(gap, unread=True, family=family, deps=through(gap, deps | deps_of(self.value)))
         return self._replace(value=value, doubt=self.doubt or gap, is_empty=False, repeated=NO_FAMILY)
 
     def emptied(self) -> Flow:

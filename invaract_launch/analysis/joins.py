@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
@@ -11,11 +12,13 @@ from invaract_launch.analysis.rows import candidates, spelt_out
 from invaract_launch.analysis.values import (
     NO_DEPS,
     NO_FAMILY,
+    Closure,
     Const,
     Data,
     Deps,
     Items,
     Json,
+    Named,
     OneOf,
     Opaque,
     Ref,
@@ -31,12 +34,13 @@ from invaract_launch.analysis.values import (
     as_items,
     as_row,
     deps_of,
-    family_of,
+    families_in,
+    incidental,
     is_cell,
     tainted,
     type_of,
 )
-from invaract_launch.plan import ALWAYS, SOMETIMES, UNSURE, Gap, worst
+from invaract_launch.plan import ALWAYS, OTHERS, SOMETIMES, UNSURE, Gap, worst
 
 MAX_ALTERNATIVES = 16
 MAX_ROW_SHAPES = 4
@@ -47,7 +51,11 @@ def _same(value: Value) -> Value:
 
 
 class Joiner:
-    """`control` is what chose between the two sides. With `weak`, no path is known to lead to either side."""
+    """`control` is what chose between the two sides. With `weak`, no path is known to lead to either side.
+
+    Two values that look equal may still differ, as `a + 1` and `a * 2` do. Only one that both sides inherited, or
+    one that is exact, does not depend on `control`.
+    """
 
     def __init__(
         self,
@@ -63,13 +71,16 @@ class Joiner:
     def join(self, a: Value, b: Value) -> Value:
         if a is None or b is None:
             return b if a is None else a
-        if a is b or (type(a) is type(b) and a == b):
+        if a is b:
             return a
         if type(a) is Ref and type(b) is Ref and a.address == b.address:
             return tainted(a, b.deps)
         a, b = self.freeze_left(a), self.freeze_right(b)
         if type(a) is type(b) and a == b:
-            return a
+            if not self.control or a is b or _is_exact(a) or _is_same_choice(a, b):
+                return a
+            if type(a) not in (Row, Items, Tuple, Tagged, Json, Text):
+                return tainted(a, incidental(self.control))
         merged = list(alternatives(a))
         spend(len(merged))
         for new in alternatives(b):
@@ -91,6 +102,8 @@ class Joiner:
         kinds = {type(a), type(b)}
         if kinds == {Data} and a.identity == b.identity:
             return tainted(a, b.deps)
+        if a == b and not self.control:
+            return a
         if kinds <= {Row, Data}:
             return self._rows(as_row(a), as_row(b))
         if kinds <= {Items, Data}:
@@ -101,9 +114,12 @@ class Joiner:
         """One value for two, or None if they are better kept apart."""
         kind, control = type(a), self.control
         if kind is type(b):
-            if a[:-1] == b[:-1]:
-                return tainted(a, b.deps)
             deps = a.deps | b.deps
+            if a[:-1] == b[:-1]:
+                if not control or a is b or _is_exact(a):
+                    return tainted(a, deps)
+                if kind not in (Row, Items, Tuple, Tagged, Json, Text) or (kind is Text and self.widen):
+                    return tainted(a, deps | control)
             if kind is Row and (a.kind, a.cls) == (b.kind, b.cls) and (self.widen or _alike(a, b)):
                 return self._rows(a, b)
             if kind is Items and (a.kind == "buffer") == (b.kind == "buffer"):
@@ -150,19 +166,20 @@ class Joiner:
         opaque = [each for each in values if type(each) is Opaque]
         unread = [each for each in opaque if each.unread]
         base = (unread or opaque or [Opaque(Gap("a value with too many shapes"), unread=True)])[0]
-        family = NO_FAMILY.union(*(family_of(each) for each in values if is_cell(each)))
+        family = NO_FAMILY.union(*map(families_in, values))
         return base._replace(family=family, deps=self.control.union(*map(deps_of, values)))  # type: ignore[no-any-return]
 
     def _rows(self, a: Row, b: Row) -> Row:
         if a.bases != b.bases:
             a, b = spelt_out(a), spelt_out(b)
+        spend(len(a.fields) // 8)
         fields = dict(a.fields)
         differing = [key for key, slot in a.fields.items() if b.fields.get(key, self) is not slot]
         for key in (*differing, *(key for key in b.fields if key not in a.fields)):
             fields[key] = self._slots(slot_of(a, key), slot_of(b, key))
         bases = a.bases + tuple(base for base in b.bases if base not in a.bases)
         rest = self.join(a.rest, b.rest)
-        if (a.rest is None) != (b.rest is None):
+        if rest and (a.rest is not b.rest or a.keys is not b.keys):
             rest = tainted(rest, self.control)
         return a._replace(
             fields=fields,
@@ -172,14 +189,20 @@ class Joiner:
             gap=a.gap or b.gap,
             default=a.default or b.default,
             family=a.family | b.family,
+            picked_by=self._picked_by(a, b),
             deps=a.deps | b.deps,
         )
+
+    def _picked_by(self, a: Row | Items, b: Row | Items) -> Deps:
+        return a.picked_by | b.picked_by | (self.control if len(a.family | b.family) > 1 else NO_DEPS)
 
     def _slots(self, a: Slot | None, b: Slot | None) -> Slot | None:
         if a and b:
             value = self.join(a.value, b.value)
             if a.presence != b.presence:
                 value = tainted(value, self.control)
+            elif a.presence != ALWAYS and not (_is_untouched(a) and _is_untouched(b)):
+                value = tainted(value, incidental(self.control))
             return Slot(value, worst(a.presence, b.presence), a.site or b.site)
         only = a or b
         return only and Slot(tainted(only.value, self.control), UNSURE if self.weak else SOMETIMES, only.site)
@@ -193,16 +216,36 @@ class Joiner:
             decided_here = x[:2] != y[:2] and not (x.sure and y.sure)
             gate = x.gate | y.gate | (self.control if decided_here else NO_DEPS)
             tallies[tag] = Tally(x.sure and y.sure, x.marks | y.marks, gate)
-        same_length = not extra and a.rest == b.rest and a.tallies == b.tallies
+        is_inherited = a.tallies is b.tallies  # nothing was added or taken on either side
+        if extra or a.rest != b.rest or a.tallies != b.tallies:
+            sized_by = self.control
+        else:
+            sized_by = NO_DEPS if is_inherited or a.rest is None else incidental(self.control)
         return Items(
             tuple(map(self.join, a.items[:shared], b.items[:shared])),
             Joiner(widen=self.widen).join(self.join(a.rest, b.rest), join_all(extra)),
-            tallies,
+            a.tallies if is_inherited else tallies,
             a.kind if a.kind == b.kind or b.kind != "set" else "set",
             padded=a.padded and b.padded,
             family=a.family | b.family,
-            deps=a.deps | b.deps | (NO_DEPS if same_length else self.control),
+            picked_by=self._picked_by(a, b),
+            deps=a.deps | b.deps | sized_by,
         )
+
+
+def _is_exact(value: Value) -> bool:
+    """Whether it stands for one value in any one run."""
+    return type(value) in (Const, Named, Closure) or (type(value) is Data and OTHERS not in value.identity)
+
+
+def _is_same_choice(a: Value, b: Value) -> bool:
+    """Giving a choice's objects addresses, and freezing them again, makes a new choice of the very same parts."""
+    return type(a) is OneOf and a.deps is b.deps and all(map(operator.is_, a.alternatives, b.alternatives))
+
+
+def _is_untouched(slot: Slot) -> bool:
+    """Whether it is a member of the input, there just when the input has it."""
+    return slot.site is None and type(slot.value) is Data and slot.presence == slot.value.column.presence
 
 
 def _may_be_none(value: Value) -> bool:

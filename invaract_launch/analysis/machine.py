@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from invaract_launch.analysis.aliases import Change, Edit, families_in, forgetting, is_handle, renamed, weakened
+from invaract_launch.analysis.aliases import Change, Edit, forgetting, is_handle, renamed, same_objects, weakened
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.joins import Joiner, join_all, slot_of
 from invaract_launch.analysis.live import World
@@ -29,12 +30,15 @@ from invaract_launch.analysis.values import (
     as_row,
     children,
     deps_of,
+    families_in,
     family_of,
     incidental,
     indirect,
     is_cell,
+    picked_by,
     remapped,
     tainted,
+    through,
 )
 from invaract_launch.plan import ALWAYS, Briefing, Effect, Gap, Join, Key, Misread, Site
 
@@ -77,6 +81,13 @@ class State:
         """A copy; with a condition (test, outcome, deps), one on which that test had that outcome."""
         return State(
             dict(self.variables), dict(self.heap), (*self.conditions, condition) if condition else self.conditions
+        )
+
+    def is_same(self, other: State) -> bool:
+        """Whether it holds the very same values; equal ones may stand for different data."""
+        return all(
+            len(mine) == len(theirs) and all(map(operator.is_, mine.values(), map(theirs.get, mine)))
+            for mine, theirs in ((self.variables, other.variables), (self.heap, other.heap))
         )
 
 
@@ -130,6 +141,7 @@ class Machine:
         self.attempts: list[Attempt] = []
         self.unstable: frozenset[Any] = frozenset()  # captured state that other steps change
         self.initial: dict[Any, Value] = {}  # captured variables, as they were before the step stored to them
+        self.downstream: list[Change] = []  # what later steps do to the objects that this one emits
         self._parents: dict[int, tuple[int, Any]] = {}
         self._copied: set[tuple[Any, ...]] = set()
         # What was observed:
@@ -138,10 +150,13 @@ class Machine:
         self.joins: dict[Join, None] = {}
         self.groupings: list[tuple[Key, ...]] = []
         self.changes: list[Change] = []
+        self.steered_by = NO_DEPS  # whatever chose between two paths
+        self.stored_twice: set[tuple[Any, ...]] = set()  # objects that a loop put in one list more than once
         self.captured: set[Any] = set()
         self.captured_changes: set[Any] = set()
         self.tests: set[Deps] = set()
         self.has_sides = self.loops_over_side = False
+        self.resumes = False  # it runs on after it has emitted an element
         self.mixes_yield_and_return: Site | None = None
 
     @property
@@ -219,7 +234,7 @@ class Machine:
                 self._copied.update(family_of(each))
                 if address in visiting:
                     return Opaque(
-                        Gap("an object that holds itself"), unread=True, family=family_of(each), deps=deps_of(each)
+                        Gap("an object that holds itself"), unread=True, family=families_in(each), deps=deps_of(each)
                     )
             if len(visiting) > MAX_NESTING:
                 raise GiveUp(f"data nested more than {MAX_NESTING} levels deep")
@@ -236,20 +251,41 @@ class Machine:
     def write(self, ref: Ref, edit: Edit, argument: Value = None, deep: bool = False) -> None:
         """Changes one object for sure, and allows for the change in every object that may be the same one."""
         heap, cell = self.state.heap, self._cell(ref.address, self.state)
-        family = frozenset(families_in(self.freeze(ref))) if deep else family_of(cell)
+        family = families_in(self.freeze(ref)) if deep else family_of(cell)
         self._attach(ref.address, cell)
         older = [each for each in family if abs(each[0]) < self.first_serial]
-        if older or deep or not self._copied.isdisjoint(family):
-            change = Change(family, edit, argument and self.freeze(argument), deep)
-            for _, address in (each for each in older if each[0] == 0):
-                self.captured_changes.add(address)
-                heap[address] = self._cell(address, self.state)
-            if any(each[0] for each in older):
-                self.changes.append(change)
-            for store in (heap, self.state.variables):
-                spend(len(store) // 8)
-                store.update({key: weakened(each, change) for key, each in store.items() if key != ref.address})
-        heap[ref.address] = edit(cell, argument)
+        if not older and not deep and self._copied.isdisjoint(family):
+            heap[ref.address] = edit(cell, argument)
+            return
+        control = ref.deps.union(picked_by(cell), *[each[2] for each in self.state.conditions])
+        change = Change(family, edit, argument and self.freeze(argument), deep, control)
+        if type(cell) is Opaque and cell.unread and not deep:  # it may be any part of what it was made from
+            deps = self.deps(edit(cell._replace(deps=NO_DEPS), argument))
+            change = change._replace(edit=forgetting(cell.gap, through(cell.gap, deps | cell.deps)), deep=True)
+        for _, address in (each for each in older if each[0] == 0):
+            self.captured_changes.add(address)
+            heap[address] = self._cell(address, self.state)
+        if any(each[0] for each in older):
+            self.changes.append(change)
+        changed = edit(cell, argument)
+        self._allow_for(change, ref.address)
+        heap[ref.address] = remapped(changed, lambda inner: weakened(inner, change))
+
+    def _allow_for(self, change: Change, spared: int) -> None:
+        for store in (self.state.heap, self.state.variables):
+            spend(len(store) // 8)
+            store.update({key: weakened(each, change) for key, each in store.items() if key != spared})
+
+    def hand_over(self, value: Value, output: Ref) -> None:
+        """Later steps run while a generator waits at a `yield`, and may change the frozen value's objects."""
+        self.resumes = True
+        held = families_in(value) if self.downstream else ()
+        control = NO_DEPS.union(self.steered_by, *[each[2] for each in self.state.conditions])
+        for change in self.downstream:
+            spend(len(held))
+            family = frozenset(same_objects(change.family, held, self.first_serial))
+            if family:
+                self._allow_for(change._replace(family=family, control=change.control | control), output.address)
 
     def refine(self, ref: Ref, cell: Value) -> None:
         """Records that more is known about an object, which itself is unchanged."""
@@ -319,6 +355,7 @@ class Machine:
     def _join(self, left: Exit, right: Exit, weak: bool, widen: bool = False) -> Exit:
         a, b, shared = left.state, right.state, _shared(left, right)
         control = NO_DEPS.union(*[each[2] for each in (*a.conditions[shared:], *b.conditions[shared:])])
+        self.steered_by |= control
         joiner = Joiner(control, weak, widen, lambda v: self.freeze(v, a), lambda v: self.freeze(v, b))
         spend((len(a.variables) + len(a.heap)) // 8)
         variables, heap = {**a.variables, **b.variables}, {**a.heap, **b.heap}
@@ -328,7 +365,7 @@ class Machine:
                 variables[key] = joiner.join(x or self.initial.get(key), y or self.initial.get(key))
         for address in heap:
             x, y = a.heap.get(address), b.heap.get(address)
-            if x is not y and (address < 0 or (x and y and x != y)):
+            if x is not y and (address < 0 or (x and y)):
                 heap[address] = joiner.cells(self._cell(address, a), self._cell(address, b))
         return Exit(State(variables, heap, a.conditions[:shared]), joiner.join(left.value, right.value))
 
@@ -400,7 +437,7 @@ class Machine:
             for attempt in self.attempts:
                 attempt.deps |= deps
                 last = attempt.failed[-1] if attempt.failed else None
-                if not last or last.variables != self.state.variables or last.heap != self.state.heap:
+                if not last or not last.is_same(self.state):
                     attempt.failed.append(self.state.fork())
 
     def throw(self, exception: Value = None) -> DeadEnd:

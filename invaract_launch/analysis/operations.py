@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from invaract_launch.analysis.aliases import families_in, renamed, unshared, weakened
+from invaract_launch.analysis.aliases import renamed, shared_between, unshared, weakened
 from invaract_launch.analysis.attributes import ANSWER, attribute
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.expressions import outcomes
@@ -19,6 +19,7 @@ from invaract_launch.analysis.values import (
     ANY_TAG,
     NO_DEPS,
     NO_FAMILY,
+    Family,
     Items,
     OneOf,
     Opaque,
@@ -30,6 +31,7 @@ from invaract_launch.analysis.values import (
     alternatives,
     const,
     deps_of,
+    families_in,
     incidental,
     indirect,
     listed,
@@ -37,7 +39,7 @@ from invaract_launch.analysis.values import (
     tainted,
     type_of,
 )
-from invaract_launch.plan import POST, READ, WRITE, Join, Key
+from invaract_launch.plan import OTHERS, POST, READ, WRITE, Join, Key
 
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed
 Emit = Callable[[Value], Value]  # from an element to a list of elements
@@ -168,13 +170,14 @@ def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items]) -> Outputs
     return outputs
 
 
-def _repeated(m: Machine, items: Items) -> Any:
+def _repeated(m: Machine, items: Items) -> Family:
+    """The objects that may be in more than one of the elements."""
     if len(items.items) < 2 and items.rest is None:
         return NO_FAMILY
-    seen = [set(families_in(each)) for each in items.items]
-    twice = {each for index, one in enumerate(seen) for other in seen[index + 1 : index + 9] for each in one & other}
     looped = families_in(items.rest) if items.rest else ()
-    return frozenset(twice.union(each for each in looped if each[0] > 0 and "*" not in each))
+    # Each round of a loop makes its own objects, and each item of an input's array is its own object.
+    again = (each for each in looped if (each[0] >= 0 and OTHERS not in each) or each[1:] in m.stored_twice)
+    return frozenset(shared_between(filter(None, [*items.items, items.rest])).union(again))
 
 
 def _settle_posts(m: Machine, values: Any) -> None:

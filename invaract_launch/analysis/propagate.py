@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis import budget, calls
-from invaract_launch.analysis.aliases import Change, families_in, forgetting, weakened
+from invaract_launch.analysis.aliases import Change, forgetting, weakened
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.flows import Flow, paired
 from invaract_launch.analysis.live import World
 from invaract_launch.analysis.machine import DeadEnd, Machine, serials
 from invaract_launch.analysis.operations import Inputs, Operation, Outputs
-from invaract_launch.analysis.values import ANY_TAG, NO_DEPS, Opaque, deps_of, through
-from invaract_launch.plan import POST, UNKNOWN, WRITE, Briefing, Effect, Gap, Site
+from invaract_launch.analysis.shapes import column_of
+from invaract_launch.analysis.values import ANY_TAG, NO_DEPS, NONE, Deps, Opaque, deps_of, families_in, through
+from invaract_launch.plan import POST, UNKNOWN, WRITE, Briefing, Column, Effect, Gap, Site
 
 Port = tuple[int, Any]  # a step's index, and one of its output tags
 MAX_PASSES = 4
@@ -59,7 +59,8 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
         inputs = Inputs(main, [flow_at(port) for port in node.sides])
         machine = Machine(world, briefing, node.site, calls.apply)
         machine.unstable = shared.unstable_for(index)
-        visits.append(Visit(machine, inputs, _run(machine, node.operation, inputs)))
+        machine.downstream = shared.downstream.get(index, [])
+        visits.append(Visit(machine, inputs, shared.after_resuming(index, _run(machine, node.operation, inputs))))
     return visits
 
 
@@ -86,7 +87,7 @@ def unknown_step(m: Machine, inputs: Inputs, gap: Gap, may_act: bool = True) -> 
     if may_act:
         m.observe(Effect(UNKNOWN, gap.reason, gap.site), deps)
         for flow in inputs.main:
-            m.changes.append(Change(frozenset(families_in(flow.value)), forgetting(gap, deps), None, deep=True))
+            m.changes.append(Change(families_in(flow.value), forgetting(gap, deps), None, deep=True))
     together = (
         inputs.flow
         if len(inputs.main) == 1
@@ -102,6 +103,7 @@ class _Sharing:
         self.nodes = nodes
         self.give_up = False
         self.seen: dict[tuple[int, Port], list[Change]] = {}
+        self.downstream: dict[int, list[Change]] = {}
         self.changed_by: dict[Any, set[int]] = {}
         self.state: Any = {}, {}
         self.consumers: dict[Port, list[int]] = {}
@@ -116,8 +118,16 @@ class _Sharing:
         if not self.give_up:
             with contextlib.suppress(GiveUp):
                 return flow._replace(value=functools.reduce(weakened, changes, flow.value))
-        added = NO_DEPS.union(*(deps_of(each.argument) for each in changes if each.argument))
-        return flow.obscured(Gap("rows that several steps keep changing", self.nodes[index].site), added)
+        return flow.obscured(self._gap(index), _carried(changes))
+
+    def after_resuming(self, index: int, outputs: Outputs) -> Outputs:
+        """A step's outputs, when there is no telling what later steps do to the objects that it keeps using."""
+        if not self.give_up or index not in self.downstream:
+            return outputs
+        return {tag: flow.obscured(self._gap(index), _carried(self.downstream[index])) for tag, flow in outputs.items()}
+
+    def _gap(self, index: int) -> Gap:
+        return Gap("rows that several steps keep changing", self.nodes[index].site)
 
     def unstable_for(self, index: int) -> frozenset[Any]:
         return frozenset(key for key, steps in self.changed_by.items() if steps != {index})
@@ -133,39 +143,50 @@ class _Sharing:
             for key in visit.machine.captured_changes:
                 if readers.get(key, 0) > (key in visit.machine.captured):
                     self.changed_by.setdefault(key, set()).add(index)
-        self.seen = {}
-        for place, change in self._changes_in_sight(visits):
-            self.seen.setdefault(place, []).append(change)
-        summary = {
-            place: {(each.family, deps_of(each.argument) if each.argument else None) for each in changes}
-            for place, changes in self.seen.items()
-        }
+        self.seen, self.downstream = {}, {}
+        if any(visit.machine.changes for visit in visits):
+            self._follow_changes(visits)
+        summary = {place: set(map(_gist, changes)) for place, changes in (*self.seen.items(), *self.downstream.items())}
         before, self.state = self.state, (summary, {key: set(steps) for key, steps in self.changed_by.items()})
         return bool(before != self.state)
 
-    def _changes_in_sight(self, visits: list[Visit]) -> Iterator[tuple[tuple[int, Port], Change]]:
-        if not any(visit.machine.changes for visit in visits):
-            return
-        # Changes travel upstream for as long as the changed object does.
+    def _follow_changes(self, visits: list[Visit]) -> None:
+        """Changes travel upstream for as long as the changed object does."""
         below: dict[int, list[Change]] = {}
-        holders = {}
         for index in reversed(range(len(visits))):
             budget.renew()
+            m, inputs, _ = visits[index]
             changes = below.pop(index, [])
-            changes += visits[index].machine.changes
-            for port, flow in zip(self.nodes[index].inputs, visits[index].inputs.main):
-                reaching = changes
-                if len(self.consumers[port]) > 1 or flow.repeated or len(self.nodes[index].inputs) > 1:
-                    held = {each[0] for each in families_in(flow.value)}
-                    reaching = list(
-                        {id(each): each for each in changes if any(one[0] in held for one in each.family)}.values()
-                    )
-                    holders[index, port] = list(reaching), flow
-                if below.setdefault(port[0], reaching) is not reaching:
-                    below[port[0]] += reaching
-        for (index, port), (changes, flow) in holders.items():
-            again = [each for each in changes if not each.family.isdisjoint(flow.repeated)]
-            yield from (((index, port), change) for change in again)
-            siblings = list(self.consumers[port])
-            siblings.remove(index)
-            yield from (((sibling, port), change) for sibling in siblings for change in changes)
+            if changes and m.resumes:
+                self.downstream[index] = changes
+            control = m.steered_by.union(*(flow.steering for flow in inputs.main))
+            changes = [*changes, *(each._replace(control=each.control | control) for each in m.changes)]
+            for port, flow in zip(self.nodes[index].inputs, inputs.main) if changes else ():
+                held = {each[0] for each in families_in(flow.value)}
+                reaching = [each for each in changes if any(one[0] in held for one in each.family)]
+                known = {id(each): each for each in (*below.get(port[0], ()), *reaching)}
+                below[port[0]] = list(known.values())
+                self._show(index, port, [each for each in reaching if each.reaches(flow.repeated)])
+                siblings = list(self.consumers[port])
+                siblings.remove(index)
+                for sibling in siblings:
+                    self._show(sibling, port, reaching)
+
+    def _show(self, index: int, port: Port, changes: list[Change]) -> None:
+        if changes:
+            self.seen.setdefault((index, port), []).extend(changes)
+
+
+def _carried(changes: list[Change]) -> Deps:
+    return NO_DEPS.union(*(each.control | deps_of(each.argument or NONE) for each in changes))
+
+
+def _gist(change: Change) -> tuple[Any, ...]:
+    """Enough of a change to tell whether another walk found more of it."""
+    argument = change.argument and column_of("", change.argument)
+    return change.family, change.deep, change.control, argument and _outline(argument)
+
+
+def _outline(column: Column) -> tuple[Any, ...]:
+    members = frozenset(map(_outline, column.members or ()))
+    return column.name, column.type, column.nullable, column.presence, frozenset(column.sources), members

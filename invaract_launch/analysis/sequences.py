@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from invaract_launch.analysis.aliases import shared_between
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.joins import join, join_all
 from invaract_launch.analysis.machine import DeadEnd, Machine
 from invaract_launch.analysis.rows import known_slots, unnamed_values
 from invaract_launch.analysis.values import (
+    LEAVES,
     NO_DEPS,
     Const,
     Data,
@@ -172,7 +174,14 @@ def append(m: Machine, ref: Ref, value: Value) -> None:
             return items._replace(items=(*items.items, item), tallies=tallies, presences=presences)
         return items._replace(rest=join(items.rest, m.freeze(item)), tallies=tallies)
 
+    _note_repeats(m, ref, [value])
     m.write(ref, edit, value)
+
+
+def _note_repeats(m: Machine, ref: Ref, added: list[Value]) -> None:
+    """After a loop, its objects are no longer told apart; only now can it be seen that one is stored twice."""
+    if m.looping and any(type(each) not in LEAVES for each in added):
+        m.stored_twice.update(member[1:] for member in shared_between(map(m.freeze, [m.open(ref), *added])))
 
 
 def concatenated(m: Machine, a: Items, b: Items) -> Items:
@@ -197,4 +206,6 @@ def extend(m: Machine, ref: Ref, value: Value) -> None:
     def edit(cell: Value, more: Value) -> Value:
         return concatenated(m, as_items(cell), more) if type(cell) in (Items, Data) else tainted(cell, m.deps(more))
 
-    m.write(ref, edit, items_of(m, value))
+    items = items_of(m, value)
+    _note_repeats(m, ref, [*items.items, *[items.rest] * 2] if items.rest else list(items.items))
+    m.write(ref, edit, items)

@@ -6,6 +6,7 @@ A value with no `Ref` in it is frozen. Cells carry a family: two cells that shar
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import spend
@@ -128,6 +129,7 @@ class Row(NamedTuple):
     default: Value = None  # a defaultdict's factory; for a matched file, its content
     family: Family = NO_FAMILY
     site: Site | None = None
+    picked_by: Deps = NO_DEPS  # what decides which member of its family it is
     deps: Deps = NO_DEPS
 
 
@@ -149,6 +151,7 @@ class Items(NamedTuple):
     presences: tuple[str, ...] = ()  # given when not every item is sure to be there
     padded: bool = False  # a split line: taken to be as long as the code expects
     family: Family = NO_FAMILY
+    picked_by: Deps = NO_DEPS
     deps: Deps = NO_DEPS
 
 
@@ -214,6 +217,11 @@ def family_of(cell: Value) -> Family:
     return frozenset([cell.identity]) if type(cell) is Data else cell.family  # type: ignore[no-any-return]
 
 
+def picked_by(cell: Value) -> Deps:
+    """What may decide which object a cell is."""
+    return cell.deps | getattr(cell, "picked_by", NO_DEPS)  # type: ignore[no-any-return]
+
+
 def as_row(cell: Row | Data) -> Row:
     return cell if isinstance(cell, Row) else Row({}, (cell,), kind=cell.kind, family=family_of(cell))
 
@@ -263,10 +271,12 @@ def tainted(value: Value, deps: Deps) -> Value:
     return value if deps <= value.deps else value._replace(deps=value.deps | deps)
 
 
+@lru_cache(maxsize=1024)
 def indirect(deps: Deps) -> Deps:
     return frozenset([each._replace(direct=False) if each.direct else each for each in deps]) if deps else deps
 
 
+@lru_cache(maxsize=1024)
 def incidental(deps: Deps) -> Deps:
     return frozenset(each._replace(direct=False, incidental=True) for each in deps)
 
@@ -325,6 +335,19 @@ def children(value: Value) -> list[Value]:
     else:
         inside = [*getattr(value, _SEQUENCES[kind]), getattr(value, "rest", None)] if kind in _SEQUENCES else []
     return [each for each in inside if each is not None]
+
+
+def families_in(value: Value) -> Family:
+    """Every object that a frozen value may be or hold."""
+    found: set[tuple[Any, ...]] = set()
+    pending = [value]
+    while pending:
+        each = pending.pop()
+        if type(each) not in LEAVES:
+            spend()
+            found.update(family_of(each) if is_cell(each) else ())
+            pending += (*children(each), *getattr(each, "bases", ()))
+    return frozenset(found)
 
 
 def deps_of(value: Value) -> Deps:
