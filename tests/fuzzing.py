@@ -22,6 +22,7 @@ INPUT = Column("", "struct", False, (
     Column("l", "array", False, (Column("", "struct", False, (NUMBER._replace(name="x"),)),)),
 ))  # fmt: skip
 TYPES = {int: "long", float: "double", str: "string", bool: "boolean", dict: "struct", list: "array", tuple: "array"}
+LOOPS = ["p in r['l']", "p in list(acc)", "v in (1, 2)", "v in range(r['b'])"]
 HELPERS = """
 import copy
 def stamp(row, key, value):
@@ -45,6 +46,10 @@ def random_row(rng):
 
     return {"a": n(), "b": n(), "c": rng.choice([None, 0, 2]), "s": rng.choice(["a", "k", "1"]),
             "d": {"x": n(), "y": n()}, "l": [{"x": n()} for _ in range(n())]}  # fmt: skip
+
+
+def indented(text):
+    return textwrap.indent(text, "    ")
 
 
 class Generator:
@@ -94,14 +99,15 @@ class Generator:
             lambda: row, lambda: f"dict({row})", lambda: "r['d']", lambda: f"copy.deepcopy({row})",
             lambda: f"{{{key}: {self.value()}}}", lambda: f"{{**{row}, {key}: {self.value()}}}",
             lambda: f"{{{key}: {self.value()}, **{row}}}", lambda: f"{{**{row}, **{other}}}",
-            lambda: f"{{'d': {self.pick([other, 'dict(x=v)'])}, 'a': v}}", lambda: f"({row} if {self.test()} else {other})",
+            lambda: f"{{'d': {self.pick([other, 'dict(x=v)'])}, 'a': v}}",
+            lambda: f"({row} if {self.test()} else {other})",
             lambda: f"{{k: w for k, w in {row}.items() if {self.pick([f'k != {key}', 'w', 'w is not None'])}}}",
             lambda: f"stamp({row}, {key}, {self.value()})", lambda: f"(acc[{self.pick([0, -1])}] if acc else {row})",
         ])()  # fmt: skip
 
     def block(self, depth, in_loop=False):
         lines = [self.statement(depth, in_loop) for _ in range(self.rng.randint(1, 3 if depth else 5))]
-        return textwrap.indent("\n".join(lines), "    ")
+        return indented("\n".join(lines))
 
     def statement(self, depth, in_loop):
         row, key = self.pick("roop"), self.key()
@@ -112,9 +118,12 @@ class Generator:
         simple = [
             lambda: f"{row}[{key}] = {self.value()}", lambda: f"{row}[{key}] = {self.value()}",
             lambda: f"{self.pick('op')} = {self.row()}", lambda: f"{self.pick('op')} = {self.row()}",
-            lambda: f"v = {self.value()}", lambda: f"yield {self.pick([row, self.row()])}", lambda: f"acc.append({self.row()})",
-            lambda: self.pick([f"{row}.pop({key}, None)", f"{row}.update({self.row()})", f"{row}['d']['x'] = {self.value()}",
-                               f"{row}[r['s']] = {self.value()}", f"unread({row}, {self.value()})", f"del {row}[{key}]"]),
+            lambda: f"v = {self.value()}", lambda: f"yield {self.pick([row, self.row()])}",
+            lambda: f"acc.append({self.row()})",
+            lambda: self.pick([
+                f"{row}.pop({key}, None)", f"{row}.update({self.row()})", f"{row}['d']['x'] = {self.value()}",
+                f"{row}[r['s']] = {self.value()}", f"unread({row}, {self.value()})", f"del {row}[{key}]",
+            ]),
         ]  # fmt: skip
         compound = [
             lambda: f"if {self.test()}:\n{block()}",
@@ -122,9 +131,7 @@ class Generator:
             lambda: (
                 f"if {self.test()}:\n    {self.pick(['return', 'raise ValueError', *['break', 'continue'] * in_loop])}"
             ),
-            lambda: (
-                f"""for {self.pick(["p in r['l']", "p in list(acc)", "v in (1, 2)", "v in range(r['b'])"])}:\n{block(True)}"""
-            ),
+            lambda: f"for {self.pick(LOOPS)}:\n{block(True)}",
             lambda: f"try:\n{block()}\nexcept Exception:\n{block()}",
         ]
         return self.pick(simple + compound * (depth < 2))()
@@ -147,7 +154,7 @@ class Generator:
         def body(depth):
             if depth > 1 or self.rng.random() < 0.3:
                 return self.pick(["yield r", "pass", "return", "n = 1", "yield dict(r)"])
-            return f"if {test()}:\n{textwrap.indent(body(depth + 1), '    ')}\nelse:\n{textwrap.indent(body(depth + 1), '    ')}"
+            return f"if {test()}:\n{indented(body(depth + 1))}\nelse:\n{indented(body(depth + 1))}"
 
         lines = self.pick(
             [
@@ -156,7 +163,7 @@ class Generator:
                 lambda: f"if {test()}:\n    return\n{body(1)}",
             ]
         )()
-        return f"def {name}(r):\n{textwrap.indent(lines, '    ')}\n    yield from ()\n"
+        return f"def {name}(r):\n{indented(lines)}\n    yield from ()\n"
 
 
 def analyse(text, functions, feeders):
@@ -206,12 +213,9 @@ def execute(functions, feeders, row):
 
     try:
         push(0, snapshot(row, {}))
-        repr(seen).index("{...}")  # a row that holds itself could not be written anywhere
-    except ValueError as error:
-        return seen if "substring" in str(error) else None
     except Exception:
         return None
-    return None
+    return None if "..." in repr(seen) else seen  # a row or list that holds itself could not be written anywhere
 
 
 def shape_problems(column, value, path):

@@ -15,6 +15,7 @@ from invaract_launch.analysis.values import (
     Data,
     Deps,
     Family,
+    Items,
     Opaque,
     Ref,
     Row,
@@ -77,8 +78,11 @@ def weakened(value: Value, change: Change, control: Deps = NO_DEPS) -> Value:
     kind = type(value)
     if kind in LEAVES or kind is Ref:
         return value
-    control = control | picked_by(value)  # what picked a container also picked the objects in it
-    is_changed = is_cell(value) and change.applies_to(value)
+    if kind is Data and not is_cell(value):
+        return value
+    if picked := picked_by(value):
+        control |= picked  # what picked a container also picked the objects in it
+    is_changed = kind in (Row, Data, Items, Opaque) and change.applies_to(value)
     if not is_changed:
         value = remapped(value, lambda inner: weakened(inner, change, control))
     if not (is_changed and change.deep):

@@ -76,7 +76,12 @@ def flattened(flows: list[Flow]) -> Flow:
     if not filled:
         return _together(flows, None, NO_DEPS).emptied()
     everywhere = set.intersection(*({each.path for each in flow.filtered} for flow in filled))
-    filtered = frozenset(each for flow in filled for each in flow.filtered if each.path in everywhere)
+    tested = [(flow.reads, {each[:2] for each in flow.filtered}) for flow in filled]
+    filtered = frozenset(
+        each
+        for each in NO_DEPS.union(*(flow.filtered for flow in filled))
+        if each.path in everywhere and all(each[:2] in columns for reads, columns in tested if each.dataset in reads)
+    )
     together = _together(flows, join_all(flow.value for flow in filled), filtered)
     return together._replace(repeated=NO_FAMILY.union(*(flow.repeated for flow in filled)))
 

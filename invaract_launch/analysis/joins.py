@@ -37,6 +37,7 @@ from invaract_launch.analysis.values import (
     families_in,
     incidental,
     is_cell,
+    may_be_none,
     tainted,
     type_of,
 )
@@ -139,7 +140,7 @@ class Joiner:
         kinds = {kind, type(b)}
         if found == "null" or Json in kinds or any(getattr(each, "parsed", None) for each in (a, b)):
             return None
-        if _may_be_none(a) or _may_be_none(b):
+        if may_be_none(a) or may_be_none(b):
             return None
         if Scalar in kinds or kinds == {Data, Const} or (self.widen and Data not in kinds):
             return Scalar(found, deps_of(a) | deps_of(b) | control)
@@ -154,7 +155,7 @@ class Joiner:
         by_type: dict[str | None, list[Value]] = {}
         for each in values:
             by_type.setdefault(None if is_cell(each) else type_of(each), []).append(each)
-        if any(map(_may_be_none, values)):
+        if any(map(may_be_none, values)):
             by_type.setdefault("null", [])
         others = by_type.pop(None, [])
         if len(others) > MAX_ALTERNATIVES and any(type(each) is Tagged for each in others):
@@ -167,7 +168,7 @@ class Joiner:
         unread = [each for each in opaque if each.unread]
         base = (unread or opaque or [Opaque(Gap("a value with too many shapes"), unread=True)])[0]
         family = NO_FAMILY.union(*map(families_in, values))
-        return base._replace(family=family, deps=self.control.union(*map(deps_of, values)))  # type: ignore[no-any-return]
+        return base._replace(family=family, deps=self.control.union(*map(deps_of, values)))
 
     def _rows(self, a: Row, b: Row) -> Row:
         if a.bases != b.bases:
@@ -246,10 +247,6 @@ def _is_same_choice(a: Value, b: Value) -> bool:
 def _is_untouched(slot: Slot) -> bool:
     """Whether it is a member of the input, there just when the input has it."""
     return slot.site is None and type(slot.value) is Data and slot.presence == slot.value.column.presence
-
-
-def _may_be_none(value: Value) -> bool:
-    return type(value) is Data and value.column.nullable is not False
 
 
 def _alike(a: Row, b: Row) -> bool:

@@ -3,11 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from invaract_launch.analysis.joins import join
 from invaract_launch.analysis.machine import Machine
-from invaract_launch.analysis.sequences import blurred, is_filled, items_of, length_deps
-from invaract_launch.analysis.values import Data, Items, Ref, Value, as_items, indirect, tainted, type_of
+from invaract_launch.analysis.sequences import any_item, blurred, is_filled, items_of, length_deps
+from invaract_launch.analysis.values import (
+    LEAVES,
+    NO_DEPS,
+    NONE,
+    Data,
+    Items,
+    Ref,
+    Value,
+    as_items,
+    indirect,
+    tainted,
+    type_of,
+)
 from invaract_launch.plan import ALWAYS, ASSUMED, UNSURE
 
 
@@ -18,27 +31,35 @@ def for_each(m: Machine, iterable: Value, body: Callable[[Value], object], can_b
     deps = indirect(length_deps(items))
     m.loops_over_side |= items.kind == "side"
     outer = m.presence
-    for index, item in enumerate(items.items):
+    is_held = holds_items or not all(type(each) in LEAVES for each in (*items.items, items.rest or NONE))
+    if is_held and not holds_items:
+        iterable = m.new(items)  # in the heap, the items still to come show what the body does to their aliases
+
+    def run(index: int) -> None:
+        now = m.open(iterable) if is_held else items
+        item = items.items[index]
+        if type(now) is Items and len(now.items) == len(items.items):
+            item = now.items[index]
+        elif type(now) is Items:  # the body has changed the list
+            item = any_item(m, now) or item
+        body(tainted(m.place(item, iterable if is_held else None, index), NO_DEPS if items.rest else cell.deps))
+
+    for index in range(len(items.items)):
         presence = items.presences[index] if items.presences else ALWAYS
-
-        def run(item: Value = item, index: int = index) -> None:
-            body(
-                tainted(
-                    m.place(item, iterable if holds_items else None, index),
-                    cell.deps if not items.rest else frozenset(),
-                )
-            )
-
         m.presence = ASSUMED if presence == ASSUMED else outer
         try:
             if presence in (ALWAYS, ASSUMED):
-                run()
+                run(index)
             else:
-                m.paths([run, lambda: None], deps, weak=presence == UNSURE)
+                m.paths([partial(run, index), lambda: None], deps, weak=presence == UNSURE)
         finally:
             m.presence = outer
+    now = m.open(iterable)
     if items.rest is not None:
-        _for_the_rest(m, iterable if holds_items else None, items, body, can_break)
+        _for_the_rest(m, iterable if is_held else None, items, body, can_break)
+    elif holds_items and type(now) is Items and (now.rest or len(now.items) > len(items.items)):
+        # The loop goes on to the items that its body added.
+        m.repeat(lambda: body(m.place(any_item(m, items_of(m, iterable)))), indirect(length_deps(now)))
     if holds_items and items.kind == "iterator" and type(m.open(iterable)) is Items:
         m.write(iterable, lambda each, _: blurred(m, each, sure=False) if type(each) is Items else each)
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-import threading
+import contextlib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -12,6 +11,16 @@ from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.joins import Joiner, join_all, slot_of
 from invaract_launch.analysis.live import World
 from invaract_launch.analysis.rows import with_slot
+from invaract_launch.analysis.states import (
+    Attempt,
+    DeadEnd,
+    Exit,
+    State,
+    closeness,
+    deciding,
+    serials,
+    shared_conditions,
+)
 from invaract_launch.analysis.values import (
     LEAVES,
     NO_DEPS,
@@ -26,7 +35,6 @@ from invaract_launch.analysis.values import (
     Tagged,
     Tuple,
     Value,
-    alternatives,
     as_row,
     children,
     deps_of,
@@ -35,6 +43,7 @@ from invaract_launch.analysis.values import (
     incidental,
     indirect,
     is_cell,
+    may_be_none,
     picked_by,
     remapped,
     tainted,
@@ -42,69 +51,10 @@ from invaract_launch.analysis.values import (
 )
 from invaract_launch.plan import ALWAYS, Briefing, Effect, Gap, Join, Key, Misread, Site
 
+__all__ = ["Attempt", "Call", "DeadEnd", "Exit", "Machine", "State", "serials"]
+
 MAX_NESTING = 16
 MAX_LOOP_ROUNDS = 10
-
-
-class _Serials(threading.local):
-    """Numbers objects and tests. Each step has its own range, so that a repeated walk numbers them alike."""
-
-    last = 0
-
-    def restart(self, step: int) -> None:
-        self.last = (step + 1) << 24
-
-    def __iter__(self) -> _Serials:
-        return self
-
-    def __next__(self) -> int:
-        self.last += 1
-        return self.last
-
-
-serials = _Serials()
-
-
-class DeadEnd(Exception):
-    """No execution gets past this point."""
-
-
-class State:
-    """A variable may hold a frozen cell, which is given an address when it is next loaded."""
-
-    __slots__ = ("conditions", "heap", "variables")
-
-    def __init__(self, variables: dict[Any, Value], heap: dict[int, Value], conditions: tuple[Any, ...]) -> None:
-        self.variables, self.heap, self.conditions = variables, heap, conditions
-
-    def fork(self, *condition: Any) -> State:
-        """A copy; with a condition (test, outcome, deps), one on which that test had that outcome."""
-        return State(
-            dict(self.variables), dict(self.heap), (*self.conditions, condition) if condition else self.conditions
-        )
-
-    def is_same(self, other: State) -> bool:
-        """Whether it holds the very same values; equal ones may stand for different data."""
-        return all(
-            len(mine) == len(theirs) and all(map(operator.is_, mine.values(), map(theirs.get, mine)))
-            for mine, theirs in ((self.variables, other.variables), (self.heap, other.heap))
-        )
-
-
-class Exit(NamedTuple):
-    state: State
-    value: Value = None
-
-
-class Attempt:
-    """The states from which an exception can leave a `try` body."""
-
-    def __init__(self, state: State, catches: bool) -> None:
-        self.conditions = state.conditions
-        self.catches = catches  # the job's own code does, as opposed to a dead-letter wrapper around it
-        self.raised: list[Exit] = []
-        self.failed: list[State] = []
-        self.deps = NO_DEPS
 
 
 class Call(NamedTuple):
@@ -142,7 +92,7 @@ class Machine:
         self.unstable: frozenset[Any] = frozenset()  # captured state that other steps change
         self.initial: dict[Any, Value] = {}  # captured variables, as they were before the step stored to them
         self.downstream: list[Change] = []  # what later steps do to the objects that this one emits
-        self._parents: dict[int, tuple[int, Any]] = {}
+        self.parents: dict[int, tuple[int, Any]] = {}
         self._copied: set[tuple[Any, ...]] = set()
         # What was observed:
         self.effects: dict[tuple[Any, ...], Effect] = {}
@@ -196,7 +146,7 @@ class Machine:
             self.state.heap[address] = value
             self._copied.update(family_of(value))
             if type(parent) is Ref:
-                self._parents[address] = parent.address, key
+                self.parents[address] = parent.address, key
             return Ref(address)
         return remapped(value, self.place) if type(value) in (Tuple, OneOf, Tagged, Partial) else value
 
@@ -221,12 +171,15 @@ class Machine:
 
     def freeze(self, value: Value, state: State | None = None, since: int | None = None) -> Value:
         """The value with its objects copied in: all of them, or those made `since` a serial."""
-        if type(value) in LEAVES:
+        if type(value) in LEAVES or type(value) is Data:
             return value
-        source, visiting = state or self.state, []
+        source = state or self.state
+        visiting: list[int | None] = []
 
         def visit(each: Value) -> Value:
             address = None
+            if type(each) is Data or type(each) is Opaque:
+                return each
             if type(each) is Ref:
                 if since is not None and each.address < since:
                     return each
@@ -257,7 +210,7 @@ class Machine:
         if not older and not deep and self._copied.isdisjoint(family):
             heap[ref.address] = edit(cell, argument)
             return
-        control = ref.deps.union(picked_by(cell), *[each[2] for each in self.state.conditions])
+        control = ref.deps | picked_by(cell) | self.state.control
         change = Change(family, edit, argument and self.freeze(argument), deep, control)
         if type(cell) is Opaque and cell.unread and not deep:  # it may be any part of what it was made from
             deps = self.deps(edit(cell._replace(deps=NO_DEPS), argument))
@@ -280,7 +233,7 @@ class Machine:
         """Later steps run while a generator waits at a `yield`, and may change the frozen value's objects."""
         self.resumes = True
         held = families_in(value) if self.downstream else ()
-        control = NO_DEPS.union(self.steered_by, *[each[2] for each in self.state.conditions])
+        control = self.steered_by | self.state.control
         for change in self.downstream:
             spend(len(held))
             family = frozenset(same_objects(change.family, held, self.first_serial))
@@ -294,7 +247,7 @@ class Machine:
 
     def _attach(self, address: int, cell: Value) -> None:
         """Makes the container that an object was read from refer to it, so that a change shows there for sure."""
-        parent, key = self._parents.get(address, (0, None))
+        parent, key = self.parents.get(address, (0, None))
         holder = self.state.heap.get(parent)
         if type(holder) is Items and isinstance(key, int) and holder.items[key : key + 1] == (cell,):
             updated: Value = holder._replace(items=(*holder.items[:key], Ref(address), *holder.items[key + 1 :]))
@@ -323,7 +276,7 @@ class Machine:
         exits = sorted(exits, key=lambda each: [condition[:2] for condition in each.state.conditions])
         done = [exits[0]]
         for following in exits[1:]:
-            while len(done) > 1 and _closeness(done[-2], done[-1]) >= _closeness(done[-1], following):
+            while len(done) > 1 and closeness(done[-2], done[-1]) >= closeness(done[-1], following):
                 done[-2:] = [self._join(done[-2], done[-1], weak)]
             done.append(following)
         while len(done) > 1:
@@ -341,7 +294,7 @@ class Machine:
         labelled = [
             (each.state.conditions[len(before) :], side) for side, exits in enumerate((holds, fails)) for each in exits
         ]
-        test, deps = next(serials), _deciding(labelled)
+        test, deps = next(serials), deciding(labelled)
         sides = [[self.merge(exits)] if exits else [] for exits in (holds, fails)]
         for side, exits in enumerate(sides):
             for each in exits if holds and fails else ():
@@ -353,7 +306,7 @@ class Machine:
         return value and self.place(value)
 
     def _join(self, left: Exit, right: Exit, weak: bool, widen: bool = False) -> Exit:
-        a, b, shared = left.state, right.state, _shared(left, right)
+        a, b, shared = left.state, right.state, shared_conditions(left, right)
         control = NO_DEPS.union(*[each[2] for each in (*a.conditions[shared:], *b.conditions[shared:])])
         self.steered_by |= control
         joiner = Joiner(control, weak, widen, lambda v: self.freeze(v, a), lambda v: self.freeze(v, b))
@@ -385,11 +338,17 @@ class Machine:
         """Applies an operation that may change the state to each alternative of a value."""
         if type(value) is not OneOf:
             return run(value)
-        return self.paths([lambda each=each: run(each) for each in value.alternatives], indirect(value.deps))  # type: ignore[misc]
+        return self.paths([lambda each=each: run(each) for each in value.alternatives], indirect(value.deps))
 
     def spread(self, value: Value, run: Callable[[Value], Value]) -> Value:
         """Applies an operation that changes nothing to each alternative of a value."""
-        return self.either(map(run, alternatives(value)), value.deps) if type(value) is OneOf else run(value)
+        if type(value) is not OneOf:
+            return run(value)
+        results = []
+        for each in value.alternatives:
+            with contextlib.suppress(DeadEnd):
+                results.append(run(each))
+        return self.either(results, value.deps)
 
     def either(self, values: Iterable[Value], control: Deps = NO_DEPS) -> Value:
         found = [each for each in values if each is not None]
@@ -411,34 +370,40 @@ class Machine:
                 return
             finally:
                 self.looping -= 1
-            after = self._settled(self.state, since)
+            after = self._settled(self.state, head, since)
             self.state = self._join(Exit(head.fork(test, 1, deps)), Exit(after), False, widen=rounds > 0).state
             if self.state.variables == head.variables and self.state.heap == head.heap:
                 return
         raise GiveUp("a loop that builds ever deeper data")
 
-    def _settled(self, state: State, since: int) -> State:
+    def _settled(self, state: State, head: State, since: int) -> State:
         """Folds the objects made in a loop into older ones, so that the next round's are told apart from them."""
 
         def age(member: tuple[Any, ...]) -> tuple[Any, ...]:
             return (-since, *member[1:]) if abs(member[0]) > since else member
 
-        def settle(value: Value) -> Value:
-            return renamed(self.freeze(value, state, since), age)
+        def settle(value: Value, before: Value) -> Value:
+            return value if value is before else renamed(self.freeze(value, state, since), age)
 
-        spend(len(state.variables) + len(state.heap))
-        variables = {key: settle(each) for key, each in state.variables.items()}
-        return State(variables, {at: settle(cell) for at, cell in state.heap.items() if at < since}, state.conditions)
+        spend((len(state.variables) + len(state.heap)) // 8)
+        variables = {key: settle(each, head.variables.get(key)) for key, each in state.variables.items()}
+        heap = {at: settle(cell, head.heap.get(at)) for at, cell in state.heap.items() if at < since}
+        return State(variables, heap, state.conditions)
 
     def may_raise(self, *values: Value) -> None:
         """Notes that an exception may come here, depending on the values."""
         if self.attempts:
-            deps = incidental(self.deps(*values).union(*[each[2] for each in self.state.conditions]))
+            deps = incidental(self.deps(*values) | self.state.control)
             for attempt in self.attempts:
                 attempt.deps |= deps
                 last = attempt.failed[-1] if attempt.failed else None
                 if not last or not last.is_same(self.state):
                     attempt.failed.append(self.state.fork())
+
+    def dereference(self, value: Value) -> None:
+        """Notes that looking inside a column fails where the column is null."""
+        if self.attempts and may_be_none(cell := self.open(value)) and any(each.path for each in cell.origins):
+            self.may_raise(cell)
 
     def throw(self, exception: Value = None) -> DeadEnd:
         for attempt in self.attempts:
@@ -450,25 +415,3 @@ class Machine:
         old = self.effects.get(key, effect)
         sends_data = old.sends_data or effect.sends_data
         self.effects[key] = old._replace(sources=tuple(deps.union(old.sources)), sends_data=sends_data)
-
-
-def _shared(left: Exit, right: Exit) -> int:
-    pairs = enumerate(zip(left.state.conditions, right.state.conditions))
-    return next((i for i, (x, y) in pairs if x is not y), min(len(left.state.conditions), len(right.state.conditions)))
-
-
-def _closeness(left: Exit, right: Exit) -> tuple[int, bool]:
-    shared = _shared(left, right)
-    parting = [each[0] for side in (left, right) for each in side.state.conditions[shared : shared + 1]]
-    return shared, len(parting) == 2 and parting[0] == parting[1]
-
-
-def _deciding(paths: list[tuple[tuple[Any, ...], int]]) -> Deps:
-    """What the tests depend on, of those under which paths with different labels part."""
-    if len({label for _, label in paths}) < 2:
-        return NO_DEPS
-    below: dict[Any, list[tuple[tuple[Any, ...], int]]] = {}
-    for conditions, label in paths:
-        if conditions:
-            below.setdefault(conditions[0], []).append((conditions[1:], label))
-    return NO_DEPS.union(*(condition[2] | _deciding(rest) for condition, rest in below.items()))

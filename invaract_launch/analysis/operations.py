@@ -88,6 +88,7 @@ def per_element(
     """Runs `emit` for any number of elements. `others` run last, and may emit too."""
     flow = inputs.flow
     m.has_sides = bool(inputs.sides)
+    kept = range(m.first_serial + 1, next(serials))  # side inputs, and whatever was set up for all elements
     emitted: list[Items] = []
     failed_on: set[Any] = set()
 
@@ -111,7 +112,7 @@ def per_element(
         m.repeat(run)
     items = join_all(emitted) or listed(())
     later = [m.freeze(items_of(m, as_list(m, each()))) for each in others]
-    outputs = _by_tag(m, flow, items, [each for each in later if each.items or each.rest])
+    outputs = _by_tag(m, flow, items, [each for each in later if each.items or each.rest], kept)
     if dead_letter:
         outputs = {tag: each.gated(frozenset(failed_on)) for tag, each in outputs.items()}
         error = Opaque(m.gap("an exception"), deps=incidental(frozenset(failed_on)))
@@ -134,7 +135,7 @@ def _carries_over(m: Machine, start: State) -> bool:
     )
 
 
-def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items]) -> Outputs:
+def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items], kept: range) -> Outputs:
     values: dict[Any, Value] = {}
     chosen_by = NO_DEPS
     for each in (items, *later):
@@ -147,7 +148,9 @@ def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items]) -> Outputs
         values = {tag: each if tag is None else join(each, values[ANY_TAG]) for tag, each in values.items()}
     _settle_posts(m, values.values())
     _note_cross_join(m, flow, items, values)
-    repeated = _repeated(m, items)
+    repeated = _repeated(m, items).union(
+        each for value in values.values() for each in families_in(value) if each[0] in kept
+    )
     outputs: Outputs = {ANY_TAG: flow.emptied(), None: flow.emptied()}
     for tag, value in values.items():
         tally = items.tallies.get(tag)
@@ -191,9 +194,9 @@ def _settle_posts(m: Machine, values: Any) -> None:
 
 def _note_cross_join(m: Machine, flow: Flow, items: Items, values: dict[Any, Value]) -> None:
     """Looping over a side input and emitting for each of its rows, with no test that relates the two."""
-    if m.loops_over_side and items.rest is not None and not m.joins:
-        if not any(len({each.dataset for each in test}) > 1 for test in m.tests):
-            m.joins[Join((), m.step_site)] = None
+    is_related = m.joins or any(len({each.dataset for each in test}) > 1 for test in m.tests)
+    if m.loops_over_side and items.rest is not None and not is_related:
+        m.joins[Join((), m.step_site)] = None
 
 
 def regrouped(value: Value) -> Value:

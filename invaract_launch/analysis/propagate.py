@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis import budget, calls
@@ -14,7 +16,17 @@ from invaract_launch.analysis.live import World
 from invaract_launch.analysis.machine import DeadEnd, Machine, serials
 from invaract_launch.analysis.operations import Inputs, Operation, Outputs
 from invaract_launch.analysis.shapes import column_of
-from invaract_launch.analysis.values import ANY_TAG, NO_DEPS, NONE, Deps, Opaque, deps_of, families_in, through
+from invaract_launch.analysis.values import (
+    ANY_TAG,
+    NO_DEPS,
+    NO_FAMILY,
+    NONE,
+    Deps,
+    Opaque,
+    deps_of,
+    families_in,
+    through,
+)
 from invaract_launch.plan import POST, UNKNOWN, WRITE, Briefing, Column, Effect, Gap, Site
 
 Port = tuple[int, Any]  # a step's index, and one of its output tags
@@ -54,13 +66,14 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
 
     for index, node in enumerate(nodes):
         serials.restart(index)
+        main = [shared.entering(index, port, flow_at(port)) for port in node.inputs]
         budget.renew()
-        main = [shared.allowing_for_changes(index, port, flow_at(port)) for port in node.inputs]
         inputs = Inputs(main, [flow_at(port) for port in node.sides])
         machine = Machine(world, briefing, node.site, calls.apply)
         machine.unstable = shared.unstable_for(index)
         machine.downstream = shared.downstream.get(index, [])
-        visits.append(Visit(machine, inputs, shared.after_resuming(index, _run(machine, node.operation, inputs))))
+        outputs = _run(machine, node.operation, inputs)
+        visits.append(Visit(machine, inputs, {tag: shared.leaving(index, flow) for tag, flow in outputs.items()}))
     return visits
 
 
@@ -111,23 +124,24 @@ class _Sharing:
             for port in node.inputs:
                 self.consumers.setdefault(port, []).append(index)
 
-    def allowing_for_changes(self, index: int, port: Port, flow: Flow) -> Flow:
-        changes = self.seen.get((index, port), ())
-        if not changes:
+    def entering(self, index: int, port: Port, flow: Flow) -> Flow:
+        """A step's input, allowing for what the port's other consumers do to it."""
+        return self._changed(index, flow, self.seen.get((index, port), []))
+
+    def leaving(self, index: int, flow: Flow) -> Flow:
+        """A step's output, allowing for what later steps do to the objects that it emits more than once."""
+        changes = self.downstream.get(index, [])
+        return self._changed(index, flow, [each for each in changes if self.give_up or each.reaches(flow.repeated)])
+
+    def _changed(self, index: int, flow: Flow, changes: list[Change]) -> Flow:
+        if not changes or flow.is_empty:
             return flow
+        budget.renew()
         if not self.give_up:
-            with contextlib.suppress(GiveUp):
+            with contextlib.suppress(GiveUp, RecursionError):
                 return flow._replace(value=functools.reduce(weakened, changes, flow.value))
-        return flow.obscured(self._gap(index), _carried(changes))
-
-    def after_resuming(self, index: int, outputs: Outputs) -> Outputs:
-        """A step's outputs, when there is no telling what later steps do to the objects that it keeps using."""
-        if not self.give_up or index not in self.downstream:
-            return outputs
-        return {tag: flow.obscured(self._gap(index), _carried(self.downstream[index])) for tag, flow in outputs.items()}
-
-    def _gap(self, index: int) -> Gap:
-        return Gap("rows that several steps keep changing", self.nodes[index].site)
+        added = NO_DEPS.union(*map(_carried, changes))
+        return flow.obscured(Gap("rows that several steps keep changing", self.nodes[index].site), added)
 
     def unstable_for(self, index: int) -> frozenset[Any]:
         return frozenset(key for key, steps in self.changed_by.items() if steps != {index})
@@ -146,7 +160,10 @@ class _Sharing:
         self.seen, self.downstream = {}, {}
         if any(visit.machine.changes for visit in visits):
             self._follow_changes(visits)
-        summary = {place: set(map(_gist, changes)) for place, changes in (*self.seen.items(), *self.downstream.items())}
+        places: dict[Any, list[Change]] = {**self.seen, **self.downstream}
+        distinct = {id(each): each for changes in places.values() for each in changes}
+        gists = {key: _gist(each) for key, each in distinct.items()}
+        summary = {place: Counter(gists[id(each)] for each in changes) for place, changes in places.items()}
         before, self.state = self.state, (summary, {key: set(steps) for key, steps in self.changed_by.items()})
         return bool(before != self.state)
 
@@ -154,37 +171,42 @@ class _Sharing:
         """Changes travel upstream for as long as the changed object does."""
         below: dict[int, list[Change]] = {}
         for index in reversed(range(len(visits))):
-            budget.renew()
-            m, inputs, _ = visits[index]
+            m, inputs, outputs = visits[index]
             changes = below.pop(index, [])
-            if changes and m.resumes:
-                self.downstream[index] = changes
+            repeated = NO_FAMILY.union(*(flow.repeated for flow in outputs.values()))
+            if m.resumes or repeated:
+                changes = _touching(changes, outputs.values())
+                if again := [each for each in changes if m.resumes or each.reaches(repeated)]:
+                    self.downstream[index] = again
             control = m.steered_by.union(*(flow.steering for flow in inputs.main))
-            changes = [*changes, *(each._replace(control=each.control | control) for each in m.changes)]
+            changes += [each._replace(control=each.control | control) for each in m.changes]
             for port, flow in zip(self.nodes[index].inputs, inputs.main) if changes else ():
-                held = {each[0] for each in families_in(flow.value)}
-                reaching = [each for each in changes if any(one[0] in held for one in each.family)]
-                known = {id(each): each for each in (*below.get(port[0], ()), *reaching)}
-                below[port[0]] = list(known.values())
-                self._show(index, port, [each for each in reaching if each.reaches(flow.repeated)])
                 siblings = list(self.consumers[port])
                 siblings.remove(index)
-                for sibling in siblings:
-                    self._show(sibling, port, reaching)
-
-    def _show(self, index: int, port: Port, changes: list[Change]) -> None:
-        if changes:
-            self.seen.setdefault((index, port), []).extend(changes)
+                reaching = _touching(changes, [flow]) if siblings or len(inputs.main) > 1 else changes
+                for sibling in siblings if reaching else ():
+                    self.seen.setdefault((sibling, port), []).extend(reaching)
+                below.setdefault(port[0], []).extend(reaching)
 
 
-def _carried(changes: list[Change]) -> Deps:
-    return NO_DEPS.union(*(each.control | deps_of(each.argument or NONE) for each in changes))
+def _touching(changes: list[Change], flows: Iterable[Flow]) -> list[Change]:
+    """The changes that may be to an object in the flows; each once, however many routes it came by."""
+    held = {each[0] for flow in flows for each in families_in(flow.value)}
+    return list({id(each): each for each in changes if any(one[0] in held for one in each.family)}.values())
 
 
-def _gist(change: Change) -> tuple[Any, ...]:
+def _carried(change: Change) -> Deps:
+    budget.renew()
+    return change.control | deps_of(change.argument or NONE)
+
+
+def _gist(change: Change) -> object:
     """Enough of a change to tell whether another walk found more of it."""
-    argument = change.argument and column_of("", change.argument)
-    return change.family, change.deep, change.control, argument and _outline(argument)
+    budget.renew()
+    try:
+        return change.family, change.deep, change.control, change.argument and _outline(column_of("", change.argument))
+    except GiveUp:
+        return object()
 
 
 def _outline(column: Column) -> tuple[Any, ...]:

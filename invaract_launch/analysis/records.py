@@ -51,6 +51,7 @@ def constant_key(key: Value) -> Any:
 
 def find(m: Machine, holder: Value, key: Value) -> tuple[Value, str]:
     """A member's value (None if the row surely lacks it) and how sure its presence is."""
+    m.dereference(holder)
     row, name = as_row(m.open(holder)), constant_key(key)
     if type(key) is OneOf:
         found = [find(m, holder, each) for each in key.alternatives]
@@ -121,6 +122,7 @@ def has(m: Machine, holder: Value, key: Value) -> Value:
 
 def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
     name, site, presence, gap = constant_key(key), m.site, m.presence, m.gap("a key that is computed from the data")
+    m.dereference(holder)
     key = m.freeze(key)
     key_deps = deps_of(key)
 
@@ -139,7 +141,7 @@ def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
         return row._replace(fields=fields, rest=join(row.rest, stored), keys=keys, gap=row.gap or gap)
 
     if type(key) is OneOf and all(constant_key(each) is not DYNAMIC for each in key.alternatives):
-        m.split(key, lambda each: put(m, holder, each, value))  # type: ignore[func-returns-value]
+        m.split(key, lambda each: put(m, holder, each, value))
     else:
         m.write(holder, edit, value)
 
@@ -165,7 +167,8 @@ def remove(m: Machine, holder: Ref, key: Value) -> None:
             else slot
             for each, slot in row.fields.items()
         }
-        return row._replace(fields=fields)
+        bases = tuple(tainted(base, deps) for base in row.bases)
+        return row._replace(fields=fields, bases=bases, rest=row.rest and tainted(row.rest, deps))
 
     m.write(holder, edit)
 
@@ -185,9 +188,8 @@ def overlaid(m: Machine, row: Row, source: Value) -> Row:
         source = Row({}, rest=rest, keys=Scalar("string", m.deps(source)), gap=gap)
     other = as_row(source)
     if not row.fields and not row.bases and row.rest is None:
-        return other._replace(
-            kind=row.kind, cls=row.cls, default=row.default, family=row.family, site=row.site or other.site
-        )
+        own = {name: getattr(row, name) for name in ("kind", "cls", "default", "family", "picked_by")}
+        return other._replace(**own, site=row.site or other.site, deps=row.deps | other.deps)
     row, other = spelt_out(row), spelt_out(other)
     fields = dict(row.fields)
     names = other.fields if is_closed(other) else {**row.fields, **other.fields}
@@ -224,6 +226,7 @@ def update(m: Machine, holder: Ref, source: Value) -> None:
             return tainted(cell, m.deps(other))
         return overlaid(m, as_row(cell), other)._replace(family=family_of(cell))
 
+    m.dereference(source)
     m.write(holder, edit, m.open(source))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.values import Row, Slot, Value, is_open, member_of
 from invaract_launch.plan import OTHERS, UNSURE
 
@@ -47,6 +48,7 @@ def spelt_out(row: Row) -> Row:
 
 
 def with_slot(row: Row, key: Any, slot: Slot | None) -> Row:
+    spend(len(row.fields) // 256)
     fields = dict(row.fields)
     if key in fields and fields[key] is None:
         del fields[key]

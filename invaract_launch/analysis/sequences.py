@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 
 from invaract_launch.analysis.aliases import shared_between
@@ -47,9 +48,12 @@ def items_of(m: Machine, value: Value) -> Items:
         return cell  # type: ignore[no-any-return]
     if kind is Tuple:
         return listed(cell.items, deps=cell.deps)
+    m.dereference(cell)
     if kind is OneOf:
         usable = [each for each in cell.alternatives if type_of(each) != "null"]
-        return join_all((m.freeze(items_of(m, each)) for each in usable), cell.deps) or many(None)  # type: ignore[no-any-return]
+        if len(usable) < len(cell.alternatives):
+            m.may_raise(Scalar("boolean", cell.deps))
+        return join_all((m.freeze(items_of(m, each)) for each in usable), cell.deps) or many(None)
     if (kind is Row and cell.kind == "dict") or (kind is Data and type_of(cell) == "struct" and cell.kind == "dict"):
         return view(m, value, lambda key, _: key)
     if (kind is Row and not cell.cls) or (kind is Data and type_of(cell) == "struct"):
@@ -135,10 +139,8 @@ def unpacked(m: Machine, value: Value, count: int) -> list[Value]:
     if type(value) is OneOf:
         fitting = []
         for each in value.alternatives:
-            try:
+            with contextlib.suppress(DeadEnd):
                 fitting.append(Tuple(tuple(map(m.freeze, unpacked(m, each, count)))))
-            except DeadEnd:
-                pass
         return list(m.either(fitting, value.deps).items)
     items = positional(m, value)
     m.may_raise(*([] if is_exact(items) else [Scalar("long", items.deps)]))
@@ -165,6 +167,7 @@ def append(m: Machine, ref: Ref, value: Value) -> None:
         if type(cell) not in (Items, Data):
             return tainted(cell, m.deps(item))
         items = as_items(cell)
+        spend(len(items.items) // 256)
         tallies = tallied(items.tallies, item, mark)
         if items.kind == "set" and type(item) is Const and item in items.items:
             return items
@@ -185,6 +188,7 @@ def _note_repeats(m: Machine, ref: Ref, added: list[Value]) -> None:
 
 
 def concatenated(m: Machine, a: Items, b: Items) -> Items:
+    spend((len(a.items) + len(b.items)) // 16)
     tallies = dict(a.tallies)
     for tag, each in b.tallies.items():
         old = tallies.get(tag, Tally(False))

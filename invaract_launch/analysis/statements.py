@@ -48,7 +48,11 @@ def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
         for m.state, _ in entering:
             m.node = node
             spend()
-            paths += _if(m, node) if handler is _if else _ends(m, lambda: handler(m, node))  # noqa: B023
+            before, since = m.state.fork(), serials.last
+            ends = _if(m, node) if handler is _if else _ends(m, lambda: handler(m, node))  # noqa: B023
+            for each in ends:  # or every later write and join would pay for the statement's temporaries
+                each.state.collect(before, since, m.parents)
+            paths += ends
         if not paths:
             break
         if len(paths) > MAX_OPEN_PATHS:
@@ -59,7 +63,8 @@ def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
 def run_body(m: Machine, function: Any) -> None:
     """Runs a function to each of its ends, which its scope then lists."""
     is_lambda = type(function) is ast.Lambda
-    for m.state, _ in [Exit(m.state)] if is_lambda else paths_through(m, function.body):
+    ends = [Exit(m.state)] if is_lambda else paths_through(m, function.body)
+    for m.state, _ in ends:
         _ends(m, lambda: give_back(m, function.body if is_lambda else None))
 
 
@@ -139,10 +144,11 @@ def _loop(m: Machine, node: Any) -> None:
     if type(node) is ast.While:
         m.repeat(body)
     else:
-        can_break = any(type(each) is ast.Break for each in ast.walk(node))
-        finished = _ends(m, lambda: for_each(m, evaluate(m, node.iter), body, can_break))
+        if not hasattr(node, "can_break"):
+            node.can_break = any(type(each) is ast.Break for each in ast.walk(node))
+        finished = _ends(m, lambda: for_each(m, evaluate(m, node.iter), body, node.can_break))
     breaks, (scope.breaks, scope.continues) = scope.breaks, outer
-    m.resume(_ends(m, lambda: (m.resume(finished), execute(m, node.orelse))) + breaks)
+    m.resume(_continued(m, finished, node.orelse) + breaks)
 
 
 def _ends(m: Machine, run: Callable[[], object]) -> list[Exit]:
@@ -152,6 +158,14 @@ def _ends(m: Machine, run: Callable[[], object]) -> list[Exit]:
     except DeadEnd:
         return []
     return [Exit(m.state)]
+
+
+def _continued(m: Machine, exits: list[Exit], block: list[Any]) -> list[Exit]:
+    """The state that a block ends in, when it follows on from any of the exits."""
+    if not exits:
+        return []
+    m.resume(exits)
+    return _ends(m, lambda: execute(m, block))
 
 
 def _jump(m: Machine, node: Any) -> None:
@@ -175,10 +189,28 @@ def attempted(m: Machine, run: Callable[[], object], catches: bool = True) -> tu
 
 
 def _try(m: Machine, node: Any) -> None:
+    if not node.finalbody:
+        return _handled(m, node)
     scope = m.scope
     pending = [(exits, len(exits)) for exits in (scope.returns, scope.breaks, scope.continues)]
-    ends, failures = attempted(m, lambda: execute(m, node.body))
-    ends = _ends(m, lambda: (m.resume(ends), execute(m, node.orelse)))
+    ends, failures = attempted(m, lambda: _handled(m, node), catches=False)
+    leaving = [exits[count:] for exits, count in pending]
+    for exits, count in pending:
+        del exits[count:]
+    for (exits, _), left in zip(pending, leaving):
+        for m.state, value in left:
+            exits += [Exit(each.state, value) for each in _ends(m, lambda: execute(m, node.finalbody))]
+    if failures:
+        for m.state, _ in _continued(m, [Exit(each.state) for each in failures], node.finalbody):  # noqa: B020
+            m.throw()
+    m.resume(ends)
+    return execute(m, node.finalbody)
+
+
+def _handled(m: Machine, node: Any) -> None:
+    """A `try` statement up to its `finally`."""
+    ends, failures = attempted(m, lambda: execute(m, node.body), catches=bool(node.handlers))
+    ends = _continued(m, ends, node.orelse)
     if failures:
         deps = frozenset().union(*(each[2] for failure in failures for each in failure.state.conditions[-1:]))
         quoted = m.deps(*(each.value for each in failures if each.value))
@@ -189,16 +221,7 @@ def _try(m: Machine, node: Any) -> None:
             if handler.name:
                 scopes.store(m, handler.name, m.unknown("an exception", quoted | deps))
             ends += _ends(m, lambda handler=handler: execute(m, handler.body))  # type: ignore[misc]
-        if node.finalbody:
-            m.state = start.fork()
-            for _ in _ends(m, lambda: execute(m, node.finalbody)):
-                m.throw()
-    for exits, count in pending if node.finalbody else ():
-        leaving, exits[count:] = exits[count:], []
-        for m.state, value in leaving:
-            exits += [Exit(each.state, value) for each in _ends(m, lambda: execute(m, node.finalbody))]
     m.resume(ends)
-    execute(m, node.finalbody)
 
 
 def _with(m: Machine, node: Any, first: int = 0) -> None:

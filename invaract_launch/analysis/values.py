@@ -214,12 +214,16 @@ def is_cell(value: Value) -> bool:
 
 
 def family_of(cell: Value) -> Family:
-    return frozenset([cell.identity]) if type(cell) is Data else cell.family  # type: ignore[no-any-return]
+    return frozenset([cell.identity]) if type(cell) is Data else cell.family
 
 
 def picked_by(cell: Value) -> Deps:
     """What may decide which object a cell is."""
     return cell.deps | getattr(cell, "picked_by", NO_DEPS)  # type: ignore[no-any-return]
+
+
+def may_be_none(value: Value) -> bool:
+    return type(value) is Data and value.column.nullable is not False
 
 
 def as_row(cell: Row | Data) -> Row:
@@ -290,32 +294,38 @@ def remapped(value: Value, change: Callable[[Value], Value]) -> Value:
     """The value with `change` applied to each value directly in it; itself, if none changes."""
     kind = type(value)
     if kind is Row:
-        spend(1 + len(value.fields) // 64)
-        fields = {
-            key: slot._replace(value=new)
-            for key, slot in value.fields.items()
-            if slot and type(slot.value) not in LEAVES and (new := change(slot.value)) is not slot.value
-        }
-        rest = value.rest and change(value.rest)
-        return (
-            value._replace(fields={**value.fields, **fields}, rest=rest) if fields or rest is not value.rest else value
-        )
+        return _remapped_row(value, change)
     if kind is Tagged:
         inner = change(value.value)
         return value if inner is value.value else value._replace(value=inner)
     name = _SEQUENCES.get(kind)
     if name is None:
         return value
-    spend()
     old = getattr(value, name)
-    new = [each if type(each) in LEAVES else change(each) for each in old]
-    if any(a is not b for a, b in zip(old, new)):
+    spend(1 + len(old) // 64)
+    new = None
+    for index, each in enumerate(old):
+        if type(each) not in LEAVES and (inner := change(each)) is not each:
+            new = new or list(old)
+            new[index] = inner
+    if new:
         value = value._replace(**{name: tuple(new)})
     if kind is Items and value.rest and (rest := change(value.rest)) is not value.rest:
         return value._replace(rest=rest)
     if kind is Partial and value.kwargs:
         return value._replace(kwargs=tuple((key, change(each)) for key, each in value.kwargs))
     return value
+
+
+def _remapped_row(row: Row, change: Callable[[Value], Value]) -> Row:
+    spend(1 + len(row.fields) // 64)
+    fields = None
+    for key, slot in row.fields.items():
+        if slot and type(slot.value) not in LEAVES and (new := change(slot.value)) is not slot.value:
+            fields = fields or dict(row.fields)
+            fields[key] = Slot(new, slot.presence, slot.site)
+    rest = row.rest and change(row.rest)
+    return row._replace(fields=fields or row.fields, rest=rest) if fields or rest is not row.rest else row
 
 
 LEAVES = frozenset([Const, Scalar, Text, Json, Named])
@@ -343,9 +353,13 @@ def families_in(value: Value) -> Family:
     pending = [value]
     while pending:
         each = pending.pop()
-        if type(each) not in LEAVES:
-            spend()
-            found.update(family_of(each) if is_cell(each) else ())
+        kind = type(each)
+        if kind is Data:
+            found.update([each.identity] if is_cell(each) else ())
+        elif kind is Opaque:
+            found |= each.family
+        elif kind not in LEAVES:
+            found.update(getattr(each, "family", ()))
             pending += (*children(each), *getattr(each, "bases", ()))
     return frozenset(found)
 
