@@ -13,7 +13,7 @@ from invaract_launch.hooks.survey import Survey
 from invaract_launch.judging import Judging
 from invaract_launch.plan import Finding
 from invaract_launch.report import text
-from invaract_launch.settings import parse_all
+from invaract_launch.settings import parse_all, texts_of
 
 sites.patch()  # steps applied from now on are reported with their lines
 
@@ -36,12 +36,7 @@ def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: 
     contract is wrong, or the pipeline cannot be read.
     """
     problems: list[str] = []
-    texts = {
-        name: list(map(str, value if isinstance(value, (list, tuple)) else [value]))
-        for name, value in settings.items()
-        if value is not None
-    }
-    values = parse_all({**texts, "contract": [os.fspath(contract)]}, str, problems)
+    values = parse_all(texts_of({**settings, "contract": contract}), str, problems)
     problems += [
         f"{name} is a way of launching, and does not apply here"
         for name in ("infer", "draft", "warn_only")

@@ -152,6 +152,17 @@ def parse_all(texts: Mapping[str, list[str]], spell: Any, problems: list[str]) -
     return values
 
 
+def texts_of(settings: Mapping[str, Any]) -> dict[str, list[str]]:
+    """Settings given as Python values, as the texts that a command line would give."""
+
+    def texts(value: Any) -> list[str]:
+        if isinstance(value, Mapping):
+            return [f"{key}={each}" for key, each in value.items()]
+        return list(map(str, value if isinstance(value, (list, tuple, set)) else [value]))
+
+    return {name: texts(value) for name, value in settings.items() if value is not None}
+
+
 def from_environment(environment: Mapping[str, str], problems: list[str]) -> dict[str, Any]:
     texts = {
         key[len(VARIABLE_PREFIX) :].lower(): [text]

@@ -1,0 +1,25 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Workflow
+metadata:
+  generateName: orders-report-
+spec:
+  entrypoint: orders-report
+  templates:
+    - name: orders-report
+      retryStrategy:
+        limit: "3"
+        # A refusal (80) or a bad contract (82) would only happen again.
+        expression: 'lastRetry.exitCode != "80" && lastRetry.exitCode != "82"'
+      container:
+        image: example.com/orders-job:1.0.0
+        command:
+          - invaract-launch
+          - --contract=contract.yaml
+          - --result=/tmp/result.json
+          - --termination-log=/dev/termination-log
+          - --
+        args: [python, job.py]
+      outputs:
+        parameters:
+          - name: verdict
+            valueFrom: {path: /tmp/result.json, default: '{"version": 1, "outcome": "not_checked"}'}

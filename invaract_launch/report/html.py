@@ -1,0 +1,184 @@
+"""The HTML reports: one self-contained page for a launch, and one for a fleet."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from invaract_launch.check.briefing import tagged_columns
+from invaract_launch.check.case import Case, Target
+from invaract_launch.contract.model import walk
+from invaract_launch.plan import Finding, Verdict
+from invaract_launch.report import text
+from invaract_launch.report.excerpts import masked_line
+from invaract_launch.report.picture import Box, Picture, lay_out
+from invaract_launch.report.result import Result, pipeline_json
+
+MAX_BOXES = 400
+_SHORTEST_FOLD = 5
+
+
+class ColumnRow(NamedTuple):
+    name: str
+    expected: str
+    found: str
+    sources: list[dict[str, Any]] | None
+    problem: str | None
+
+
+def _render(template: str, **values: Any) -> str:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    return environment.get_template(template).render(counted=text.counted, **values)
+
+
+def launch_page(name: str, result: Result) -> str:
+    pipelines = [_pipeline(case, result.verdict) for case in result.cases]
+    contract = result.contract
+    fields = (
+        (field for dataset in (*contract.inputs, *contract.outputs) for _, field in walk(dataset.fields))
+        if contract
+        else ()
+    )
+    shown = {field.name for field in fields}.union(
+        *(each["names"] for each in pipelines), (str(each.column) for level in result.verdict for each in level)
+    )
+    folder = result.cases[0].plan.cwd if result.cases else "."
+    return _render(
+        "launch.html",
+        name=name,
+        result=result,
+        pipelines=pipelines,
+        excerpt=lambda finding: masked_line(folder, finding.file, finding.line, shown),
+    )
+
+
+def _pipeline(case: Case, verdict: Verdict) -> dict[str, Any]:
+    described = pipeline_json(case)
+    tags = {(origin.dataset, ".".join(origin.path)): ", ".join(found) for origin, found in tagged_columns(case)}
+    writes = [
+        {**write, "output": target.output, "rows": list(_rows(target, write, verdict, tags))}
+        for write, target in zip(described["writes"], case.targets)
+    ]
+    names = {
+        column["name"] for side in ("reads", "writes") for each in described[side] for column in each["columns"] or ()
+    }
+    names.update(each.name for write in case.plan.writes if write.record for each in write.record.shape.members or ())
+    return {"plan": case.plan, "picture": _steps_picture(case, verdict), "writes": writes, "names": names}
+
+
+def _rows(
+    target: Target, write: dict[str, Any], verdict: Verdict, tags: Mapping[tuple[str, str], str]
+) -> Iterator[ColumnRow]:
+    fields = {each.name: each for each in target.output.fields} if target.output else {}
+    columns = {each["name"]: each for each in write["columns"] or ()}
+    problems = {
+        str(each.column).partition(".")[0]: each.type
+        for each in reversed(verdict.violations)
+        if each.step == write["step"]
+    }
+    for name in {**fields, **columns}:
+        field, column = fields.get(name), columns.get(name)
+        expected = (
+            field.type_text + ", required" * field.required + ", not null" * (not field.nullable) if field else ""
+        )
+        found = (
+            (column["type"] or "unknown") + ", not null" * (column["nullable"] is False)
+            if column
+            else ""
+            if columns
+            else "unknown"
+        )
+        sources = (
+            column
+            and column["sources"]
+            and [{**each, "tags": tags.get((each["location"], each["column"]))} for each in column["sources"]]
+        )
+        yield ColumnRow(name, expected, found, sources if column else [], problems.get(name))
+
+
+def _steps_picture(case: Case, verdict: Verdict) -> Picture:
+    steps = case.plan.steps
+    links = {each.step: f"violation-{number}" for number, each in reversed(list(enumerate(verdict.violations, 1)))}
+    warned = {each.step for each in verdict.warnings}
+    ends = {
+        each.step: (verb, each.location)
+        for verb, found in (("reads", case.plan.reads), ("writes", case.plan.writes))
+        for each in found
+    }
+    uses = collections.Counter(at for step in steps for at in step.inputs)
+    notable = {at for at, step in enumerate(steps) if at in ends or step.label in links or step.label in warned}
+    owners = _folded(case, notable, uses)
+    sizes = collections.Counter(owners)
+    boxes = {}
+    for at, size in sizes.items():
+        step, (verb, location) = steps[at], ends.get(at, ("", None))
+        style = (
+            "bad"
+            if step.label in links
+            else "warn"
+            if step.label in warned
+            else "end"
+            if verb
+            else "pii"
+            if step.carries
+            else ""
+        )
+        detail = (
+            f"{verb} {location or 'an unknown location'}" if verb else case.where(step.site) if step.site else step.kind
+        )
+        boxes[at] = (
+            Box(f"{size} steps", f"from {step.label}", "fold")
+            if size > 1
+            else Box(step.label, detail, style, links.get(step.label))
+        )
+    return lay_out(boxes, ((owners[source], owners[at]) for at, step in enumerate(steps) for source in step.inputs))
+
+
+def _folded(case: Case, notable: set[int], uses: Mapping[int, int]) -> list[int]:
+    """For each step, the one whose box it is drawn in: long runs of plain steps share one."""
+    steps = case.plan.steps
+    owners = list(range(len(steps)))
+    for is_crowded in (False, True):
+        if is_crowded and len(set(owners)) <= MAX_BOXES:
+            break
+        for at, step in enumerate(steps):
+            source = step.inputs[0] if step.inputs else at
+            is_plain_run = len(step.inputs) == 1 == uses[source] and bool(steps[source].inputs)
+            if at not in notable and source not in notable and (is_plain_run or is_crowded):
+                owners[at] = owners[source]
+    sizes = collections.Counter(owners)
+    return [owner if sizes[owner] >= _SHORTEST_FOLD else at for at, owner in enumerate(owners)]
+
+
+def fleet_page(results: Mapping[str, dict[str, Any]], conflicts: Sequence[str], folder: str) -> str:
+    boxes: dict[Any, Box] = {}
+    arrows = []
+    styles = {"refused": "bad", "not_checked": "warn", "warned": "warn"}
+    shown = set()
+    for number, (job, result) in enumerate(results.items()):
+        boxes[number] = Box(
+            job, result["outcome"].replace("_", " "), styles.get(result["outcome"], "good"), f"job-{number}"
+        )
+        for side, end in (
+            (side, end) for pipeline in result["pipelines"] for side in ("reads", "writes") for end in pipeline[side]
+        ):
+            shown.update(each["name"] for each in end["columns"] or ())
+            if dataset := end.get("dataset") or end["location"]:
+                boxes[dataset] = Box(dataset, end["format"] or "", "end")
+                arrows.append((dataset, number) if side == "reads" else (number, dataset))
+    return _render(
+        "fleet.html",
+        results=results,
+        conflicts=conflicts,
+        outcomes=collections.Counter(each["outcome"] for each in results.values()),
+        picture=lay_out(boxes, arrows),
+        findings=lambda found: [Finding(**each) for each in found],
+        excerpt=lambda finding: masked_line(folder, finding.file, finding.line, shown),
+    )
