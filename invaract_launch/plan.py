@@ -44,6 +44,7 @@ class Origin(NamedTuple):
     masks: tuple[str, ...] = ()
     gap: Gap | None = None  # it passed through code that was not read
     incidental: bool = False  # no test of it is written: it can only raise an error, or size a group or list
+    computed: bool = False  # a query's expression stands between the column and the value
 
     def covers(self, column: Origin) -> bool:
         """Whether it is that column, a part of it, or a record that holds it."""

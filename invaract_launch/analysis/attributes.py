@@ -8,13 +8,14 @@ from typing import Any
 
 from invaract_launch.analysis import records
 from invaract_launch.analysis.budget import GiveUp
-from invaract_launch.analysis.calls_table import RESULT_TYPES
+from invaract_launch.analysis.calls_table import RESULT_TYPES, is_array_call, result_type
 from invaract_launch.analysis.live import MISSING, class_attribute, public_name
 from invaract_launch.analysis.machine import Machine
 from invaract_launch.analysis.values import (
     SYMBOLIC,
     Const,
     Data,
+    Deps,
     Named,
     OneOf,
     Opaque,
@@ -25,6 +26,7 @@ from invaract_launch.analysis.values import (
     Tuple,
     Value,
     const,
+    indirect,
     tainted,
     type_of,
 )
@@ -32,10 +34,15 @@ from invaract_launch.plan import ALWAYS, Misread
 
 ROW_METHODS = frozenset(["_asdict", "as_dict", "_replace"])
 _PROPERTIES = frozenset(
-    "year month day hour minute second microsecond days micros netloc scheme hex status_code".split()
+    "year month day hour minute second microsecond days seconds microseconds micros __name__ netloc scheme hex status_code".split()
 )
 _RECEIPTS = ("status_code", "ok", "reason")
 ANSWER = "\0answer"  # the dataset of an origin that marks an HTTP POST's answer
+
+
+def typed(m: Machine, kind: str, deps: Deps) -> Value:
+    """A value of one of the types, as the table of results gives them."""
+    return m.either([Scalar(each, deps if each != "null" else indirect(deps)) for each in kind.split("|")])
 
 
 def attribute(m: Machine, holder: Value, name: str) -> Value:
@@ -47,7 +54,7 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         ) or all(records.is_record(m.open(each)) for each in usable):
             return (
                 _method(holder._replace(alternatives=usable), name)
-                if name not in _PROPERTIES
+                if _is_called(m, name)
                 else m.spread(holder._replace(alternatives=usable), lambda each: attribute(m, each, name))
             )
         return m.split(holder._replace(alternatives=usable), lambda each: attribute(m, each, name))
@@ -67,9 +74,18 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         return tainted(m.world.lift(getattr(cell.value, f"_{name}_")), cell.deps)
     if kind is Opaque:
         deps = frozenset(each for each in cell.deps if each.dataset != ANSWER or name not in _RECEIPTS)
-        if name in _PROPERTIES and not cell.unread:
+        if name in _PROPERTIES and not cell.unread and not _is_called(m, name) and not is_array_call(cell.name):
             return Scalar(RESULT_TYPES[name], deps)
-        return Partial(Named(f".{name}"), (holder,)) if _is_called(m, name) else m.place(cell._replace(deps=deps))
+        if _is_called(m, name):
+            return _method(holder, name)
+        if cell.name and not cell.unread and (found := result_type(f"{cell.name}.{name}", False)):
+            return typed(m, found, deps)
+        # A snapshot is data, but its reference is a handle again.
+        return m.place(
+            cell._replace(
+                deps=deps, name=f"{cell.name}.reference()" if cell.name and name == "reference" else cell.name
+            )
+        )
     if name in _PROPERTIES and not _is_called(m, name):
         return Scalar(RESULT_TYPES[name], m.deps(holder))
     if _is_called(m, name) or type_of(cell) in ("string", "binary") or kind not in (Data, Scalar):
@@ -88,8 +104,12 @@ def _method(holder: Value, name: str) -> Value:
 
 def _of_definition(m: Machine, owner: Named, name: str) -> Value:
     target, found = owner.target, MISSING
+    if target is SYMBOLIC:
+        target = m.world.unimported(owner.name) or SYMBOLIC
     if isinstance(target, types.ModuleType):
         found = vars(target).get(name, MISSING)
+        if found is MISSING and m.world.is_own(target):
+            found = m.world.unimported(f"{target.__name__}.{name}") or MISSING
         key = -id(vars(target)), name
         m.captured.add(key)
         if key in m.unstable or key in m.state.variables:

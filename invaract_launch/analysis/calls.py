@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import enum
+import re
 import sys
 import types
 from typing import Any
@@ -15,13 +16,16 @@ from invaract_launch.analysis.budget import BudgetSpent, GiveUp
 from invaract_launch.analysis.live import class_attribute, public_name
 from invaract_launch.analysis.machine import Call, Exit, Machine
 from invaract_launch.analysis.scopes import Scope
+from invaract_launch.analysis.sequences import any_item, items_of
 from invaract_launch.analysis.source import NoSource
 from invaract_launch.analysis.statements import run_body
 from invaract_launch.analysis.values import (
     NONE,
     Closure,
+    Const,
     Named,
     OneOf,
+    Opaque,
     Partial,
     Row,
     Slot,
@@ -29,12 +33,15 @@ from invaract_launch.analysis.values import (
     Value,
     children,
     const,
+    indirect,
     listed,
+    tainted,
 )
 from invaract_launch.plan import ALWAYS
 
 MAX_CALL_DEPTH = 24
 _TRANSPARENT_BASES = ("object", "abc.", "typing.", "apache_beam.")
+_RETRIERS = ("apache_beam.utils.retry", "tenacity", "backoff", "retry", "google.api_core.retry")
 
 
 def apply(m: Machine, callee: Value, call: Call) -> Value:
@@ -56,18 +63,18 @@ def apply(m: Machine, callee: Value, call: Call) -> Value:
         if type(cell) is Row and isinstance(cell.cls, type) and class_attribute(cell.cls, "__call__", None):
             return apply(m, attribute(m, callee, "__call__"), call)
         return library.call_object(m, callee, call)
-    mask = next((name for name in m.briefing.masks if _is_named(callee, name)), None)
+    mask = next((name for name in m.briefing.masks if _is_named(m, callee, name)), None)
     result = _named(m, callee, call._replace(name=callee.name, as_test=call.as_test and not mask))
     return library.masked(m, result, mask) if mask else result
 
 
-def _is_named(callee: Named, name: str) -> bool:
+def _is_named(m: Machine, callee: Named, name: str) -> bool:
     module, _, last = name.rpartition(".")
     if callee.name == name or vars(sys.modules.get(module, types)).get(last, _is_named) is callee.target:
         return True
-    if not isinstance(callee.target, types.FunctionType) or not callee.name.startswith("__main__."):
+    if not isinstance(callee.target, types.FunctionType) or not m.world.is_own(callee.target):
         return False
-    # A script's own functions are named bare, or after its file.
+    # The job's own functions are named bare, or after their file.
     stem = callee.target.__code__.co_filename.removesuffix(".py").replace("/", ".")
     return f".{stem}.{callee.target.__qualname__}".endswith(f".{name}")
 
@@ -82,10 +89,25 @@ def _named(m: Machine, callee: Named, call: Call) -> Value:
         return instantiate(m, target, call)
     wrapped = vars(target).get("__wrapped__") if isinstance(target, types.FunctionType) else None
     if isinstance(wrapped, types.FunctionType) and m.world.is_own(wrapped):
+        decorator = str(target.__globals__.get("__name__"))
+        if decorator.startswith(_RETRIERS):
+            return _function(m, wrapped, call)
+        if decorator == "contextlib" and _passes_errors_on(m, wrapped):
+            entered = any_item(m, items_of(m, _function(m, wrapped, call._replace(as_test=False)))) or NONE
+            if type(entered) in (Const, Opaque):  # anything else would be entered a second time
+                return m.place(entered)
         # A library's decorator may change the result, but the function under it still has its effects.
         inner = m.paths([lambda: _function(m, wrapped, call._replace(as_test=False)), lambda: NONE], frozenset(), True)
         return library.call_unknown(m, call._replace(args=(*call.args, inner), name=f"the decorator on {callee.name}"))
     return library.call(m, call)
+
+
+def _passes_errors_on(m: Machine, function: types.FunctionType) -> bool:
+    try:
+        nodes = ast.walk(m.world.sources.definition(function))
+    except NoSource:
+        return False
+    return all(isinstance(each.body[-1], ast.Raise) for each in nodes if isinstance(each, ast.ExceptHandler))
 
 
 def _function(m: Machine, function: types.FunctionType, call: Call) -> Value:
@@ -99,11 +121,9 @@ def _function(m: Machine, function: types.FunctionType, call: Call) -> Value:
         code = function.__code__
         defaults = dict(zip(code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1]))
         defaults.update(function.__kwdefaults__ or {})
-        file = (
-            None
-            if code.co_filename.startswith("<") or function.__module__ == "apache_beam.yaml.yaml_mapping"
-            else code.co_filename
-        )
+        # A line of Beam's own would tell the job's author nothing, so findings there point at the step.
+        is_beams = re.match(r"apache_beam\.(?!examples)", str(function.__globals__.get("__name__")))
+        file = None if code.co_filename.startswith("<") or is_beams else code.co_filename
         return _run(m, node, Scope(function, file), {key: m.world.lift(each) for key, each in defaults.items()}, call)
     except GiveUp as error:
         if before is None or isinstance(error, BudgetSpent):
@@ -184,7 +204,11 @@ def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call
 
 
 def instantiate(m: Machine, cls: type, call: Call) -> Value:
-    if issubclass(cls, BaseException) or issubclass(cls, enum.Enum):
+    if issubclass(cls, enum.Enum) and len(cls) > 0:
+        m.may_raise(*call.values)
+        deps = m.deps(*call.values)
+        return m.either([tainted(m.world.lift(each), deps) for each in cls], indirect(deps))
+    if issubclass(cls, (BaseException, enum.Enum)):
         return m.unknown(f"a {cls.__name__}", m.deps(*call.values))
     if issubclass(cls, dict) and hasattr(cls, "__total__"):  # a TypedDict
         return library.call(m, call._replace(name="dict"))

@@ -24,8 +24,8 @@ class Library(NamedTuple):
 
 
 _FILE_VERBS = (
-    (OPEN, "open"),
-    (WRITE, "write* remove* unlink rmdir rmtree rename* replace move truncate copy* touch *link_to symlink link "
+    (OPEN, "open GzipFile ZipFile BZ2File LZMAFile FileIO"),
+    (WRITE, "extract* write* remove* unlink rmdir rmtree rename* replace move truncate copy* touch *link_to symlink link "
             "make_archive unpack_archive create delete*"),
     (READ, "read* listdir scandir walk *glob iterdir match"),
 )  # fmt: skip
@@ -34,12 +34,17 @@ _CLIENT_VERBS = (
     (OPEN, "open"),
     (HARMLESS, "[A-Z]* client resource connect* create_engine cursor begin close commit rollback flush bucket blob "
                "table dataset instance database collection document key batch snapshot direct_row row result "
-               "*_path from_* text dumps where limit to_dict add_done_callback decode split keys items values poll"),
-    (WRITE, "*put* *upload* *insert* *delete* *update* *write* create* set* add* publish* send* produce load_table* "
+               "*_path from_* text dumps where limit to_dict add_done_callback decode split keys items values poll "
+               "reference pipeline build *conn get_connection get_collection get_database get_*_client sessionmaker "
+               "select order_by filter all dispose ping transaction"),
+    (WRITE, "get_or_create* getset getdel"),
+    (READ, "get_* list_* describe_*"),
+    (WRITE, "put* *_put* *upload* *insert* *delete* *update* *write* create* set* add* publish* send* produce load_table* "
             "copy* compose patch* rename* replace* remove* drop* mutate* extract_table index bulk* save *push *set "
-            "run_in_transaction make_public invoke"),
+            "run_in_transaction make_public invoke append* *incr* decr* ?add ?rem ?del ?pop *expire* flushall flushdb "
+            "upsert* merge truncate* start_* *_bulk"),
     (READ, "*get* list* download* read* exists fetch* find* scan* head* stream search count* to_dataframe access_* "
-           "describe* reload"),
+           "describe* reload lookup* smembers sismember ?range* ?exists aggregate distinct scalar* first one*"),
 )  # fmt: skip
 
 LIBRARIES = (
@@ -52,13 +57,13 @@ LIBRARIES = (
             "apache_beam.options.value_provider", (), HARMLESS),
     Library("apache_beam.io.fileio.ReadableFile", (), HARMLESS),
     Library("os.path os.environ tempfile", (), HARMLESS),
-    Library("os shutil pathlib glob io gzip bz2 lzma codecs apache_beam.io.filesystems apache_beam.io.gcp.gcsio "
+    Library("os shutil pathlib glob io zipfile tarfile shelve dbm gzip bz2 lzma codecs apache_beam.io.filesystems apache_beam.io.gcp.gcsio "
             "apache_beam.io.aws.s3io fsspec gcsfs s3fs smart_open tensorflow.io.gfile", (
         (WRITE, "system popen exec[lv]* spawn* posix_spawn* put* rm*"),
         *_FILE_VERBS,
         (HARMLESS, "[A-Z]* get* mkdir* makedirs exists is* *stat size join* split* resolve absolute with_* expanduser "
                    "as_posix relative_to urandom fspath cpu_count close flush seek tell fsync filesystem encode decode "
-                   "*compress *strip"),
+                   "*compress *strip namelist infolist getvalue"),
     )),
     Library("subprocess", ((WRITE, "run call check_* Popen get*output"),), HARMLESS),
     Library("requests httpx urllib3 aiohttp http.client urllib.request", (
@@ -71,7 +76,8 @@ LIBRARIES = (
     Library("smtplib ftplib socket", ((WRITE, "send* stor*"),), HARMLESS),
     Library("google.cloud googleapiclient boto3 botocore azure.storage pymongo redis elasticsearch kafka confluent_kafka "
             "sqlite3 psycopg2 psycopg pg8000 pymysql MySQLdb mysql.connector pyodbc oracledb cx_Oracle duckdb "
-            "sqlalchemy snowflake.connector", _CLIENT_VERBS),
+            "sqlalchemy snowflake.connector pymssql firebase_admin cassandra opensearchpy clickhouse_driver "
+            "clickhouse_connect influxdb influxdb_client pika slack_sdk minio", _CLIENT_VERBS),
     Library("pandas pyarrow numpy fastavro", (
         (WRITE, "to_csv to_json to_parquet to_sql to_gbq to_pickle to_excel to_feather to_orc to_hdf write* save* "
                 "tofile ParquetWriter"),
@@ -81,7 +87,8 @@ LIBRARIES = (
     Library("random", ((UNKNOWN, "shuffle"),), HARMLESS),
     Library("math cmath statistics re string textwrap unicodedata html datetime time calendar zoneinfo pytz dateutil "
             "decimal fractions hashlib hmac secrets base64 binascii zlib uuid ipaddress urllib.parse struct fnmatch "
-            "difflib typing threading.Lock thread.allocate_lock ast.literal_eval xml.etree contextlib.suppress", (),
+            "difflib typing pickle.dumps yaml.safe_load yaml.load shlex mimetypes platform getpass email xmltodict "
+            "threading.RLock threading.get_ident threading.Lock thread.allocate_lock ast.literal_eval xml.etree contextlib.suppress", (),
             HARMLESS),
 )  # fmt: skip
 
@@ -92,10 +99,10 @@ RESULT_TYPES = {
         "string": "hexdigest isoformat strftime sub escape unescape quote quote_plus unquote unquote_plus urlencode "
         "normalize dedent basename dirname abspath normpath to_rfc3339 token_hex format_exc decode lower upper "
         "title strip lstrip rstrip casefold capitalize swapcase zfill ljust rjust center removeprefix "
-        "removesuffix translate expandtabs netloc scheme hex read_utf8 read_text ctime gethostname",
+        "removesuffix translate expandtabs netloc scheme hex __name__ download_as_text read_utf8 read_text ctime gethostname",
         "binary": "digest b64encode b64decode urlsafe_b64encode urlsafe_b64decode b32encode hexlify encode compress",
         "long": "floor ceil trunc crc32 adler32 randint randrange time_ns weekday isoweekday toordinal find rfind "
-        "count bit_length year month day hour minute second microsecond days micros status_code timegm",
+        "count bit_length year month day hour minute second microsecond days seconds microseconds micros status_code timegm",
         "double": "time monotonic perf_counter mktime timestamp total_seconds random uniform gauss sqrt log log2 log10 "
         "log1p exp pow sin cos tan asin acos atan atan2 radians degrees hypot fabs fsum fmean stdev pstdev",
         "boolean": "startswith endswith isdigit isalpha isalnum isnumeric isdecimal isspace islower isupper "
@@ -106,6 +113,24 @@ RESULT_TYPES = {
     }.items()
     for name in names.split()
 }
+
+# The same by their whole name, which is tried first. None: not what the last name suggests.
+_QUALIFIED_TYPES = (
+    ("date", "datetime.date datetime.date.today datetime.date.from*"),
+    ("time", "datetime.time datetime.time.from*"),
+    ("timestamp", "datetime.datetime datetime.datetime.today datetime.datetime.from* datetime.datetime.combine "
+                  "dateutil.*parse pytz.*.localize pytz.*.normalize"),
+    ("interval", "datetime.timedelta dateutil.*relativedelta"),
+    ("string", "os.path.join os.path.realpath os.path.relpath os.getcwd urllib.parse.url*join urllib.parse.urlun* "
+               "urllib.parse.*.path urllib.parse.*.query urllib.parse.*.fragment urllib.parse.*.geturl "
+               "xml.etree.*.tag requests.*.text httpx.*.text textwrap.shorten textwrap.fill string.capwords "
+               "pathlib.*.name pathlib.*.stem pathlib.*.suffix pathlib.*.as_posix secrets.token_urlsafe shlex.quote"),
+    ("string|null", "os.getenv os.environ.get xml.etree.*.text xml.etree.*.findtext urllib.parse.*.hostname"),
+    ("binary", "pickle.dumps os.urandom requests.*.content *.download_as_bytes"),
+    ("long", "os.getpid os.path.getsize uuid.*.int random.getrandbits"),
+    ("double", "statistics.*variance random.*variate"),
+    (None, "*.find *.rfind"),
+)  # fmt: skip
 
 _BY_PACKAGE = {package: library for library in LIBRARIES for package in library.packages.split()}
 
@@ -125,6 +150,22 @@ def kind_of(name: str) -> str:
     verb = name.rpartition(".")[2]
     matches = (kind for kind, verbs in library.verbs if any(fnmatchcase(verb, each) for each in verbs.split()))
     return next(matches, library.otherwise)
+
+
+@cache
+def result_type(name: str, by_verb: bool = True) -> str | None:
+    """What a library's call or attribute gives; alternatives are joined by "|"."""
+    name = name.replace("()", "")
+    found = (kind for kind, names in _QUALIFIED_TYPES if any(fnmatchcase(name, each) for each in names.split()))
+    return next(found, RESULT_TYPES.get(name.rpartition(".")[2]) if by_verb else None)
+
+
+def is_client_call(name: str) -> bool:
+    return library_of(name) is _BY_PACKAGE["boto3"]
+
+
+def is_array_call(name: str) -> bool:
+    return library_of(name) is _BY_PACKAGE["numpy"]
 
 
 def is_file_call(name: str) -> bool:

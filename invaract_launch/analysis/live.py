@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import datetime
 import decimal
 import enum
@@ -10,11 +11,14 @@ import functools
 import io
 import operator
 import os
+import random
+import re
 import sys
 import types
 from collections.abc import Callable
 from typing import Any
 
+from invaract_launch.analysis import unimported
 from invaract_launch.analysis.calls_table import library_of
 from invaract_launch.analysis.joins import MAX_ALTERNATIVES, join_all
 from invaract_launch.analysis.source import Sources
@@ -46,11 +50,17 @@ _SCALAR_TYPES = {
     datetime.datetime: "timestamp",
     datetime.date: "date",
     datetime.time: "time",
+    datetime.timedelta: "interval",
     decimal.Decimal: "decimal",
 }
 _CACHED_FUNCTION = type(functools.lru_cache(len))
 _MAPPINGS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter, types.MappingProxyType)
 _DEFINITIONS = (types.FunctionType, types.BuiltinFunctionType, types.ModuleType, type)
+_COMPILED_FUNCTIONS = ("_ArrayFunctionDispatcher", "ufunc", "cython_function_or_method")
+# Parts of Beam that are small and plain enough to be read as if they were the job's.
+_READABLE_IN_BEAM = re.compile(
+    r"apache_beam\.(examples|yaml|transforms\.(util|combiners):.*<locals>|io\.fileio:(TextSink|FileSink|.*<locals>))"
+)
 
 
 class World:
@@ -63,6 +73,26 @@ class World:
         self._objects: dict[int, Any] = {}
         self._cells: dict[int, Value] = {}
         self._named: dict[int, Named] = {}
+        self._unimported: dict[str, types.ModuleType | None] = {}
+
+    def unimported(self, name: str) -> types.ModuleType | None:
+        """A module of the job's that a function imports for itself."""
+        if name not in self._unimported:
+            self._unimported[name] = None
+            with contextlib.suppress(OSError, SyntaxError, ValueError, KeyError):
+                module = unimported.blank(name)
+                if module and self.is_own(module):
+                    unimported.fill(module)
+                    self._unimported[name] = module
+        return self._unimported[name]
+
+    def _imported(self, module: str, name: str | None) -> Value:
+        found = sys.modules.get(module) or self.unimported(module)
+        if name is None:
+            return self.lift(found) if found else Named(module)
+        member = vars(found).get(name, MISSING) if found else MISSING
+        is_itself = type(member) is unimported.Imported and member == (module, name)  # `from . import sibling`
+        return self._imported(f"{module}.{name}", None) if member is MISSING or is_itself else self.lift(member)
 
     def adopt(self, target: Any) -> None:
         """Counts the package that defines a step's code as the job's own, wherever it is installed."""
@@ -77,13 +107,17 @@ class World:
         if isinstance(target, types.FunctionType):
             file = target.__code__.co_filename
         else:
-            namespace = vars(target if isinstance(target, types.ModuleType) else sys.modules.get(module, World))
+            namespace = vars(
+                target
+                if isinstance(target, types.ModuleType)
+                else sys.modules.get(module) or self._unimported.get(module) or World
+            )
             file = namespace.get("__file__") or ("" if module == "__main__" or "__path__" in namespace else None)
         if file is None or isinstance(target, types.BuiltinFunctionType) or file.startswith("<frozen"):
             return False
         installed = f"-packages{os.sep}" in file
         if module.partition(".")[0] == "apache_beam":
-            return module.startswith(("apache_beam.examples", "apache_beam.yaml"))
+            return bool(_READABLE_IN_BEAM.match(f"{module}:{getattr(target, '__qualname__', '')}"))
         if not installed and not file.startswith(_STANDARD_LIBRARY):
             return f"{os.sep}installed_wheels{os.sep}" not in file or not library_of(module)
         return installed and not library_of(module) and module.partition(".")[0] in self.own_packages
@@ -98,7 +132,11 @@ class World:
             return Scalar(_SCALAR_TYPES[kind])
         if kind in self.stand_ins:
             return self.stand_ins[kind](target)
-        if issubclass(kind, tuple) and len(target) <= MAX_KNOWN_ITEMS:
+        if kind is unimported.Imported:
+            return self._imported(*target)
+        if kind is re.Pattern:
+            return Tuple((const(target.pattern),), ("pattern",), "re.Pattern()")
+        if issubclass(kind, tuple) and kind is not unimported.Made and len(target) <= MAX_KNOWN_ITEMS:
             names = tuple(class_attribute(kind, "_fields", ()))
             return Tuple(tuple(map(self.lift, tuple.__iter__(target))), names, kind if names else None)
         callable_value = self._callable(target, kind)
@@ -119,7 +157,11 @@ class World:
             return Partial(self.lift(target.__func__), (self.lift(target.__self__),))
         if kind is types.MethodDescriptorType:
             return Named(f".{target.__name__}")
+        if kind.__name__ in _COMPILED_FUNCTIONS:
+            return Named(f"{getattr(target, '__module__', None) or 'numpy'}.{target.__name__}")
         owner = target.__self__ if kind in (types.MethodType, types.BuiltinFunctionType) else None
+        if owner is vars(random)["_inst"]:
+            return Named(f"random.{target.__name__}")
         if isinstance(owner, type):
             return Named(f"{public_name(owner)}.{target.__name__}")
         if owner is not None and not isinstance(owner, types.ModuleType):
@@ -137,6 +179,12 @@ class World:
 
     def _cell(self, target: Any) -> Value:
         kind = type(target)
+        if kind is unimported.Made:
+            gap = Gap(f"'{target.name}', which a module makes when it is imported")
+            return Opaque(gap, f"{target.call}()" if target.call else "", unread=not target.call)
+        members = self._shown(target)
+        if members is not None:
+            return Row({key: Slot(each) for key, each in members.items()}, kind="object")
         if kind in _MAPPINGS:
             factory = target.default_factory if kind is collections.defaultdict else None
             factory = int if kind is collections.Counter else factory
@@ -151,7 +199,7 @@ class World:
                 return many(self.summary(target), sure=True, kind=name)
             return listed(map(self.lift, target), name)
         name = public_name(kind)
-        if self.is_own(kind) or name in _PLAIN_OBJECTS:
+        if (self.is_own(kind) and not _is_options(kind)) or name in _PLAIN_OBJECTS:
             attributes = dict(
                 class_attribute(kind, "__dict__", None) and object.__getattribute__(target, "__dict__") or {}
             )
@@ -162,6 +210,26 @@ class World:
             if not issubclass(kind, (dict, list, set, str)):
                 return Row({key: Slot(self.lift(each)) for key, each in attributes.items()}, kind="object", cls=kind)
         return _handle(target, name)
+
+    def _shown(self, target: Any) -> dict[str, Value] | None:
+        """The members of the library objects that functions commonly capture for their settings."""
+        kinds = {public_name(base).rpartition(".")[2]: base for base in type(target).__mro__ if not self.is_own(base)}
+
+        def is_a(name: str, package: str = "apache_beam") -> bool:
+            return name in kinds and _module_name(kinds[name]).startswith(package)
+
+        if is_a("Schema", "pyarrow"):
+            return {"names": const(tuple(target.names))}
+        if is_a("StaticValueProvider") or is_a("RuntimeValueProvider"):
+            kind = {str: "string", int: "long", float: "double", bool: "boolean"}.get(target.value_type)
+            unknown = Scalar(kind) if kind else Opaque(Gap("a template parameter"))
+            results = {"get": self.lift(target.value) if is_a("StaticValueProvider") else unknown}
+            results["is_accessible"] = Scalar("boolean")
+            return {name: Partial(Named("\0identity"), (each,)) for name, each in results.items()}
+        if is_a("PipelineOptions") and vars(target).get("_visible_options"):
+            given = {**vars(vars(target)["_visible_options"]), **vars(target).get("_all_options", {})}
+            return {name: self.lift(each) for name, each in given.items()}
+        return None
 
     def summary(self, targets: Any, depth: int = 0) -> Value:
         """One frozen value that stands for each of the plain objects, with no tie to them."""
@@ -214,6 +282,10 @@ def _signature(target: Any, depth: int) -> Any:
 _PLAIN_OBJECTS = ("apache_beam.pvalue.Row", "argparse.Namespace", "types.SimpleNamespace")
 
 
+def _is_options(kind: type) -> bool:
+    return any(public_name(base) == "apache_beam.options.pipeline_options.PipelineOptions" for base in kind.__mro__)
+
+
 def _handle(target: Any, name: str) -> Opaque:
     gap = Gap(f"a captured {name}")
     if target is sys.stdout or target is sys.stderr:
@@ -222,9 +294,7 @@ def _handle(target: Any, name: str) -> Opaque:
         return Opaque(gap, "os.environ")
     if issubclass(type(target), io.IOBase) and not issubclass(type(target), (io.StringIO, io.BytesIO)):
         return Opaque(gap, "io.open()", effect=Effect(WRITE, "an open file's write"))
-    if any(
-        public_name(base) == "apache_beam.options.pipeline_options.PipelineOptions" for base in type(target).__mro__
-    ):
+    if _is_options(type(target)):
         return Opaque(gap)
     known = next((each for base in type(target).__mro__ if library_of(each := public_name(base))), None)
     return Opaque(gap, f"{known or name}()", unread=known is None)

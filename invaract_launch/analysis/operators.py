@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import enum
 import operator
 from typing import Any
 
@@ -203,7 +204,7 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         )
     if op is ast.Add and type(a) is Tuple and type(b) is Tuple:
         return Tuple(a.items + b.items, deps=a.deps | b.deps)
-    if op is ast.BitOr and records.is_record(a) and Row in (type(a), type(b)) or op is ast.BitOr and x == "struct":
+    if op is ast.BitOr and ((records.is_record(a) and Row in (type(a), type(b))) or x == "struct"):
         return m.new(records.overlaid(m, as_row(a), b))
     if {type(a), type(b)} & {Items, Tuple} and not {x, y} & set(FLOATS):
         if op is ast.Mult:
@@ -239,12 +240,18 @@ def _arithmetic_type(op: type, x: str | None, y: str | None) -> str | None:
     if x in INTEGERS and y in INTEGERS:
         logical = x == y == "boolean" and op in (ast.BitAnd, ast.BitOr, ast.BitXor)
         return "boolean" if logical else "double" if op is ast.Div else "long"
+    if x == y == "interval":
+        return "double" if op is ast.Div else "long" if op is ast.FloorDiv else "interval"
+    if "interval" in (x, y) and {x, y} & {*INTEGERS, *FLOATS}:
+        return "interval"
     if {x, y} & set(FLOATS):
         return "double"
     if {x, y} & {"string"} and op in (ast.Mult, ast.Add):
         return "string"
     if any(str(each).startswith("decimal") for each in (x, y)):
         return "decimal"
+    if x == "interval" and y in ("timestamp", "timestamp_ntz", "date"):
+        return y
     if x in ("timestamp", "timestamp_ntz", "date") and (op is ast.Add or y == "interval"):
         return x
     return "interval" if x == y and x in ("timestamp", "timestamp_ntz", "date") else None
@@ -263,8 +270,12 @@ def subscript(m: Machine, holder: Value, key: Value) -> Value:
         return const(cell.value[key.value :][:1], cell.deps | key.deps)
     m.may_raise(*([key] if type(cell) is Tuple else [holder, key]))
     if type(cell) is Opaque:
-        return m.place(tainted(cell, m.deps(key)))
-    if type_of(key) == "string" or type(cell) in (Named, Row) and getattr(cell, "cls", True):
+        return Scalar("string", m.deps(cell, key)) if cell.name == "os.environ" else m.place(tainted(cell, m.deps(key)))
+    if getattr(cell, "cls", None) == "re.Match()":
+        return m.call(Named(".group"), holder, key)
+    if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
+        return m.call(cell, key)
+    if type_of(key) == "string" or (type(cell) in (Named, Row) and getattr(cell, "cls", True)):
         return m.unknown("indexing something that is not a dict or a list", m.deps(holder, key))
     items = positional(m, holder)
     if type(key) is Const and is_index:

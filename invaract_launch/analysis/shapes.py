@@ -91,7 +91,8 @@ def column_of(name: str, value: Value, context: Deps = NO_DEPS, site: Site | Non
         gap = unknown.gap if type(unknown) is Opaque else getattr(getattr(unknown, "column", None), "gap", None)
         return column._replace(gap=gap or Gap("a value that is not data", site))
     column = column._replace(
-        type="|".join(sorted(map(str, kinds))), any_width=all(type(each) is not Data for each in present)
+        type="|".join(sorted(map(str, kinds))),
+        any_width=all(type(each) is not Data or each.column.any_width for each in present),
     )
     if kinds == {"struct"}:
         return _with_members(column, reduce(Joiner(context).cells, map(_as_row, present)), context)

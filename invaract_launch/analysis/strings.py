@@ -23,6 +23,8 @@ def text(m: Machine, pieces: Iterable[Any], kind: str = "string") -> Value:
     deps = NO_DEPS
     for piece in pieces:
         piece = piece if type(piece) is str else m.freeze(piece)
+        if kind == "binary" and type(piece) is Const and piece.type == "binary":
+            piece = const(piece.value.decode("latin-1"), piece.deps)
         for part in piece.parts if type(piece) is Text else [piece]:
             if type(piece) is Text and piece.deps:
                 part = tainted(const(part) if type(part) is str else part, piece.deps)
@@ -62,8 +64,15 @@ def with_spec(m: Machine, value: Value, spec: str) -> Value:
             return const(format(value.value, spec), value.deps)
         except ValueError:
             pass
+    if "%" in spec[:-1]:
+        return time_format(m, value, spec)
     numeric = {"d": "long", "i": "long", "f": "double", "e": "double", "g": "double"}.get(spec[-1])
     return Scalar(numeric if numeric and not set(spec) & set(",%") else "string", m.deps(value))
+
+
+def time_format(m: Machine, moment: Value, template: str) -> Value:
+    field, pieces = Scalar("string", m.deps(moment)), re.split(r"((?:%[-_]?.)+)", template)
+    return text(m, [field if index % 2 else piece for index, piece in enumerate(pieces)])
 
 
 def percent_format(m: Machine, template: Value, argument: Value) -> Value:

@@ -130,6 +130,12 @@ class Comparison(NamedTuple):
     def _type(self, field: Field, name: str, column: Column) -> Flags:
         fits = column.type == "null" or satisfies(column, field.type, ordered=self.stated)
         found, wanted = render_type(column), str(field.type.type).partition("(")[0].partition("|")[0]
+        if self.is_text and not self.stated and wanted == "string":
+            fits = (
+                fits
+                or (column.type and all(each.startswith(_WRITTEN_AS_TEXT[:5]) for each in column.type.split("|")))
+                or fits
+            )
         is_guess = (
             self.side == "INPUT"
             and column.any_width

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -10,20 +11,12 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, build_scope, walk_in_scope
 
+from invaract_launch.check.query_types import common_type, expression_type
 from invaract_launch.contract.locations import table_path
 from invaract_launch.plan import ALWAYS, Column, Gap, Join, Key, Origin, Read
 
 MAX_SQL_CHARACTERS = 1 << 20
-_CASTS = {"BIGINT": "long", "INT": "long", "DOUBLE": "double", "TEXT": "string", "BOOLEAN": "boolean", "DATE": "date",
-          "TIMESTAMPTZ": "timestamp", "DECIMAL": "decimal"}  # fmt: skip
-_RESULTS = {
-    exp.Count: "long",
-    exp.CountIf: "long",
-    exp.Avg: "double",
-    exp.Concat: "string",
-    exp.Lower: "string",
-    exp.Upper: "string",
-}
+_LEGACY_TABLE = re.compile(r"(\s|,)\[(?:([\w.-]+):)?(\w+\.\w+)\]")
 _NO_SOURCE = (Origin("\0constant"),)
 
 logging.getLogger("sqlglot").disabled = True  # its warnings quote the query, which can hold values
@@ -44,12 +37,30 @@ def read_query(
         return Gap(f"its query is longer than {MAX_SQL_CHARACTERS:,} characters")
     dialect = "bigquery" if read.dialect in ("legacy", None) else read.dialect
     try:
-        (tree,) = (each for each in sqlglot.parse(sql, read=dialect) if each and not isinstance(each, exp.Semicolon))
-        if not isinstance(tree, exp.Query):
+        plain = (
+            _LEGACY_TABLE.sub(r"\1`\2.\3`", sql).replace("`.", "`")
+            if read.dialect == "legacy" and "`" not in sql
+            else sql
+        )
+        (tree,) = filter(_is_statement, sqlglot.parse(plain, read=dialect))
+        # In legacy SQL a comma between tables is a union.
+        if not isinstance(tree, exp.Query) or (plain != sql and re.search(r"`(\s+\w+){0,2}\s*,", plain)):
             raise ValueError
         return _Tracer(read, project, declared, masks, dialect).query(tree)
     except Exception:  # whatever sqlglot cannot read, or reads in a way that we do not expect
         return Gap("its query is not one standard SQL SELECT over named tables")
+
+
+def _typed(name: str, kind: str | None, sources: tuple[Origin, ...]) -> Column:
+    gap = None if kind else Gap(f"the query's column '{name}', which has no CAST")
+    return Column(name, None if kind == "null" else kind, gap=gap, sources=sources)
+
+
+def _is_statement(node: Any) -> bool:
+    """False for a temporary function that reads no table."""
+    if isinstance(node, exp.Create) and node.kind == "FUNCTION":
+        return bool(node.find(exp.From))
+    return bool(node) and not isinstance(node, exp.Semicolon)
 
 
 class _Tracer:
@@ -68,8 +79,9 @@ class _Tracer:
 
     def query(self, tree: Any) -> Query:
         root: Any = build_scope(tree)
-        scopes = list(root.traverse())
-        self._scopes = {id(scope.expression): scope for scope in scopes}
+        self._scopes = {id(scope.expression): scope for scope in root.traverse()}
+        used = {id(scope.expression) for scope in _used(root)}
+        scopes = [scope for key, scope in self._scopes.items() if key in used]
         tables = {
             self._table(each): None
             for scope in scopes
@@ -130,9 +142,17 @@ class _Tracer:
         by_name = {each.name: each.sources for each in right}
         anything = (*(each for column in right for each in column.sources), *right_stars)
         more = [right[at].sources if aligned else by_name.get(each.name, anything) for at, each in enumerate(left)]
-        return [
-            each._replace(sources=each.sources + sources) for each, sources in zip(left, more)
-        ], left_stars | right_stars
+        if not isinstance(scope.expression, exp.Union):  # EXCEPT and INTERSECT only choose among the left's rows
+            more = [tuple(each._replace(direct=False) for each in sources) for sources in more]
+            return [each._replace(sources=each.sources + sources) for each, sources in zip(left, more)], left_stars
+        kinds = [common_type([each.type, right[at].type if aligned else each.type]) for at, each in enumerate(left)]
+        columns = [
+            _typed(each.name, kind, each.sources + sources)
+            if kind != each.type
+            else each._replace(sources=each.sources + sources, nullable=None)
+            for each, kind, sources in zip(left, kinds, more)
+        ]
+        return columns, left_stars | right_stars
 
     def _of_select(self, scope: Any) -> tuple[list[Column], set[Origin]]:
         if isinstance(scope.expression, exp.Subquery):
@@ -145,12 +165,13 @@ class _Tracer:
                 continue
             star = selected if isinstance(selected, exp.Star) else selected.find(exp.Star)
             changed = {
-                each.alias: self._column(each.alias, each.this, scope) for each in star.args.get("replace") or ()
+                each.alias.lower(): self._column(each.alias, each.this, scope)
+                for each in star.args.get("replace") or ()
             }
-            dropped = {each.name for each in star.args.get("except_") or star.args.get("except") or ()}
+            dropped = {each.name.lower() for each in star.args.get("except_") or star.args.get("except") or ()}
             for alias in [selected.table] if getattr(selected, "table", "") else scope.selected_sources:
                 known, others = self._of_source(scope.sources[alias], scope)
-                columns += [changed.pop(each.name, each) for each in known if each.name not in dropped]
+                columns += [changed.pop(each.name.lower(), each) for each in known if each.name.lower() not in dropped]
                 starred |= others
             columns += changed.values()
         return columns, starred
@@ -168,21 +189,16 @@ class _Tracer:
 
     def _column(self, name: str, node: Any, scope: Scope) -> Column:
         sources = tuple(dict.fromkeys(self.origins(node, scope)))
-        kind = _CASTS.get(node.to.this.name) if isinstance(node, exp.Cast) else _RESULTS.get(type(node))
-        direct = [each for each in sources if each.direct]
-        if isinstance(node, (exp.Column, exp.Sum, exp.Min, exp.Max)) and len(direct) == 1 and len(direct[0].path) == 1:
-            inner = node if isinstance(node, exp.Column) else node.this
-            copied = isinstance(inner, exp.Column) and self._copied(inner, scope)
-            if copied:
-                return copied._replace(name=name, presence=ALWAYS, sources=sources)
-        return Column(
-            name,
-            kind,
-            gap=None if kind else Gap(f"the type of the query's column '{name}' is not known"),
-            sources=sources,
-        )
+        if not isinstance(node.unnest(), exp.Column):
+            sources = tuple(each._replace(computed=True) for each in sources)
+        elif copied := self._copied(node.unnest(), scope):
+            return copied._replace(name=name, presence=ALWAYS, sources=sources)
+        kind = expression_type(node, lambda each: (self._copied(each, scope) or Column("")).type, self.dialect)
+        return _typed(name, kind, sources)
 
     def _copied(self, column: Any, scope: Any) -> Column | None:
+        if column.table and (column.db or column.table not in scope.sources):  # a member of a struct
+            return None
         sources = (
             [scope.sources[column.table]]
             if column.table in scope.sources
@@ -190,7 +206,13 @@ class _Tracer:
         )
         plain = (each for each in sources if isinstance(each, exp.Table) or not isinstance(each.expression, exp.UDTF))
         return next(
-            (each for source in plain for each in self._of_source(source, scope)[0] if each.name == column.name), None
+            (
+                each
+                for source in plain
+                for each in self._of_source(source, scope)[0]
+                if each.name.lower() == column.name.lower()
+            ),
+            None,
         )
 
     def origins(self, node: Any, scope: Any, inside: bool = False) -> Iterator[Origin]:
@@ -272,7 +294,18 @@ class _Tracer:
                     if all(any(one.path == each.path for one in side) for side in (left, right))
                 }
             else:
-                tests = filter(None, map(scope.expression.args.get, ("where", "having", "qualify")))
+                args = scope.expression.args
+                inner_joins = (each.args.get("on") for each in args.get("joins") or () if not each.side)
+                tests = [
+                    *(each for key in ("where", "having", "qualify") if args.get(key) for each in _tests(args[key])),
+                    *(
+                        each
+                        for test in inner_joins
+                        if test
+                        for each in _tests(test)
+                        if len(list(each.find_all(exp.Column))) == 1
+                    ),
+                ]
                 found = {Origin(each.dataset, each.path, False) for test in tests for each in self.origins(test, scope)}
                 inner = [each for _, each in scope.selected_sources.values() if isinstance(each, Scope)]
                 found = found.union(*map(self.filtered, inner))
@@ -280,18 +313,20 @@ class _Tracer:
         return self._filtered[key]
 
     def _key(self, node: Any, scope: Scope) -> Key:
-        return Key(tuple(each._replace(gap=None) for each in self.origins(node, scope)), isinstance(node, exp.Column))
+        origins = tuple(each._replace(gap=None) for each in self.origins(node, scope))
+        return Key(origins, isinstance(node.unnest(), exp.Column))
 
     def _grouping(self, scope: Any) -> tuple[Key, ...]:
         group, selects = scope.expression.args.get("group"), scope.expression.selects
         if not group:
             return ()
         aliases = {each.alias: each.this for each in selects if each.alias}
-        nodes = (
-            [each.unalias() for each in selects if not each.find(exp.AggFunc)]
-            if group.args.get("all")
-            else group.expressions
-        )
+        listed = [*group.expressions, *(group.args.get("rollup") or ()), *(group.args.get("cube") or ())]
+        nodes = [
+            one for each in listed for one in (each.expressions if isinstance(each, (exp.Rollup, exp.Cube)) else [each])
+        ]
+        if group.args.get("all"):
+            nodes = [each.unalias() for each in selects if not each.find(exp.AggFunc)]
         resolved = (
             selects[int(each.name) - 1].unalias() if each.is_int else aliases.get(each.sql(), each) for each in nodes
         )
@@ -299,30 +334,60 @@ class _Tracer:
 
     def _joins(self, scope: Any) -> Iterator[Join]:
         for join in scope.expression.args.get("joins") or ():
-            source = scope.sources.get(join.alias_or_name)
+            alias, source = join.alias_or_name, scope.sources.get(join.alias_or_name)
             if isinstance(join.this, exp.UDTF) or (isinstance(source, exp.Table) and not self._is_table(source, scope)):
                 continue
-            test = join.args.get("on") or scope.expression.args.get("where")
-            pairs = (
-                [
-                    each
-                    for each in walk_in_scope(test)
-                    if isinstance(each, exp.Binary) and isinstance(each, exp.Predicate)
-                ]
-                if test
-                else []
-            )
-            keys = [(each, self._key(each.left, scope), self._key(each.right, scope)) for each in pairs]
-            equalities = [
-                (left._replace(exact=left.exact and isinstance(each, exp.EQ) and not each.find_ancestor(exp.Or)), right)
-                for each, left, right in keys
-                if left.origins and right.origins
-            ]
+            equalities: list[tuple[Key, ...]] = []
+            tests = filter(None, (join.args.get("on"), scope.expression.args.get("where")))
+            for each in (each for test in tests for each in _tests(test)):
+                if not _relates(each, alias):
+                    continue
+                is_equality = isinstance(each, (exp.EQ, exp.NullSafeEQ)) and not each.find_ancestor(exp.Or, exp.Not)
+                sides = (each.left, each.right) if is_equality else (each, each)
+                keys = tuple(self._key(side, scope) for side in sides)
+                if all(key.origins for key in keys):
+                    equalities.append(keys)
             for name in join.args.get("using") or ():
-                equalities.append(
-                    tuple(
-                        Key(tuple(self._named(alias, (name.name,), scope)), True)
-                        for alias in (next(iter(scope.selected_sources)), join.alias_or_name)
-                    )
-                )  # type: ignore[arg-type]
+                sides = (next(iter(scope.selected_sources)), alias)
+                equalities.append(tuple(Key(tuple(self._named(each, (name.name,), scope)), True) for each in sides))
             yield Join(tuple(equalities))
+
+
+def _tests(node: Any) -> Iterator[Any]:
+    """The parts of a condition that can drop a row."""
+    node = node.this if isinstance(node, (exp.Where, exp.Having, exp.Qualify)) else node
+    if isinstance(node, exp.Paren):
+        yield from _tests(node.this)
+    elif isinstance(node, (exp.And, exp.Or)):
+        if not _always_holds(node):
+            yield from (*_tests(node.left), *_tests(node.right))
+    else:
+        yield node
+
+
+def _always_holds(node: Any) -> bool:
+    node = node.unnest()
+    if isinstance(node, (exp.And, exp.Or)):
+        return (all if isinstance(node, exp.And) else any)(map(_always_holds, (node.left, node.right)))
+    return bool(node == exp.true() or (isinstance(node, exp.EQ) and node.left.is_number and node.left == node.right))
+
+
+def _relates(test: Any, alias: str) -> bool:
+    """Whether a test may compare the joined table with another. A column that names no table may be from either."""
+    tables = [each.parts[0].name if each.table else "" for each in walk_in_scope(test) if isinstance(each, exp.Column)]
+    return len(tables) > 1 and bool({alias, ""} & set(tables)) and any(each != alias for each in tables)
+
+
+def _used(root: Any) -> list[Any]:
+    """The scopes that the result comes from, which leaves out a CTE that nothing selects."""
+    found = {id(root): root}
+    pending = [root]
+    for scope in pending:
+        selected = [each for _, each in scope.selected_sources.values() if isinstance(each, Scope)]
+        inner = getattr(scope, "set_operation_scopes", None) or getattr(scope, "union_scopes", ())
+        fresh = [
+            each for each in (*selected, *scope.subquery_scopes, *scope.table_scopes, *inner) if id(each) not in found
+        ]
+        found.update((id(each), each) for each in fresh)
+        pending += fresh
+    return pending

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from invaract_launch.check.case import UNCHECKED, VIOLATION, Case, Flag, Flags
 from invaract_launch.contract.model import Rule
 from invaract_launch.contract.native import RULE_TYPES
-from invaract_launch.plan import OTHERS, UNKNOWN, Gap, Join, Key, Origin, Record, Site, Write
+from invaract_launch.plan import OTHERS, UNKNOWN, Column, Gap, Join, Key, Origin, Record, Site, Write
 
 
 class Route(NamedTuple):
@@ -38,7 +38,7 @@ class Route(NamedTuple):
         reads = (
             read
             for read in self.case.plan.reads
-            if read.step in self.steps and (read.query or read.dialect and not read.location)
+            if read.step in self.steps and (read.query or (read.dialect and not read.location))
         )
         return next(
             (
@@ -56,11 +56,16 @@ class Route(NamedTuple):
         step: int | None = None,
         site: Site | None = None,
         column: str | None = None,
+        used: Iterable[Origin] = (),
     ) -> Flag:
-        """A violation, unless something on the way was not read and might have kept the rule."""
+        """A violation, unless something on the way was not read, or is `used` unnamed, and might have kept the rule."""
         doubt = self.record.doubt or self.unread_query
         if doubt:
             return self.unverifiable(rule, doubt)
+        if unnamed := self._unnamed_text(used):
+            reason = f"a part of a line of {unnamed}, whose columns the contract does not declare"
+            remedy = f"Declare the columns of {unnamed} in the order that its lines have them."
+            return unverifiable(self.case, self.write.step if step is None else step, rule.type, Gap(reason), remedy)
         code = f"RULE_{rule.type.removeprefix('forbid_').upper()}_VIOLATION"
         return self.case.flag(
             VIOLATION,
@@ -74,12 +79,21 @@ class Route(NamedTuple):
             column=column,
         )
 
+    def _unnamed_text(self, used: Iterable[Origin]) -> str | None:
+        case = self.case
+        lines = {case.key_of(read) for read in case.plan.reads if read.format in ("text", "pubsub", "kafka", None)}
+        whole = (each.dataset for each in used if not each.path and not each.incidental and each.dataset in lines)
+        return next((key for key in whole if not any(each.fields for each in case.inputs_by_key.get(key, ()))), None)
+
     def unverifiable(self, rule: Rule, doubt: Gap) -> Flag:
         return unverifiable(self.case, self.write.step, rule.type, doubt)
 
 
-def unverifiable(case: Case, step: int, rule: str, doubt: Gap) -> Flag:
-    remedy = "Rewrite that code with constant keys and plain functions, so that it can be read, or waive this finding."
+def unverifiable(case: Case, step: int, rule: str, doubt: Gap, remedy: str = "") -> Flag:
+    remedy = (
+        remedy
+        or "Rewrite that code with constant keys and plain functions, so that it can be read, or waive this finding."
+    )
     return case.flag(
         VIOLATION,
         "RULE_UNVERIFIABLE",
@@ -99,13 +113,17 @@ def _has(origins: Iterable[Origin], column: str) -> bool:
     return any(column in (column_name(each), *each.path[:1], *each.path[-1:]) for each in origins)
 
 
+def _is_exact(key: Key) -> bool:
+    return key.exact and not any(each.computed for each in key.origins)
+
+
 def _copies(key: Key, column: str) -> bool:
-    return key.exact and bool(key.origins) and all(_has([each], column) for each in key.origins)
+    return _is_exact(key) and bool(key.origins) and all(_has([each], column) for each in key.origins)
 
 
 def _render(key: Key) -> str:
     names = " or ".join(sorted({column_name(each) or "the whole row" for each in key.origins if each.direct}))
-    return "a constant" if not names else names if key.exact else f"a value computed from {names}"
+    return "a constant" if not names else names if _is_exact(key) else f"a value computed from {names}"
 
 
 def _filter_columns(route: Route, rule: Rule) -> Flags:
@@ -116,7 +134,8 @@ def _filter_columns(route: Route, rule: Rule) -> Flags:
                 f"rows can reach this write without a test of '{column}' that could drop them"
                 + "; one route has such a test, another skips it" * partly
             )
-            yield route.broken(rule, message, f"Filter on '{column}' on every route to this write.", column=column)
+            remedy = f"Filter on '{column}' on every route to this write."
+            yield route.broken(rule, message, remedy, column=column, used=route.record.steering)
 
 
 def _group_by(route: Route, rule: Rule) -> Flags:
@@ -128,7 +147,8 @@ def _group_by(route: Route, rule: Rule) -> Flags:
             if groupings
             else f"nothing on the way to this write groups by {wanted}"
         )
-        yield route.broken(rule, message, f"Group by a key that holds {wanted} unchanged.", step)
+        used = (each for _, keys in groupings for key in keys for each in key.origins)
+        yield route.broken(rule, message, f"Group by a key that holds {wanted} unchanged.", step, used=used)
 
 
 def _join_columns(route: Route, rule: Rule) -> Flags:
@@ -146,7 +166,9 @@ def _join_columns(route: Route, rule: Rule) -> Flags:
         return bool(schemas) and all(each.name != column for schema in schemas for each in schema)
 
     def equates(keys: tuple[Key, ...], column: str) -> bool:
-        fits = (any(_copies(key, each) for each in rule.columns) or (key.exact and lacks(key, column)) for key in keys)
+        fits = (
+            any(_copies(key, each) for each in rule.columns) or (_is_exact(key) and lacks(key, column)) for key in keys
+        )
         return any(_copies(key, column) for key in keys) and all(fits)
 
     by_step: dict[int, list[tuple[Key, ...]]] = {}
@@ -162,7 +184,9 @@ def _join_columns(route: Route, rule: Rule) -> Flags:
             if by_step
             else f"nothing on the way to this write joins on {wanted}"
         )
-        yield route.broken(rule, message, f"Key both sides of the join by {wanted}, unchanged.", step, join.site)
+        used = (each for _, one in route.joins for keys in one.equalities for key in keys for each in key.origins)
+        remedy = f"Key both sides of the join by {wanted}, unchanged."
+        yield route.broken(rule, message, remedy, step, join.site, used=used)
 
 
 def _cross_join(route: Route, rule: Rule) -> Flags:
@@ -205,12 +229,8 @@ _SHAPE_RULES: dict[str, Callable[[Route, Rule], Flags]] = {
 def check_rules(case: Case) -> Flags:
     rules = [rule for rule in case.contract.rules if rule.type in _SHAPE_RULES]
     for write in (each.write for each in case.targets if rules):
-        route = Route(
-            case,
-            write,
-            write.record or Record(None, doubt=Gap("a write that was not analysed")),
-            case.upstream(write.step),
-        )  # type: ignore[arg-type]
+        record = write.record or Record(Column(""), doubt=Gap("a write that was not analysed"))
+        route = Route(case, write, record, case.upstream(write.step))
         for rule in rules:
             yield from _SHAPE_RULES[rule.type](route, rule)
     for rule in case.contract.rules:

@@ -9,7 +9,7 @@ from invaract_launch.check.briefing import tagged_columns
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flags, Target
 from invaract_launch.check.rules import column_name, unverifiable
 from invaract_launch.check.written import written_record
-from invaract_launch.contract.model import Field
+from invaract_launch.contract.model import Dataset, Field, walk
 from invaract_launch.plan import LOG, READ, UNKNOWN, Column, Gap, Origin, Site
 
 RULE, CODE = "forbid_sensitive_flow", "RULE_SENSITIVE_FLOW_VIOLATION"
@@ -31,7 +31,7 @@ def column_outlets(target: Target) -> Iterator[Outlet]:
     write, output = target.write, target.output
     place = write.location or "its output"
 
-    def walk(
+    def outlets(
         column: Column, fields: tuple[Field, ...], path: tuple[str, ...], tags: frozenset[str]
     ) -> Iterator[Outlet]:
         has_members = column.type == "struct" and column.members is not None
@@ -43,13 +43,15 @@ def column_outlets(target: Target) -> Iterator[Outlet]:
         declared = {field.name: field for field in fields}
         for member in column.members or () if has_members else ():
             field = declared.get(member.name)
-            yield from walk(
+            yield from outlets(
                 member, field.properties if field else (), (*path, member.name), tags.union(field.tags if field else ())
             )
 
-    yield from walk(written_record(write, output), output.fields if output else (), (), frozenset())
+    yield from outlets(written_record(write, output), output.fields if output else (), (), frozenset())
     if write.record and write.record.beside:
-        yield Outlet(write.step, f"the key or attributes of {place}", write.record.beside)
+        yield Outlet(
+            write.step, f"the {'name' if write.computed else 'key or attributes'} of {place}", write.record.beside
+        )
 
 
 def _outlets(case: Case) -> Iterator[Outlet]:
@@ -98,11 +100,24 @@ def _render_path(case: Case, column: Origin, outlet: Outlet) -> str:
     return " -> ".join([*path, f"{steps[outlet.step].label} ({case.where(steps[outlet.step].site)})"])
 
 
+def _if_read_unseen(case: Case, dataset: Dataset, rule: str) -> Flags:
+    """A read that shows no location may be this input's, and then nothing has followed its columns."""
+    if any(dataset in datasets for datasets in case.inputs_by_key.values()):
+        return
+    for read in (read for read, inputs in case.read_inputs if not inputs and not read.location):
+        doubt = Gap(f"that this step may read '{dataset.name}': {case.why(read.gap)}")
+        remedy = f"Read it from a fixed location, or give '{dataset.name}' the key 'step: {case.plan.steps[read.step].label}'."
+        yield unverifiable(case, read.step, rule, doubt, remedy)
+
+
 def check_sensitive_flows(case: Case) -> Flags:
     tagged: dict[str, list[tuple[Origin, tuple[str, ...]]]] = {}
     for column, tags in tagged_columns(case):
         tagged.setdefault(column.dataset, []).append((column, tags))
     rules = [rule for rule in case.contract.rules if rule.type == RULE]
+    for dataset in case.contract.inputs:
+        if any(tag in rule.tags for rule in rules for _, field in walk(dataset.fields) for tag in field.tags):
+            yield from _if_read_unseen(case, dataset, RULE)
     steered = set()
     for outlet in _outlets(case) if tagged else ():
         reaching: dict[tuple[Origin, str], list[Origin]] = {}
@@ -154,6 +169,8 @@ def check_sensitive_flows(case: Case) -> Flags:
 def check_roles(case: Case) -> Flags:
     if not case.strictness.role_consistency:
         return
+    for dataset in (each for each in case.contract.inputs if each.role == "CONTROL"):
+        yield from _if_read_unseen(case, dataset, f"that the CONTROL input '{dataset.name}' only steers")
     reached = set()
     for outlet in (each for target in case.targets for each in column_outlets(target)):
         for source in (each for each in outlet.sources if each.direct):

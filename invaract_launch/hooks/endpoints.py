@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from invaract_launch.analysis.attributes import attribute
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.flows import Flow, paired
+from invaract_launch.analysis.joins import join
 from invaract_launch.analysis.machine import Call, DeadEnd, Machine, serials
 from invaract_launch.analysis.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.propagate import unknown_step
 from invaract_launch.analysis.rows import spelt_out
 from invaract_launch.analysis.sequences import unpacked
-from invaract_launch.analysis.shapes import patterns
+from invaract_launch.analysis.shapes import origins, patterns
 from invaract_launch.analysis.values import (
     ANY_TAG,
     NO_DEPS,
@@ -29,12 +31,14 @@ from invaract_launch.analysis.values import (
     as_row,
     data,
     deps_of,
+    listed,
+    many,
     member_of,
     tainted,
     through,
     type_of,
 )
-from invaract_launch.hooks import connectors
+from invaract_launch.hooks import connectors, schemas
 from invaract_launch.hooks.connectors import Sink, Source
 from invaract_launch.hooks.functions import arguments, lifted
 from invaract_launch.hooks.graph import Part
@@ -100,6 +104,23 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
     if source.function:
         element = m.freeze(m.call(lifted(m, source.function), m.place(element)))
     return Flow(regrouped(element), frozenset(hint.datasets), frozenset(hint.filtered), frozenset(hint.filtered))
+
+
+def as_typed(flow: Flow, collection: Any) -> Flow:
+    """Rows out of code that was not read still have the columns of their collection's schema, if it has one."""
+    value = flow.value
+    is_unread = type(value) is Opaque and value.unread
+    columns = schemas.from_element_type(getattr(collection, "element_type", None)) if is_unread else None
+    if not columns:
+        return flow
+
+    def member(column: Column) -> Value:
+        if column.type in (None, "struct", "array", "map"):
+            return value
+        found = Scalar(str(column.type), value.deps)
+        return join(found, Scalar("null")) if column.nullable else found
+
+    return flow._replace(value=_object(**{each.name: member(each) for each in columns})._replace(family=value.family))
 
 
 def declared_source(m: Machine, inputs: Inputs, hint: Hint, run: Callable[[], Outputs]) -> Outputs:
@@ -173,14 +194,39 @@ def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     def giving(value: Value) -> Value:
         return Partial(Named("\0identity"), (value,))
 
-    stream = Opaque(m.gap("an open file"), "apache_beam.io.fileio.ReadableFile()", deps=deps_of(content))
     as_bytes = content._replace(column=content.column._replace(type="binary"))
+    stream = many(as_bytes, kind="buffer")
     file = _object(metadata=match, read_utf8=giving(content), read=giving(as_bytes), open=giving(stream))
     return {None: inputs.flow._replace(value=regrouped(file))}
 
 
+def _file_content(m: Machine, make: Any, element: Value) -> Value:
+    """What the job's own `FileSink` puts in a file for one element."""
+    file, sink = m.new(listed((), "buffer")), m.call(lifted(m, make), Scalar("string"))
+    m.call(attribute(m, sink, "open"), file)
+    opening = m.deps(file)
+    m.state.heap[file.address] = listed((), "buffer")._replace(family=m.open(file).family)
+    m.split(element, lambda each: m.call(attribute(m, sink, "write"), m.place(each)))
+    m.call(attribute(m, sink, "flush"))
+    return tainted(m.freeze(m.call(Named(".getvalue"), file)), opening)
+
+
+def _encoded(m: Machine, sink: Sink, element: Value) -> Value:
+    """An element after the job's own coder or file sink."""
+    try:
+        if sink.file_sinks:
+            return _file_content(m, sink.file_sinks, element)
+        return m.freeze(m.split(element, lambda each: m.call(lifted(m, sink.coder.encode), m.place(each))))
+    except (GiveUp, DeadEnd) as error:
+        gap = m.gap(f"the sink encodes its elements with code that is not read: {error or 'it always fails'}")
+        m.observe(Effect(UNKNOWN, gap.reason, gap.site), through(gap, deps_of(element)))
+        return Opaque(gap, deps=through(gap, deps_of(element)))
+
+
 def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list[Write]:
     flow = inputs.main[0]
+    if sink.coder or sink.file_sinks:
+        flow = flow._replace(value=_encoded(m, sink, flow.value))
     value = flow.value
     try:
         if sink.takes == connectors.MESSAGES:
@@ -198,6 +244,8 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
         beside = tuple(each for each in deps_of(flow.value) - deps_of(value) if not each.dataset.startswith("\0"))
         record = record._replace(beside=beside)
     writes = [each._replace(record=record, has_header=bool(sink.header)) for each in sink.writes]
+    if sink.file_sinks and record.encoding in ("json", "csv"):
+        writes = [each._replace(format="text") for each in writes]
     if sink.function is not None:
         kind, name = (
             (UNKNOWN, "code that the sink is given, which is not read")
@@ -206,24 +254,26 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
         )
         m.observe(Effect(kind, name, m.site), deps_of(flow.value))
     if sink.destination:
-        writes = [writes[0]._replace(**found) for found in _destinations(m, inputs, part, sink)]
+        writes = _by_destination(m, inputs, part, sink, writes[0]._replace(computed=True), record)
     return writes
 
 
-def _destinations(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list[dict[str, object]]:
+def _by_destination(m: Machine, inputs: Inputs, part: Part, sink: Sink, write: Write, record: Record) -> list[Write]:
     function, sides = sink.destination
-    gap = m.gap("the job computes its table")
     try:
         call = arguments(m, part, inputs, sides, {})
         value = m.freeze(
             m.split(inputs.flow.value, lambda row: m.apply(lifted(m, function), Call((m.place(row), *call.args))))
         )
     except (GiveUp, DeadEnd) as error:
-        return [{"gap": m.gap(f"the job computes its table, and {error or 'that always fails'}"), "computed": True}]
+        return [write._replace(gap=m.gap(f"the job computes its table, and {error or 'that always fails'}"))]
     names = patterns(value)
+    write = write._replace(
+        record=record._replace(beside=tuple(each for each in origins(deps_of(value)) if each.direct))
+    )
     if any("." not in name for name in names):
-        return [{"gap": gap, "computed": True}]
-    return [{"location": name, "gap": None, "computed": True} for name in names]
+        return [write._replace(gap=m.gap("the job computes its table"))]
+    return [write._replace(location=name, gap=None) for name in names]
 
 
 def write_outputs(m: Machine, inputs: Inputs, sink: Sink) -> Outputs:

@@ -16,11 +16,16 @@ from invaract_launch.analysis.attributes import attribute
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.live import World, class_attribute
 from invaract_launch.analysis.machine import Call, Machine
+from invaract_launch.analysis.models.mappings import SIDE_KEYS
+from invaract_launch.analysis.models.workers import state_cell
 from invaract_launch.analysis.operations import Emit, Inputs, Outputs, as_list, per_element
+from invaract_launch.analysis.propagate import unknown_step
 from invaract_launch.analysis.sequences import positional
 from invaract_launch.analysis.values import (
     ANY_TAG,
     NO_DEPS,
+    NONE,
+    Items,
     Named,
     Opaque,
     Partial,
@@ -33,6 +38,7 @@ from invaract_launch.analysis.values import (
     indirect,
     listed,
     through,
+    type_of,
 )
 from invaract_launch.hooks.graph import Part, descendants
 from invaract_launch.hooks.identity import builtin_name, captured, function_name
@@ -45,11 +51,16 @@ _SIDE_KINDS = {
     pvalue.AsIter: "list",
 }
 _PARAMETERS = (core._DoFnParam, core._StateDoFnParam, core._TimerDoFnParam)
+_PLAIN_KEYS = ("string", "long", "integer", "binary")
 # Beam's own DoFns that change only how an element is held.
 _CARRIERS = (
     "io.parquetio._RowDictionariesToArrowTable",
     "io.parquetio._ArrowTableToRowDictionaries",
     "io.parquetio._BeamRowsToArrowTable",
+)
+_FRAME_CONVERSIONS = tuple(
+    f"dataframe.convert.{name}Fn"
+    for name in ("DataFrameToRows", "RowsToDataFrame", "SeriesToElements", "ElementsToSeries")
 )
 
 
@@ -79,6 +90,15 @@ def lifted(m: Machine, function: Any) -> Value:
     return m.world.lift(function)
 
 
+def _mark_as_side(m: Machine, value: Value) -> None:
+    """A singleton may be a whole collection, and a loop over that pairs rows just as one over a list does."""
+    cell = m.open(value)
+    if type(cell) is Items:
+        m.state.heap[value.address] = cell._replace(kind="side")
+    elif type(cell) is Row and cell.keys and not cell.fields:
+        m.state.heap[value.address] = cell._replace(gap=m.gap(SIDE_KEYS))
+
+
 def arguments(m: Machine, part: Part, inputs: Inputs, args: Any, kwargs: Any, sides: Any = ()) -> Call:
     """A step's extra arguments, with each side input as its function receives it."""
     flows = dict(zip(part.sides, inputs.sides))
@@ -89,6 +109,7 @@ def arguments(m: Machine, part: Part, inputs: Inputs, args: Any, kwargs: Any, si
         if type(argument) not in _SIDE_KINDS:
             raise GiveUp(f"a side input of the kind {type(argument).__name__} is not read")
         found = operations.side_input(m, flows[argument.pvalue], _SIDE_KINDS[type(argument)])
+        _mark_as_side(m, found)
         default = getattr(argument, "default_value", pvalue.AsSingleton._NO_DEFAULT)
         return found if default is pvalue.AsSingleton._NO_DEFAULT else m.either([found, m.world.lift(default)])
 
@@ -97,11 +118,33 @@ def arguments(m: Machine, part: Part, inputs: Inputs, args: Any, kwargs: Any, si
     return Call(tuple(map(value, args)), {name: value(each) for name, each in kwargs.items()})
 
 
-def _describe_parameters(m: Machine, inputs: Inputs) -> None:
-    """What Beam passes for `DoFn.WindowParam` and the like. State and keys may hold anything that the step sees."""
+def _state_reader(m: Machine, spec: Any) -> Value:
+    """The function from what was put in a state to its value; None if that is not known."""
+    combiner = getattr(spec, "combine_fn", None)
+    if hasattr(combiner, "_fn"):
+        return lifted(m, combiner._fn)  # type: ignore[union-attr]
+    readers = {"BagStateSpec": Named("list"), "SetStateSpec": Named("set"), "ReadModifyWriteStateSpec": NONE}
+    return {**readers, "CountCombineFn": Named("len")}.get((builtin_name(combiner or spec) or "").rpartition(".")[2])
+
+
+def _describe_parameters(m: Machine, inputs: Inputs, dofn: Any) -> None:
+    """What Beam passes for `DoFn.WindowParam` and the like. Other state may hold anything that the step sees."""
+    defaults = (
+        each
+        for base in type(dofn).__mro__
+        for member in vars(base).values()
+        if isinstance(member, types.FunctionType)
+        for each in member.__defaults__ or ()
+    )
+    specs = {each.param_id: each.state_spec for each in defaults if isinstance(each, core._StateDoFnParam)}
+    cells = {name: state_cell(m, read) for name, spec in specs.items() if (read := _state_reader(m, spec))}
 
     def parameter(given: Any) -> Value:
-        gap = m.gap(f"a DoFn's {given.param_id}")
+        gap, element = m.gap(f"a DoFn's {given.param_id}"), inputs.flow.value
+        if isinstance(given, core._StateDoFnParam) and given.param_id in cells:
+            return cells[given.param_id]
+        if given is core.DoFn.KeyParam and type(element) is Tuple and type_of(element.items[0]) in _PLAIN_KEYS:
+            return element.items[0]
         if isinstance(given, core._StateDoFnParam) or given is core.DoFn.KeyParam:
             deps = NO_DEPS.union(*(deps_of(flow.value) for flow in (*inputs.main, *inputs.sides)))
             return Opaque(gap, "apache_beam.transforms.userstate()", deps=through(gap, deps))
@@ -128,6 +171,9 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
     function, given = lifted(m, target), _with_element(target, call, int(isinstance(target, types.MethodType)))
 
     def emit(element: Value) -> Value:
+        if (function_name(target) or "").endswith("log_for_testing.<locals>.log_and_return"):  # it recurses
+            m.call(Named("print"), element)
+            return listed([element])
         if kind == "Filter":
             return operations.kept_if(m, element, function, given(element))
         if kind in ("MapTuple", "FlatMapTuple"):
@@ -165,9 +211,11 @@ def _of_dofn(m: Machine, dofn: Any, call: Call) -> tuple[Emit, tuple[Callable[[]
 
 def _run_dofn(m: Machine, inputs: Inputs, dofn: Any, call: Call, dead_letter: str | None = None) -> Outputs:
     name = builtin_name(dofn)
-    _describe_parameters(m, inputs)
+    _describe_parameters(m, inputs, dofn)
     if name in _CARRIERS:
         return {None: inputs.flow}
+    if name in _FRAME_CONVERSIONS:
+        return unknown_step(m, inputs, m.gap("a DataFrame's operations are not read"), may_act=False)
     if name == "transforms.core.CallableWrapperDoFn":
         return per_element(m, inputs, _of_callable(m, dofn._fn, call), (), dead_letter)
     return per_element(m, inputs, *_of_dofn(m, dofn, call), dead_letter)

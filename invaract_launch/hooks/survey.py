@@ -159,6 +159,8 @@ class Survey:
 
     def _operate(self, index: int, hint: Hint | None, m: Machine, inputs: Inputs) -> Outputs:
         part = self.parts[index]
+        if len(inputs.main) == len(part.node.inputs) and index not in self.sinks:
+            inputs = inputs._replace(main=list(map(endpoints.as_typed, inputs.main, part.node.inputs)))
         if index in self.sinks:
             self._writes[index] = endpoints.completed_writes(m, inputs, part, self.sinks[index])
             return endpoints.write_outputs(m, inputs, self.sinks[index])

@@ -99,6 +99,15 @@ def _cogroup(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {None: cogrouped(m, inputs.main, None if is_tuple else tags)}
 
 
+def _gathered(flow: Flow) -> Flow:
+    return flow._replace(value=combiners.everything(flow), is_empty=False)
+
+
+def _to_dict(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    flow = _gathered(inputs.flow)
+    return {None: flow._replace(value=regrouped(m.freeze(m.call(Named("dict"), m.new(flow.value)))))}
+
+
 def _batches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {None: inputs.flow._replace(value=many(inputs.flow.value, sure=True))}
 
@@ -143,6 +152,9 @@ _TABLE: dict[str, dict[str, Model]] = {
         "LiftedCombinePerKey": combiners.per_key,
         "Count.PerElement": _count_each,
         "Top.Of": combiners.top,
+        "ToIterable ToList ToSet ToTuple": lambda m, inputs, part: {None: _gathered(inputs.flow)},
+        "ToDict": _to_dict,
+        "Sample.Any": _shuffled,
         "Latest.Globally": _shuffled,
         "Latest.PerKey": lambda m, inputs, part: {
             None: combined(m, grouped(m, inputs.flow), lambda values: values.rest)
@@ -161,8 +173,7 @@ _TABLE: dict[str, dict[str, Model]] = {
         "GroupIntoBatches": lambda m, inputs, part: {None: grouped(m, inputs.flow)},
         "GroupIntoBatches.WithShardedKey": _sharded_batches,
         "LogElements": _logged,
-        "Reify.Timestamp Reify.Window Reify.TimestampInValue Reify.WindowInValue Regex.matches Regex.all_matches "
-        "Regex.matches_kv Regex.find Regex.find_all Regex.find_kv Regex.replace_all Regex.replace_first Regex.split": _harmless,
+        "GroupByEncryptedKey": lambda m, inputs, part: {None: grouped(m, inputs.flow)},
     },
     "transforms.deduplicate": {"Deduplicate DeduplicatePerKey": _shuffled},
     "transforms.stats": {"ApproximateQuantiles.Globally ApproximateQuantiles.PerKey": _harmless},

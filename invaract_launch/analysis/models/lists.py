@@ -172,7 +172,12 @@ def _sorted(m: Machine, call: Call) -> Value:
         return m.new(listed(sorted(items.items, key=lambda each: each.value), deps=items.deps))
     deps = indirect(_order(m, items, call).deps) if call.name == "sorted" else frozenset()
     ordered = blurred(m, items)
-    return m.new(ordered._replace(kind="list", rest=ordered.rest and tainted(ordered.rest, incidental(deps))))
+    return m.new(
+        ordered._replace(
+            kind="side" if items.kind == "side" else "list",
+            rest=ordered.rest and tainted(ordered.rest, incidental(deps)),
+        )
+    )
 
 
 @model("max min random.choice")
@@ -192,20 +197,55 @@ def _sum(m: Machine, call: Call) -> Value:
     item = any_item(m, items)
     if item is not None:
         total = operators.binary(m, ast.Add, total, m.place(item))
-    if (
-        type(total) is Const
-        or type(m.open(total)) is not Items
-        and all(type(each) is Const for each in alternatives(total))
-    ):
+    if all(type(each) is Const for each in alternatives(total)):
         total = join_all(Scalar(each.type, deps_of(total)) for each in alternatives(total))
     if type(m.open(total)) is Items:
         total = m.new(blurred(m, m.open(total), False))
     return tainted(total, indirect(length_deps(items)))
 
 
-@model("statistics.mean statistics.median numpy.mean numpy.average")
+@model("""statistics.mean statistics.median numpy.mean numpy.average numpy.median numpy.std numpy.var numpy.nanmean
+       numpy.percentile numpy.quantile""")
 def _mean(m: Machine, call: Call) -> Value:
+    if call.kwargs.keys() - {"ddof", "weights"} or any(type(each) is not Const for each in call.args[1:]):
+        return None  # along an axis, or at several points
     return Scalar("double", m.deps(*call.values) | indirect(length_deps(items_of(m, call.args[0]))))
+
+
+@model("numpy.sum numpy.max numpy.min numpy.amax numpy.amin")
+def _of_array(m: Machine, call: Call) -> Value:
+    cell = m.open(call.args[0])
+    is_flat = len(call.values) == 1 and type(cell) is Items and type_of(any_item(m, cell)) in ("long", "double")
+    return m.call(Named(call.name[-3:]), call.args[0]) if is_flat else None
+
+
+@model("itertools.product itertools.combinations itertools.permutations itertools.pairwise itertools.zip_longest")
+def _tuples(m: Machine, call: Call) -> Value:
+    sources: tuple[Value, ...] = call.args
+    if call.name.endswith(("tions", "pairwise")):
+        size = call.get(1, "r") or (const(2) if call.name.endswith("pairwise") else None)
+        if type(size) is not Const or size.value not in range(1, 9):
+            return None
+        sources = call.args[:1] * size.value
+    filler = call.kwargs.get("fillvalue", Scalar("null")) if call.name.endswith("longest") else None
+    if "repeat" in call.kwargs:
+        return None
+    sides = [items_of(m, each) for each in sources]
+    m.loops_over_side |= call.name == "itertools.product" and any(each.kind == "side" for each in sides)
+    members = [join(any_item(m, each), filler and m.freeze(filler)) for each in sides]
+    deps = incidental(frozenset().union(*map(length_deps, sides)))
+    return m.new(many(Tuple(tuple(members)) if all(members) else None, deps))
+
+
+@model("itertools.groupby")
+def _runs(m: Machine, call: Call) -> Value:
+    items, function = items_of(m, call.args[0]), call.get(1, "key") or NONE
+    item = any_item(m, items)
+    if item is None:
+        return m.new(listed(()))
+    key = item if function == NONE else m.freeze(m.call(function, m.place(item)))
+    deps = incidental(deps_of(key) | length_deps(items))
+    return m.new(many(Tuple((key, many(item, deps, sure=True))), deps, is_filled(items)))
 
 
 @model("len")

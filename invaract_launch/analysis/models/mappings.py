@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from invaract_launch.analysis import records
 from invaract_launch.analysis.aliases import unshared
 from invaract_launch.analysis.attributes import attribute
@@ -9,7 +11,7 @@ from invaract_launch.analysis.loops import for_each
 from invaract_launch.analysis.machine import Call, Machine, serials
 from invaract_launch.analysis.models import model
 from invaract_launch.analysis.operators import subscript
-from invaract_launch.analysis.sequences import items_of, unpacked, view
+from invaract_launch.analysis.sequences import any_item, blurred, items_of, unpacked, view
 from invaract_launch.analysis.values import (
     NONE,
     Const,
@@ -25,13 +27,18 @@ from invaract_launch.analysis.values import (
     Tuple,
     Value,
     as_row,
+    const,
+    deps_of,
     family_of,
+    incidental,
     indirect,
     remapped,
     tainted,
     type_of,
 )
 from invaract_launch.plan import ALWAYS, SOMETIMES
+
+SIDE_KEYS = "a side input's keys"
 
 
 def keywords(m: Machine, call: Call, kind: str = "dict") -> Value:
@@ -77,10 +84,29 @@ def _dict(m: Machine, call: Call) -> Value:
 @model("collections.Counter")
 def _counter(m: Machine, call: Call) -> Value:
     row = m.new(Row({}, default=Named("int")))
-    for source in call.values:
-        deps = m.deps(source)
-        records.put(m, row, m.unknown("a counted value", deps), Scalar("long", indirect(deps)))
+    for source in (*call.args, *([keywords(m, call)] if call.kwargs else [])):
+        items, deps = items_of(m, source), m.deps(source)
+        key = any_item(m, items) or Scalar("string")
+        is_counts = records.is_record(m.open(source))
+        key = Scalar(type_of(key) or "string", deps_of(key)) if type(key) in (Const, OneOf) else m.place(key)
+        records.put(m, row, key, Scalar("long", deps if is_counts else indirect(deps)))
     return row
+
+
+@model("dict.most_common")
+def _most_common(m: Machine, call: Call) -> Value:
+    pairs = view(m, call.args[0], lambda *pair: Tuple(pair))
+    return m.new(blurred(m, pairs, False, incidental(m.deps(*call.values)))._replace(padded=True))
+
+
+@model("dataclasses.fields")
+def _fields(m: Machine, call: Call) -> Value:
+    cell = m.open(call.args[0])
+    cls = cell.target if type(cell) is Named else getattr(cell, "cls", None)
+    if not (isinstance(cls, type) and dataclasses.is_dataclass(cls)):
+        return None
+    fields = ((const(each.name), m.world.lift(each.type)) for each in dataclasses.fields(cls))
+    return Tuple(tuple(Tuple(each, ("name", "type"), "dataclasses.Field()") for each in fields))
 
 
 @model("dict.fromkeys")
@@ -115,7 +141,8 @@ def _get(m: Machine, call: Call) -> Value:
 @model("dict.keys dict.values dict.items")
 def _view(m: Machine, call: Call) -> Value:
     picks = {"keys": lambda key, _: key, "values": lambda _, value: value, "items": lambda *pair: Tuple(pair)}
-    return m.new(view(m, call.args[0], picks[call.name[5:]]))
+    items, gap = view(m, call.args[0], picks[call.name[5:]]), getattr(m.open(call.args[0]), "gap", None)
+    return m.new(items._replace(kind="side") if gap and gap.reason == SIDE_KEYS else items)
 
 
 @model("dict.clear")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import collections.abc
+import datetime
+import decimal
 from typing import Any
 
 from invaract_launch.analysis import operators
@@ -12,7 +14,9 @@ from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.models import model
 from invaract_launch.analysis.values import (
     ANY_TAG,
+    FALSE,
     NONE,
+    TRUE,
     Const,
     Data,
     Items,
@@ -27,6 +31,7 @@ from invaract_launch.analysis.values import (
     tainted,
     type_of,
 )
+from invaract_launch.plan import Column
 
 _CONVERSIONS = {
     **dict.fromkeys(["int", "ord", "hash", "id"], "long"),
@@ -43,6 +48,13 @@ _CLASSES: dict[str | None, type] = {
     "binary": bytes,
     "null": type(None),
 }
+# JSON gives these as strings.
+_HOLDERS: dict[str, tuple[type, ...]] = {
+    "array": (list,),
+    "date": (datetime.date, str),
+    "decimal": (decimal.Decimal, str, float),
+    **dict.fromkeys(["timestamp", "timestamp_ntz"], (datetime.datetime, str)),
+}
 
 
 @model(" ".join(_CONVERSIONS))
@@ -50,7 +62,12 @@ def _convert(m: Machine, call: Call) -> Value:
     if not call.args and call.name in ("int", "float"):
         return const(0 if call.name == "int" else 0.0)
     m.may_raise(*call.values)
-    return Scalar(_CONVERSIONS[call.name], m.deps(*call.values))
+    value, kind = call.get(0), _CONVERSIONS[call.name]
+    if call.name in ("int", "float") and len(call.values) == 1 and type(value) is Data:
+        column = value.parsed or value.column
+        if column.type in (operators.INTEGERS[1:] if kind == "long" else operators.FLOATS):  # still the column itself
+            return value._replace(column=Column(column.name, kind, False, any_width=True), parsed=None)
+    return Scalar(kind, m.deps(*call.values))
 
 
 @model("bool")
@@ -83,16 +100,28 @@ def _class_of(cell: Value) -> Any:
     if kind is Row:
         return cell.cls if isinstance(cell.cls, type) else dict if cell.kind == "dict" else None
     if kind is Tuple:
-        return cell.cls or (None if cell.names else tuple)
+        return cell.cls if isinstance(cell.cls, type) else None if cell.names else tuple
     if kind is Data:
         is_record = cell.column.type == "struct" and cell.kind == "dict"
         return None if cell.column.nullable is not False else dict if is_record else _CLASSES.get(cell.column.type)
     return type(cell.value) if kind is Const else _CLASSES.get(type_of(cell))
 
 
+def _by_column_type(m: Machine, cell: Value, wanted: list[Any]) -> Value:
+    """A type test on a value that may be None, or that more than one class can hold."""
+    kind = str(type_of(cell)).partition("(")[0]
+    classes = (dict,) if kind == "struct" and cell.kind == "dict" else _HOLDERS.get(kind) or (_CLASSES.get(kind),)
+    if None in classes or issubclass(type(None), tuple(wanted)):
+        return None
+    answers = {issubclass(each, tuple(wanted)) for each in classes}  # type: ignore[arg-type]
+    if answers == {True}:
+        return operators.negated(m, operators.is_none(m, cell)) if type(cell) is Data else TRUE
+    return FALSE if answers == {False} else None
+
+
 @model("isinstance")
 def _isinstance(m: Machine, call: Call) -> Value:
-    wanted = [getattr(each, "target", None) for each in getattr(call.args[1], "items", [call.args[1]])]
+    wanted: list[Any] = [getattr(each, "target", None) for each in getattr(call.args[1], "items", [call.args[1]])]
     # An abstract class of the job's own could run its code to answer.
     plain = all(type(each) is type or each in (collections.abc.Mapping, collections.abc.Sequence) for each in wanted)
 
@@ -100,7 +129,9 @@ def _isinstance(m: Machine, call: Call) -> Value:
         cell = m.open(value)
         found = _class_of(cell)
         if plain and found:
-            return const(issubclass(found, tuple(wanted)))  # type: ignore[arg-type]
+            return const(issubclass(found, tuple(wanted)))
+        if plain and (answer := _by_column_type(m, cell, wanted)):
+            return answer
         if plain and type(cell) is Items and not {list, tuple, set, frozenset, collections.abc.Sequence} & set(wanted):
             return const(object in wanted)
         return Scalar("boolean", operators.test_deps(m, cell))

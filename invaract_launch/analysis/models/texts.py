@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Any
 
 from invaract_launch.analysis import records
@@ -11,7 +12,7 @@ from invaract_launch.analysis.loops import for_each
 from invaract_launch.analysis.machine import Call, Machine, serials
 from invaract_launch.analysis.models import MODELS, model
 from invaract_launch.analysis.sequences import append, is_exact, items_of
-from invaract_launch.analysis.strings import brace_format, joined, recoded, text, with_spec
+from invaract_launch.analysis.strings import brace_format, joined, recoded, text, time_format, with_spec
 from invaract_launch.analysis.values import (
     NONE,
     Const,
@@ -38,6 +39,8 @@ from invaract_launch.analysis.values import (
     type_of,
 )
 from invaract_launch.plan import OTHERS, Column, Gap
+
+_DECORATION = frozenset("\"' \r\n\ufeff\0")
 
 
 def is_raw(value: Value) -> bool:
@@ -79,6 +82,74 @@ def _strip(m: Machine, call: Call) -> Value:
     return string_method(m, call)
 
 
+@model("str.replace str.lower str.upper")
+def _respelt(m: Machine, call: Call) -> Value:
+    """A line keeps its cells when only quotes and spaces change, and built text keeps its literal parts."""
+    value, name, given = call.args[0], call.name[4:], [getattr(each, "value", None) for each in call.values[1:]]
+    if not all(type(each) is str for each in given) or m.deps(*call.values[1:]):
+        return None
+    if (
+        is_raw(value)
+        and value.parsed.type == "struct"
+        and given
+        and set("".join(given)) <= _DECORATION - {value.delimiter}
+    ):
+        return value
+    if type(value) is not Text or value.type != "string" or (given and len(given[0]) != 1):
+        return None
+    parts = (
+        getattr(str, name)(each, *given) if type(each) is str else Scalar("string", deps_of(each))
+        for each in value.parts
+    )
+    return tainted(text(m, parts), value.deps)
+
+
+@model("str.strftime")
+def _time_format(m: Machine, call: Call) -> Value:
+    template = call.get(1, "format")
+    if type(template) is not Const or template.type != "string":
+        return None
+    m.may_raise(call.args[0])
+    return tainted(time_format(m, call.args[0], template.value), template.deps)
+
+
+@model("str.isocalendar")
+def _week(m: Machine, call: Call) -> Value:
+    return Tuple((Scalar("long", m.deps(call.args[0])),) * 3, ("year", "week", "weekday"))
+
+
+@model("""textwrap.dedent inspect.cleandoc sqlalchemy.text sqlalchemy.sql.text sqlalchemy.sql._elements_constructors.text
+       psycopg2.sql.SQL psycopg.sql.SQL""")
+def _same_words(m: Machine, call: Call) -> Value:
+    """Only a statement's words matter, to tell a read from a write."""
+    value = call.args[0]
+    if type(value) is Const and value.type == "string":
+        return (
+            const(textwrap.dedent(value.value), value.deps)
+            if call.name != "inspect.cleandoc"
+            else Text("string", (value.value,))
+        )
+    return value if type(value) is Text else None
+
+
+@model("os.path.join")
+def _path(m: Machine, call: Call) -> Value:
+    if any(type(each) is Const and str(each.value).startswith("/") for each in call.args[1:]):
+        return None
+    return text(m, [each for part in call.args for each in ("/", part)][1:])
+
+
+@model("os.path.split os.path.splitext")
+def _path_halves(m: Machine, call: Call) -> Value:
+    return Tuple((Scalar("string", m.deps(*call.values)),) * 2)
+
+
+@model("apache_beam.io.gcp.internal.clients.bigquery.bigquery_v2_messages.TableReference")
+def _table(m: Machine, call: Call) -> Value:
+    project, dataset, name = map(call.kwargs.get, ("projectId", "datasetId", "tableId"))
+    return text(m, [*([project, ":"] if project else []), dataset, ".", name]) if dataset and name else None
+
+
 @model("str.join")
 def _join(m: Machine, call: Call) -> Value:
     m.may_raise(call.args[1])
@@ -117,6 +188,8 @@ def _split(m: Machine, call: Call) -> Value:
     line, separator = call.args[0], call.get(1, "sep") or NONE
     if all(type(each) is Const for each in call.values):
         return string_method(m, call)
+    if is_raw(line) and getattr(separator, "value", None) in ("\n", "\r\n"):
+        return _lines(m, call)
     return m.new(
         _cells(m, line, separator if call.get(2, "maxsplit") is None else Scalar("string", m.deps(*call.values)))
     )
@@ -126,16 +199,6 @@ def _split(m: Machine, call: Call) -> Value:
 def _lines(m: Machine, call: Call) -> Value:
     line = call.args[0]
     return m.new(many(line if is_raw(line) else Scalar("string", m.deps(line)), incidental(m.deps(line))))
-
-
-@model("re.split re.findall re.Pattern().split re.Pattern().findall re.compile().split re.compile().findall")
-def _matches(m: Machine, call: Call) -> Value:
-    deps, pattern = m.deps(*call.values), call.args[0]
-    plain = "split" in call.name or (
-        type(pattern) is Const and pattern.type == "string" and pattern.value.count("(") < 2
-    )
-    item = Scalar("string", deps) if plain else Opaque(m.gap("a regular expression's groups"), deps=deps)
-    return m.new(many(item, incidental(deps))._replace(padded=True))
 
 
 @model("str.partition str.rpartition")
@@ -158,6 +221,8 @@ def string_method(m: Machine, call: Call) -> Value:
     kind = (
         "long"
         if name == "index"
+        else "time"
+        if name in ("time", "timetz")
         else RESULT_TYPES.get(name, "string" if name == "replace" and type_of(receiver) == "string" else None)
     )
     if name in ("replace", "astimezone") and type_of(receiver):
@@ -174,11 +239,20 @@ def _to_json(m: Machine, call: Call) -> Value:
     value, default = m.freeze(call.get(0, "obj")), call.kwargs.get("default")
     if "cls" in call.kwargs:
         value = _without_objects(m, value)
+    elif getattr(default, "name", None) == "str":
+        value = _stringified(value)
     elif default:
         m.call(default, m.unknown("a value that JSON cannot hold", deps_of(value)))
         value = _without_objects(m, value)
     m.may_raise(value)
     return Json("binary" if call.name.startswith("orjson") else "string", value)
+
+
+def _stringified(value: Value) -> Value:
+    is_object = type(value) is Opaque and value.name.startswith(("uuid.", "pathlib.", "ipaddress."))
+    if is_object or (type(value) is Row and value.kind == "object"):
+        return Scalar("string", deps_of(value))
+    return remapped(value, _stringified)
 
 
 def _without_objects(m: Machine, value: Value) -> Value:
@@ -210,25 +284,24 @@ def _as_json(value: Value) -> Value:
     return listed(value.items, deps=value.deps) if type(value) is Tuple else value
 
 
-@model("io.StringIO")
-def _buffer(m: Machine, call: Call) -> Value:
-    return m.new(listed(call.args[:1], "buffer"))
-
-
-@model("buffer.write")
-def _write(m: Machine, call: Call) -> Value:
-    append(m, call.args[0], m.freeze(call.args[1]))
-    return Scalar("long", m.deps(call.args[1]))
-
-
-@model("buffer.getvalue")
-def _content(m: Machine, call: Call) -> Value:
-    return joined(m, const(""), call.args[0])
-
-
 def _delimiter(call: Call, position: int) -> Value:
     dialect = call.get(position, "dialect")
     return call.kwargs.get("delimiter") or (Scalar("string") if dialect and dialect != const("excel") else const(","))
+
+
+def _under_header(m: Machine, line: Value) -> Value:
+    """A row whose keys come from the file's first line, which is taken to name the input's columns."""
+    if not is_raw(line) or line.parsed.type != "struct":
+        gap, deps = m.gap("CSV whose header names the keys"), m.deps(line)
+        return m.new(Row({}, rest=Scalar("string", deps), keys=Scalar("string"), gap=gap))
+    cell = Column("", "string", False)
+    members = tuple(cell._replace(name=each.name, presence=each.presence) for each in line.parsed.members or ())
+    record = (
+        line.parsed._replace(members=members)
+        if members
+        else Column("", "map", False, (cell, cell), rest=line.parsed.rest)
+    )
+    return m.place(data(record, line.origins, (next(serials),), deps=line.deps))
 
 
 @model("csv.reader csv.DictReader")
@@ -241,7 +314,7 @@ def _csv_reader(m: Machine, call: Call) -> Value:
         if names:
             cells = MODELS["dict"](m, Call((MODELS["zip"](m, Call((names, cells))),), name="dict"))
         elif by_name:
-            cells = m.unknown("CSV whose header names the keys", m.deps(line))
+            cells = _under_header(m, line)
         append(m, rows, cells)
 
     m.may_raise(call.args[0])

@@ -28,7 +28,9 @@ class Sink(NamedTuple):
     header: str | None = None
     destination: Any = None  # a function from an element to its table, and the side inputs that it takes
     reports_data: bool = False  # its outputs hold rows that it failed to write
-    function: Any = None
+    function: Any = None  # code that it is given, which is not read
+    coder: Any = None  # the job's own, which makes each line
+    file_sinks: Any = None  # a function that makes the object that writes each file
 
 
 Connector = Callable[[Any, Any], Union[Source, Sink, None]]

@@ -70,6 +70,8 @@ def of_source(source: Any) -> Source | None:
     columns = getattr(source, "_columns", None)
     projection = tuple(dict.fromkeys(name.partition(".")[0] for name in columns)) if columns else None
     found = file_read(source._pattern, format, projection=projection)
+    if gives == LINES and builtin_name(source._coder) is None:
+        return Source([found], BYTES, function=source._coder.decode)
     return Source([found], _gives_by_coder(source, gives), known(source._pattern))
 
 
@@ -134,7 +136,10 @@ def of_sink(sink: Any, node: Any) -> Sink | None:
     found = found._replace(columns=input_columns(node))
     is_plain = format == "text" and builtin_name(sink.coder) in _PLAIN_CODERS
     header = getattr(sink, "_header", None)
-    return Sink([found], LINES if is_plain else OTHER, header.decode() if isinstance(header, bytes) else header)
+    header = header.decode() if isinstance(header, bytes) else header
+    if format == "text" and builtin_name(sink.coder) is None:
+        return Sink([found._replace(columns=None)], LINES, header, coder=sink.coder)
+    return Sink([found], LINES if is_plain else OTHER, header)
 
 
 _PLAIN_CODERS = tuple(f"coders.coders.{name}" for name in ("ToBytesCoder", "StrUtf8Coder", "BytesCoder"))
@@ -176,7 +181,7 @@ def _write_to_files(transform: Any, node: Any) -> Sink:
 
     is_text = _sink_class(transform.sink_fn) is TextSink
     found = named_files(known(transform.path), transform.file_naming_fn, "text" if is_text else None)
-    return Sink([found], LINES if is_text else OTHER, function=None if is_text else transform.sink_fn)
+    return Sink([found], LINES, file_sinks=None if is_text else transform.sink_fn)
 
 
 def named_files(path: str | None, naming: Any, format: str | None) -> Write:

@@ -77,6 +77,10 @@ def _write(transform: Any, node: Any) -> Sink | None:
             *columns[:unnamed],
             *(column._replace(name=name) for column, name in zip(columns[unnamed:], kwargs["header"])),
         )
+    if columns and format == "csv" and writer is transform:  # whatever an `object` column holds is written as text
+        columns = tuple(
+            each._replace(type="string", gap=None) if "type object" in str(each.gap) else each for each in columns
+        )
     csv = _csv_options(writer.args, kwargs, is_read=False) if format == "csv" else ()
     found = found._replace(columns=columns, csv=csv, partitions=tuple(kwargs.get("partition_cols") or ()))
     return Sink([found], OTHER if writer is transform or isinstance(kwargs.get("header"), (list, tuple)) else DICTS)

@@ -1,0 +1,85 @@
+"""Files in memory, and what is read from or written to any open file."""
+
+from __future__ import annotations
+
+from invaract_launch.analysis.machine import Call, Machine
+from invaract_launch.analysis.models import model
+from invaract_launch.analysis.models.texts import is_raw
+from invaract_launch.analysis.sequences import any_item, append, extend, items_of
+from invaract_launch.analysis.strings import joined, recoded
+from invaract_launch.analysis.values import NONE, Items, Named, Opaque, Scalar, Value, const, listed, many, type_of
+
+
+def is_buffer(m: Machine, value: Value) -> bool:
+    return getattr(m.open(value), "kind", None) == "buffer"
+
+
+@model("io.StringIO io.BytesIO pyarrow.lib.BufferOutputStream pyarrow.BufferOutputStream")
+def _buffer(m: Machine, call: Call) -> Value:
+    empty = [] if call.name == "io.StringIO" else [const(b"")]  # so that its content is known to be bytes
+    return m.new(listed(call.args[:1] or empty, "buffer"))
+
+
+@model("buffer.write buffer.writestr")
+def _write(m: Machine, call: Call) -> Value:
+    append(m, call.args[0], m.freeze(call.args[-1]))
+    return Scalar("long", m.deps(call.args[-1]))
+
+
+@model("buffer.writelines")
+def _write_lines(m: Machine, call: Call) -> Value:
+    extend(m, call.args[0], call.args[1])
+    return NONE
+
+
+@model("buffer.getvalue buffer.read buffer.getbuffer")
+def content(m: Machine, call: Call) -> Value:
+    items = items_of(m, call.args[0])
+    if not items.items and is_raw(items.rest):
+        return items.rest
+    is_binary = any(type_of(each) == "binary" for each in (*items.items, items.rest))
+    return joined(m, const(""), call.args[0], "binary" if is_binary else "string")
+
+
+@model("buffer.readline buffer.readlines")
+def _lines(m: Machine, call: Call) -> Value:
+    whole = content(m, call)
+    line = whole if is_raw(whole) else Scalar(type_of(whole) or "string", m.deps(whole))
+    return m.new(many(line)) if call.name.endswith("s") else line
+
+
+@model("buffer.seek buffer.tell buffer.truncate buffer.close buffer.flush")
+def _no_data(m: Machine, call: Call) -> Value:
+    return Scalar("long")
+
+
+@model("io.TextIOWrapper codecs.iterdecode")
+def _as_text(m: Machine, call: Call) -> Value:
+    stream = m.open(call.args[0])
+    if type(stream) is Items and is_raw(line := any_item(m, stream)):
+        return m.new(many(recoded(line, "string"), stream.deps, kind="buffer"))
+    return call.args[0] if type(stream) is Opaque or is_buffer(m, call.args[0]) else None
+
+
+@model("contextlib.closing contextlib.nullcontext")
+def _closing(m: Machine, call: Call) -> Value:
+    value = call.get(0) or NONE
+    return value if value == NONE or type(m.open(value)) in (Opaque, Items) else None
+
+
+@model("json.load")
+def _load(m: Machine, call: Call) -> Value:
+    whole = m.call(Named(".read"), call.args[0])
+    return m.apply(Named("json.loads"), Call((whole,), call.kwargs))
+
+
+@model("json.dump pickle.dump yaml.dump yaml.safe_dump")
+def _dump(m: Machine, call: Call) -> Value:
+    value, stream = call.get(0, "obj", "data"), call.get(1, "fp", "file", "stream")
+    encoded = Scalar("binary" if call.name == "pickle.dump" else "string", m.deps(value))
+    if call.name == "json.dump":
+        encoded = m.apply(Named("json.dumps"), Call((value,), call.kwargs))
+    if stream is None:
+        return encoded
+    m.call(Named(".write"), stream, encoded)
+    return NONE

@@ -1,0 +1,126 @@
+"""The job's modules that only its functions import, so that nothing has loaded them yet.
+
+Importing one would run it. Instead its plain definitions and constants are rebuilt from its source, and any other name
+in it stands for something that is not read.
+"""
+
+from __future__ import annotations
+
+import ast
+import collections
+import contextlib
+import re
+import sys
+import types
+import warnings
+from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.util import resolve_name
+from typing import Any, NamedTuple
+
+from invaract_launch.analysis.calls_table import library_of
+
+_PURE_CALLS = {"re.compile": re.compile, "frozenset": frozenset, "set": set, "tuple": tuple}
+
+
+class Imported(NamedTuple):
+    """A module, or a name in one, to be looked up when it is used."""
+
+    module: str
+    name: str | None = None
+
+
+class Made(NamedTuple):
+    """What a module's own code makes when it is imported; `call` names the library call, if it is one."""
+
+    name: str
+    call: str | None = None
+
+
+def locate(name: str) -> Any:
+    """A module's spec, found without importing its parents."""
+    parent = name.rpartition(".")[0]
+    if not parent:
+        return PathFinder.find_spec(name)
+    if parent in sys.modules:
+        path = vars(sys.modules[parent]).get("__path__")
+    else:
+        path = getattr(locate(parent), "submodule_search_locations", None)
+    return PathFinder.find_spec(name.rpartition(".")[2], list(path)) if path else None
+
+
+def blank(name: str) -> types.ModuleType | None:
+    spec = None if library_of(name) else locate(name)
+    if spec is None or not (spec.origin is None or isinstance(spec.loader, SourceFileLoader)):
+        return None
+    module = types.ModuleType(name)
+    module.__file__ = spec.origin or next(iter(spec.submodule_search_locations))
+    module.__package__ = name if spec.submodule_search_locations else name.rpartition(".")[0]
+    module.__loader__ = spec.loader if spec.origin else None
+    return module
+
+
+def fill(module: types.ModuleType) -> None:
+    loader, namespace = module.__loader__, vars(module)
+    if not isinstance(loader, SourceFileLoader):
+        return
+    text = loader.get_data(loader.path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        body, code = ast.parse(text).body, compile(text, loader.path, "exec", dont_inherit=True)
+    namespace.update(_definitions(body, code, namespace))
+
+
+def _definitions(body: list[Any], code: types.CodeType, namespace: dict[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    codes = {(each.co_name, each.co_firstlineno): each for each in code.co_consts if isinstance(each, types.CodeType)}
+    for node in body:
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'":
+            continue
+        try:
+            found.update(_bound(node, codes, collections.ChainMap(found, namespace), namespace))
+        except (ValueError, TypeError, KeyError, ImportError, re.error):
+            for each in [node] if isinstance(node, (ast.FunctionDef, ast.ClassDef)) else ast.walk(node):
+                name = getattr(each, "id", None) or getattr(each, "asname", None) or getattr(each, "name", None)
+                is_read = isinstance(getattr(each, "ctx", None), ast.Load)
+                if name and (not is_read or isinstance(found.get(name), (dict, list, set))):
+                    found[name] = Made(name)
+    return found
+
+
+def _bound(node: Any, codes: dict[Any, types.CodeType], known: Any, namespace: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(node, ast.Import):
+        names = ((each, each.name if each.asname else each.name.partition(".")[0]) for each in node.names)
+        return {each.asname or name: Imported(name) for each, name in names}
+    if isinstance(node, ast.ImportFrom):
+        module = resolve_name("." * node.level + (node.module or ""), namespace["__package__"])
+        return {each.asname or each.name: Imported(module, each.name) for each in node.names}
+    if isinstance(node, ast.FunctionDef) and not node.decorator_list:
+        defaults = tuple(_value(each, known) for each in node.args.defaults)
+        function = types.FunctionType(codes[node.name, node.lineno], namespace, None, defaults)
+        keywords = zip(node.args.kwonlyargs, node.args.kw_defaults)
+        function.__kwdefaults__ = {name.arg: _value(each, known) for name, each in keywords if each}
+        return {node.name: function}
+    if isinstance(node, ast.ClassDef) and not (node.bases or node.keywords or node.decorator_list):
+        members = _definitions(node.body, codes[node.name, node.lineno], namespace)
+        return {node.name: type(node.name, (), {**members, "__module__": namespace["__name__"]})}
+    if isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
+        (target,) = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if isinstance(target, ast.Name):
+            return {target.id: _value(node.value, known)}
+    raise ValueError
+
+
+def _value(node: Any, known: Any) -> Any:
+    if isinstance(node, ast.Name):
+        return known[node.id]
+    if not isinstance(node, ast.Call):
+        return ast.literal_eval(node)
+    first, *rest = ast.unparse(node.func).split(".")
+    origin = known.get(first, Imported(first))
+    call = ".".join([*filter(None, origin), *rest]) if type(origin) is Imported else ""
+    if call in _PURE_CALLS:
+        with contextlib.suppress(ValueError):
+            return _PURE_CALLS[call](*map(ast.literal_eval, node.args))  # type: ignore[operator]
+    if library_of(call) and call != "open":
+        return Made(call, call)
+    raise ValueError
