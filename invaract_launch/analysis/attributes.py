@@ -33,9 +33,10 @@ from invaract_launch.analysis.values import (
 from invaract_launch.plan import ALWAYS, Misread
 
 ROW_METHODS = frozenset(["_asdict", "as_dict", "_replace"])
-_PROPERTIES = frozenset(
-    "year month day hour minute second microsecond days seconds microseconds micros __name__ netloc scheme hex status_code".split()
-)
+_PROPERTIES = {
+    "year", "month", "day", "hour", "minute", "second", "microsecond", "days", "seconds", "microseconds", "micros",
+    "__name__", "netloc", "scheme", "hex", "status_code",
+}  # fmt: skip
 _RECEIPTS = ("status_code", "ok", "reason")
 ANSWER = "\0answer"  # the dataset of an origin that marks an HTTP POST's answer
 

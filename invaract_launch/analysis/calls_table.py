@@ -25,26 +25,27 @@ class Library(NamedTuple):
 
 _FILE_VERBS = (
     (OPEN, "open GzipFile ZipFile BZ2File LZMAFile FileIO"),
-    (WRITE, "extract* write* remove* unlink rmdir rmtree rename* replace move truncate copy* touch *link_to symlink link "
-            "make_archive unpack_archive create delete*"),
+    (WRITE, "extract* write* remove* unlink rmdir rmtree rename* replace move truncate copy* touch *link_to "
+            "symlink link make_archive unpack_archive create delete*"),
     (READ, "read* listdir scandir walk *glob iterdir match"),
 )  # fmt: skip
 _CLIENT_VERBS = (
     (SQL, "execute* query query_and_wait exec_driver_sql"),
     (OPEN, "open"),
-    (HARMLESS, "[A-Z]* client resource connect* create_engine cursor begin close commit rollback flush bucket blob "
-               "table dataset instance database collection document key batch snapshot direct_row row result "
-               "*_path from_* text dumps where limit to_dict add_done_callback decode split keys items values poll "
-               "reference pipeline build *conn get_connection get_collection get_database get_*_client sessionmaker "
-               "select order_by filter all dispose ping transaction"),
+    (HARMLESS, "[A-Z]* client resource connect* create_engine cursor begin close commit rollback flush bucket "
+               "blob table dataset instance database collection document key batch snapshot direct_row row "
+               "result *_path from_* text dumps where limit to_dict add_done_callback decode split keys items "
+               "values poll reference pipeline build *conn get_connection get_collection get_database "
+               "get_*_client sessionmaker select order_by filter all dispose ping transaction"),
     (WRITE, "get_or_create* getset getdel"),
     (READ, "get_* list_* describe_*"),
-    (WRITE, "put* *_put* *upload* *insert* *delete* *update* *write* create* set* add* publish* send* produce load_table* "
-            "copy* compose patch* rename* replace* remove* drop* mutate* extract_table index bulk* save *push *set "
-            "run_in_transaction make_public invoke append* *incr* decr* ?add ?rem ?del ?pop *expire* flushall flushdb "
-            "upsert* merge truncate* start_* *_bulk"),
-    (READ, "*get* list* download* read* exists fetch* find* scan* head* stream search count* to_dataframe access_* "
-           "describe* reload lookup* smembers sismember ?range* ?exists aggregate distinct scalar* first one*"),
+    (WRITE, "put* *_put* *upload* *insert* *delete* *update* *write* create* set* add* publish* send* produce "
+            "load_table* copy* compose patch* rename* replace* remove* drop* mutate* extract_table index bulk* "
+            "save *push *set run_in_transaction make_public invoke append* *incr* decr* ?add ?rem ?del ?pop "
+            "*expire* flushall flushdb upsert* merge truncate* start_* *_bulk"),
+    (READ, "*get* list* download* read* exists fetch* find* scan* head* stream search count* to_dataframe "
+           "access_* describe* reload lookup* smembers sismember ?range* ?exists aggregate distinct scalar* "
+           "first one*"),
 )  # fmt: skip
 
 LIBRARIES = (
@@ -57,13 +58,14 @@ LIBRARIES = (
             "apache_beam.options.value_provider", (), HARMLESS),
     Library("apache_beam.io.fileio.ReadableFile", (), HARMLESS),
     Library("os.path os.environ tempfile", (), HARMLESS),
-    Library("os shutil pathlib glob io zipfile tarfile shelve dbm gzip bz2 lzma codecs apache_beam.io.filesystems apache_beam.io.gcp.gcsio "
-            "apache_beam.io.aws.s3io fsspec gcsfs s3fs smart_open tensorflow.io.gfile", (
+    Library("os shutil pathlib glob io zipfile tarfile shelve dbm gzip bz2 lzma codecs "
+            "apache_beam.io.filesystems apache_beam.io.gcp.gcsio apache_beam.io.aws.s3io fsspec gcsfs s3fs "
+            "smart_open tensorflow.io.gfile", (
         (WRITE, "system popen exec[lv]* spawn* posix_spawn* put* rm*"),
         *_FILE_VERBS,
-        (HARMLESS, "[A-Z]* get* mkdir* makedirs exists is* *stat size join* split* resolve absolute with_* expanduser "
-                   "as_posix relative_to urandom fspath cpu_count close flush seek tell fsync filesystem encode decode "
-                   "*compress *strip namelist infolist getvalue"),
+        (HARMLESS, "[A-Z]* get* mkdir* makedirs exists is* *stat size join* split* resolve absolute with_* "
+                   "expanduser as_posix relative_to urandom fspath cpu_count close flush seek tell fsync "
+                   "filesystem encode decode *compress *strip namelist infolist getvalue"),
     )),
     Library("subprocess", ((WRITE, "run call check_* Popen get*output"),), HARMLESS),
     Library("requests httpx urllib3 aiohttp http.client urllib.request", (
@@ -74,21 +76,22 @@ LIBRARIES = (
         (UNKNOWN, "send open"),
     ), HARMLESS),
     Library("smtplib ftplib socket", ((WRITE, "send* stor*"),), HARMLESS),
-    Library("google.cloud googleapiclient boto3 botocore azure.storage pymongo redis elasticsearch kafka confluent_kafka "
-            "sqlite3 psycopg2 psycopg pg8000 pymysql MySQLdb mysql.connector pyodbc oracledb cx_Oracle duckdb "
-            "sqlalchemy snowflake.connector pymssql firebase_admin cassandra opensearchpy clickhouse_driver "
-            "clickhouse_connect influxdb influxdb_client pika slack_sdk minio", _CLIENT_VERBS),
+    Library("google.cloud googleapiclient boto3 botocore azure.storage pymongo redis elasticsearch kafka "
+            "confluent_kafka sqlite3 psycopg2 psycopg pg8000 pymysql MySQLdb mysql.connector pyodbc oracledb "
+            "cx_Oracle duckdb sqlalchemy snowflake.connector pymssql firebase_admin cassandra opensearchpy "
+            "clickhouse_driver clickhouse_connect influxdb influxdb_client pika slack_sdk minio", _CLIENT_VERBS),
     Library("pandas pyarrow numpy fastavro", (
-        (WRITE, "to_csv to_json to_parquet to_sql to_gbq to_pickle to_excel to_feather to_orc to_hdf write* save* "
-                "tofile ParquetWriter"),
+        (WRITE, "to_csv to_json to_parquet to_sql to_gbq to_pickle to_excel to_feather to_orc to_hdf write* "
+                "save* tofile ParquetWriter"),
         (READ, "read* load* fromfile"),
         (UNKNOWN, "apply* map pipe eval query shuffle copyto put*"),
     ), HARMLESS),
     Library("random", ((UNKNOWN, "shuffle"),), HARMLESS),
-    Library("math cmath statistics re string textwrap unicodedata html datetime time calendar zoneinfo pytz dateutil "
-            "decimal fractions hashlib hmac secrets base64 binascii zlib uuid ipaddress urllib.parse struct fnmatch "
-            "difflib typing pickle.dumps yaml.safe_load yaml.load shlex mimetypes platform getpass email xmltodict "
-            "threading.RLock threading.get_ident threading.Lock thread.allocate_lock ast.literal_eval xml.etree contextlib.suppress", (),
+    Library("math cmath statistics re string textwrap unicodedata html datetime time calendar zoneinfo pytz "
+            "dateutil decimal fractions hashlib hmac secrets base64 binascii zlib uuid ipaddress urllib.parse "
+            "struct fnmatch difflib typing pickle.dumps yaml.safe_load yaml.load shlex mimetypes platform "
+            "getpass email xmltodict threading.RLock threading.get_ident threading.Lock thread.allocate_lock "
+            "ast.literal_eval xml.etree contextlib.suppress", (),
             HARMLESS),
 )  # fmt: skip
 
@@ -96,15 +99,18 @@ LIBRARIES = (
 RESULT_TYPES = {
     name: kind
     for kind, names in {
-        "string": "hexdigest isoformat strftime sub escape unescape quote quote_plus unquote unquote_plus urlencode "
-        "normalize dedent basename dirname abspath normpath to_rfc3339 token_hex format_exc decode lower upper "
-        "title strip lstrip rstrip casefold capitalize swapcase zfill ljust rjust center removeprefix "
-        "removesuffix translate expandtabs netloc scheme hex __name__ download_as_text read_utf8 read_text ctime gethostname",
+        "string": "hexdigest isoformat strftime sub escape unescape quote quote_plus unquote unquote_plus "
+        "urlencode normalize dedent basename dirname abspath normpath to_rfc3339 token_hex format_exc "
+        "decode lower upper title strip lstrip rstrip casefold capitalize swapcase zfill ljust rjust "
+        "center removeprefix removesuffix translate expandtabs netloc scheme hex __name__ "
+        "download_as_text read_utf8 read_text ctime gethostname",
         "binary": "digest b64encode b64decode urlsafe_b64encode urlsafe_b64decode b32encode hexlify encode compress",
-        "long": "floor ceil trunc crc32 adler32 randint randrange time_ns weekday isoweekday toordinal find rfind "
-        "count bit_length year month day hour minute second microsecond days seconds microseconds micros status_code timegm",
-        "double": "time monotonic perf_counter mktime timestamp total_seconds random uniform gauss sqrt log log2 log10 "
-        "log1p exp pow sin cos tan asin acos atan atan2 radians degrees hypot fabs fsum fmean stdev pstdev",
+        "long": "floor ceil trunc crc32 adler32 randint randrange time_ns weekday isoweekday toordinal find "
+        "rfind count bit_length year month day hour minute second microsecond days seconds microseconds "
+        "micros status_code timegm",
+        "double": "time monotonic perf_counter mktime timestamp total_seconds random uniform gauss sqrt log "
+        "log2 log10 log1p exp pow sin cos tan asin acos atan atan2 radians degrees hypot fabs fsum "
+        "fmean stdev pstdev",
         "boolean": "startswith endswith isdigit isalpha isalnum isnumeric isdecimal isspace islower isupper "
         "isascii isnan isinf isfinite isclose is_integer exists isfile isdir compare_digest",
         "timestamp": "now utcnow strptime fromtimestamp utcfromtimestamp astimezone to_utc_datetime",
@@ -121,10 +127,11 @@ _QUALIFIED_TYPES = (
     ("timestamp", "datetime.datetime datetime.datetime.today datetime.datetime.from* datetime.datetime.combine "
                   "dateutil.*parse pytz.*.localize pytz.*.normalize"),
     ("interval", "datetime.timedelta dateutil.*relativedelta"),
-    ("string", "os.path.join os.path.realpath os.path.relpath os.getcwd urllib.parse.url*join urllib.parse.urlun* "
-               "urllib.parse.*.path urllib.parse.*.query urllib.parse.*.fragment urllib.parse.*.geturl "
-               "xml.etree.*.tag requests.*.text httpx.*.text textwrap.shorten textwrap.fill string.capwords "
-               "pathlib.*.name pathlib.*.stem pathlib.*.suffix pathlib.*.as_posix secrets.token_urlsafe shlex.quote"),
+    ("string", "os.path.join os.path.realpath os.path.relpath os.getcwd urllib.parse.url*join "
+               "urllib.parse.urlun* urllib.parse.*.path urllib.parse.*.query urllib.parse.*.fragment "
+               "urllib.parse.*.geturl xml.etree.*.tag requests.*.text httpx.*.text textwrap.shorten "
+               "textwrap.fill string.capwords pathlib.*.name pathlib.*.stem pathlib.*.suffix pathlib.*.as_posix "
+               "secrets.token_urlsafe shlex.quote"),
     ("string|null", "os.getenv os.environ.get xml.etree.*.text xml.etree.*.findtext urllib.parse.*.hostname"),
     ("binary", "pickle.dumps os.urandom requests.*.content *.download_as_bytes"),
     ("long", "os.getpid os.path.getsize uuid.*.int random.getrandbits"),

@@ -48,14 +48,17 @@ _METHOD = "\0method"
 _NUMBERS = ("byte", "short", "integer", "long", "float", "double")
 keywords = mappings.keywords
 
-_CHANGING_METHODS = frozenset(
-    "append extend insert add update pop popitem remove discard clear setdefault sort write".split()
-)
-_READING_METHODS = frozenset("get items keys values copy split format join replace index group groups".split())
-_TEXT_METHODS = frozenset(
-    "lower upper title strip lstrip rstrip casefold capitalize zfill startswith endswith isdigit isalpha encode decode "
-    "isoformat strftime hexdigest total_seconds".split()
-)
+_CHANGING_METHODS = {
+    "append", "extend", "insert", "add", "update", "pop", "popitem", "remove", "discard", "clear", "setdefault", "sort",
+    "write",
+}  # fmt: skip
+_READING_METHODS = {
+    "get", "items", "keys", "values", "copy", "split", "format", "join", "replace", "index", "group", "groups",
+}  # fmt: skip
+_TEXT_METHODS = {
+    "lower", "upper", "title", "strip", "lstrip", "rstrip", "casefold", "capitalize", "zfill", "startswith", "endswith",
+    "isdigit", "isalpha", "encode", "decode", "isoformat", "strftime", "hexdigest", "total_seconds",
+}  # fmt: skip
 
 
 def call(m: Machine, call: Call) -> Value:
@@ -201,7 +204,7 @@ def _place_of(call: Call, receiver: Value) -> Value:
     """The file that a call reads or writes, as a path or as an open one."""
     verb = call.name.rpartition(".")[2]
     if receiver and "Path" in call.name and not verb.startswith(("rename", "replace")):
-        return receiver  # type: ignore[no-any-return]
+        return receiver
     is_second = not receiver and verb.startswith(("copy", "move", "rename", "replace", "write_table", "write_to"))
     return call.get(int(is_second), "path", "file", "filename", "fileobj", "path_or_buf", "where", "dst")
 

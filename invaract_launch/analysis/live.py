@@ -104,6 +104,7 @@ class World:
     def is_own(self, target: Any) -> bool:
         """Whether a function, class or module is the job's own code, which is read, or else a library's."""
         module = _module_name(target)
+        file: str | None
         if isinstance(target, types.FunctionType):
             file = target.__code__.co_filename
         else:
@@ -194,15 +195,14 @@ class World:
             gap = Gap("a large captured dict")
             return Row({}, rest=self.summary(target.values()), keys=self.summary(target), gap=gap, default=default)
         if kind in (list, set, frozenset, range, collections.deque) or issubclass(kind, tuple):
-            name = "set" if kind in (set, frozenset) else "list"
+            name = "set" if isinstance(target, (set, frozenset)) else "list"
             if len(target) > MAX_KNOWN_ITEMS:
                 return many(self.summary(target), sure=True, kind=name)
             return listed(map(self.lift, target), name)
         name = public_name(kind)
         if (self.is_own(kind) and not _is_options(kind)) or name in _PLAIN_OBJECTS:
-            attributes = dict(
-                class_attribute(kind, "__dict__", None) and object.__getattribute__(target, "__dict__") or {}
-            )
+            has_dict = class_attribute(kind, "__dict__", None)
+            attributes = dict(object.__getattribute__(target, "__dict__") if has_dict else {})
             for base in kind.__mro__:
                 for key, member in vars(base).items():
                     if isinstance(member, types.MemberDescriptorType) and hasattr(target, key):

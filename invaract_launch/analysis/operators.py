@@ -134,7 +134,7 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
     if type(right) is OneOf:
         return m.spread(right, lambda each: compare(m, op, left, each))
     if op in (ast.NotIn, ast.NotEq, ast.IsNot):
-        opposite = {ast.NotIn: ast.In, ast.NotEq: ast.Eq, ast.IsNot: ast.Is}[op]  # type: ignore[index]
+        opposite = {ast.NotIn: ast.In, ast.NotEq: ast.Eq, ast.IsNot: ast.Is}[op]
         return negated(m, compare(m, opposite, left, right))
     if op is ast.In:
         return contains(m, right, left)
@@ -187,7 +187,7 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         if type(side) is OneOf:
             usable = tuple(each for each in side.alternatives if type_of(each) != "null" or op is ast.Mod)
             m.may_raise(side)
-            return m.spread(side._replace(alternatives=usable), apply)  # type: ignore[arg-type]
+            return m.spread(side._replace(alternatives=usable), apply)
     a, b = m.open(left), m.open(right)
     x, y = type_of(a), type_of(b)
     if type(a) is Const and type(b) is Const and op in _FOLDED and not (x == "string" and len(a.value) > 100_000):

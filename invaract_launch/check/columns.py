@@ -66,7 +66,10 @@ class Comparison(NamedTuple):
         )
 
     def _unknown(self, name: str, at: Column, doubt: str) -> Flag:
-        remedy = f"Declare the columns and types of the input that '{name}' comes from, set it plainly (as in int(...) or str(...)), or declare it as 'type: any'."
+        remedy = (
+            f"Declare the columns and types of the input that '{name}' comes from, set it plainly (as in "
+            "int(...) or str(...)), or declare it as 'type: any'."
+        )
         level, code = (
             (VIOLATION, "UNVERIFIABLE_WRITE") if self.side == "OUTPUT" else (UNCHECKED, "INPUT_FIELD_TYPE_MISMATCH")
         )
@@ -91,7 +94,10 @@ class Comparison(NamedTuple):
             else f"Add '{name}' to the {'data' if self.side == 'INPUT' else 'schema' if self.stated else 'rows'}"
         )
         if field.required or (meant and self.side == "OUTPUT"):
-            message = f"'{self.dataset.name}' {'requires' if field.required else 'declares'} '{name}', which is not there{hint}"
+            message = (
+                f"'{self.dataset.name}' {'requires' if field.required else 'declares'} '{name}', which is not "
+                f"there{hint}"
+            )
             at = next((each for each in record.members or () if each.name == meant), record)
             yield self._flag(
                 VIOLATION if field.required else WARNING,
@@ -113,7 +119,10 @@ class Comparison(NamedTuple):
             )
         elif column.presence == SOMETIMES:
             how = "some of its files lack it" if self.side == "INPUT" else "one path through the code leaves it out"
-            remedy = f"Set '{name}' {'in every file' if self.side == 'INPUT' else 'on every path'}, or make it optional in the contract."
+            remedy = (
+                f"Set '{name}' {'in every file' if self.side == 'INPUT' else 'on every path'}, or make it "
+                "optional in the contract."
+            )
             yield self._flag(
                 VIOLATION,
                 "MISSING_*_FIELD",

@@ -106,7 +106,7 @@ def _declared(field: Any) -> Entry:
 def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch]) -> Sketch:
     record, traced, tagged = written_record(write), traced_record(write), list(tagged_columns(case))
     encoding = write.record.encoding if write.record and write.format == "text" else None
-    entry = {"location": _pattern(write.location)} if write.location else _by_step(case, write.step)
+    entry: Entry = {"location": _pattern(write.location)} if write.location else _by_step(case, write.step)
     entry.update(format=encoding if encoding in ("csv", "json") else write.format, saveMode=write.save_mode)
     if write.csv:
         entry["csv"] = {

@@ -34,7 +34,11 @@ def check_reads(case: Case) -> Flags:
                     yield from check(case, read, dataset, "INPUT", False)
                 yield from _fields(case, read, dataset)
     for dataset in {each.name: each for each in case.step_inputs.values()}.values():
-        message = f"that the step '{dataset.step}' reads {dataset.location}{', with the declared columns,' * bool(dataset.fields)} is taken on the contract's word"
+        message = (
+            f"that the step '{dataset.step}' reads "
+            f"{dataset.location}{', with the declared columns,' * bool(dataset.fields)} is taken on the "
+            "contract's word"
+        )
         yield case.flag_dataset(UNCHECKED, "MISSING_INPUT", dataset, message)
 
 
@@ -117,8 +121,14 @@ def check_all_read(cases: Iterable[Case]) -> Flags:
             key for key, datasets in inputs_by_key.items() if not datasets and not key.startswith("step:")
         )[:300]
         for dataset, level, doubt in missing(contract.inputs, inputs_by_key):
-            message = f"nothing is seen to read '{dataset.name}' at {dataset.location}{doubt or (seen and f'; the job reads {seen}')}"
-            remedy = f"Read it, or remove '{dataset.name}' from the contract. If the job's own code reads it, add 'step: <label>'."
+            message = (
+                f"nothing is seen to read '{dataset.name}' at "
+                f"{dataset.location}{doubt or (seen and f'; the job reads {seen}')}"
+            )
+            remedy = (
+                f"Read it, or remove '{dataset.name}' from the contract. If the job's own code reads it, add "
+                "'step: <label>'."
+            )
             yield case.flag_dataset(level, "MISSING_INPUT", dataset, message, remedy)
     by_name = {each.name: each for each in contract.inputs}
     for case in cases:
@@ -126,7 +136,10 @@ def check_all_read(cases: Iterable[Case]) -> Flags:
             if output and output.derived_from and write.record:
                 keys = _through_earlier_pipelines(cases[: cases.index(case)], write.record.reads)
                 for dataset, level, doubt in missing((by_name[name] for name in output.derived_from), keys):
-                    message = f"'{output.name}' is derived from '{dataset.name}', but nothing read at {dataset.location} feeds this write{doubt}"
+                    message = (
+                        f"'{output.name}' is derived from '{dataset.name}', but nothing read at "
+                        f"{dataset.location} feeds this write{doubt}"
+                    )
                     remedy = f"Feed '{dataset.name}' into it, or take it out of 'derivedFrom'."
                     yield case.flag(level, "MISSING_INPUT", write.step, message, remedy, location=dataset.location)
 

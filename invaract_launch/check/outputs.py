@@ -62,7 +62,10 @@ def _location(case: Case, target: Target) -> Flags:
             if write.location is None
             else f"its table is computed as {write.location}, and not every such name is declared"
         )
-        remedy = "Fix the destination when the pipeline is built, or compute it from fixed parts and declare a pattern with '*'. Trusting the step does not let it through."
+        remedy = (
+            "Fix the destination when the pipeline is built, or compute it from fixed parts and declare a "
+            "pattern with '*'. Trusting the step does not let it through."
+        )
         yield case.flag(
             VIOLATION,
             "UNVERIFIABLE_WRITE",

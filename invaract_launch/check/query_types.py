@@ -26,7 +26,10 @@ _RESULTS = {
     }.items()
     for name in names.split()
 }
-_AS_FIRST_OPERAND = "Paren Window Neg Abs Min Max Sum AnyValue FirstValue LastValue Lag Lead Nullif IgnoreNulls".split()
+_AS_FIRST_OPERAND = {
+    "Paren", "Window", "Neg", "Abs", "Min", "Max", "Sum", "AnyValue", "FirstValue", "LastValue", "Lag", "Lead",
+    "Nullif", "IgnoreNulls",
+}  # fmt: skip
 _INTEGERS = ("byte", "short", "integer", "long")
 
 

@@ -162,8 +162,9 @@ def _join_columns(route: Route, rule: Rule) -> Flags:
         declared = (
             dataset.fields for each in key.origins for dataset in route.case.inputs_by_key.get(each.dataset, ())
         )
-        schemas = [*filter(None, (read.stored or read.columns for read in reads))] or [*filter(None, declared)]
-        return bool(schemas) and all(each.name != column for schema in schemas for each in schema)
+        own = [{each.name for each in read.stored or read.columns or ()} for read in reads]
+        schemas = [*filter(None, own)] or [{each.name for each in fields} for fields in declared if fields]
+        return bool(schemas) and all(column not in names for names in schemas)
 
     def equates(keys: tuple[Key, ...], column: str) -> bool:
         fits = (

@@ -106,7 +106,10 @@ def _if_read_unseen(case: Case, dataset: Dataset, rule: str) -> Flags:
         return
     for read in (read for read, inputs in case.read_inputs if not inputs and not read.location):
         doubt = Gap(f"that this step may read '{dataset.name}': {case.why(read.gap)}")
-        remedy = f"Read it from a fixed location, or give '{dataset.name}' the key 'step: {case.plan.steps[read.step].label}'."
+        remedy = (
+            f"Read it from a fixed location, or give '{dataset.name}' the key 'step: "
+            f"{case.plan.steps[read.step].label}'."
+        )
         yield unverifiable(case, read.step, rule, doubt, remedy)
 
 

@@ -21,7 +21,7 @@ def _describe(case: Case, effect: Effect) -> str:
 
 def outlets(case: Case) -> Iterator[tuple[int, Step, list[Effect]]]:
     """The steps that may send data where the contract cannot see, with the calls that do."""
-    ends = {each.step for each in (*case.plan.reads, *case.plan.writes)}
+    ends = {each.step for each in case.plan.reads} | {each.step for each in case.plan.writes}
     for at, step in enumerate(case.plan.steps):
         if step.last and at not in ends:
             effects = [
@@ -44,7 +44,10 @@ def check_effects(case: Case) -> Flags:
             continue
         is_last, trusted = step.last and at not in written, case.is_trusted(at)
         label = step.label if "," not in step.label else step.label.partition(",")[0] + "*"
-        remedy = f"Write through one of Beam's sinks, or declare an output with 'step: {step.label}'. If it moves no data that the contract governs, pass --trusted-steps '{label}'."
+        remedy = (
+            f"Write through one of Beam's sinks, or declare an output with 'step: {step.label}'. If it moves no "
+            f"data that the contract governs, pass --trusted-steps '{label}'."
+        )
         for effect in effects[:1] if is_last else effects:
             message = f"this {'last ' * is_last}step {_describe(case, effect)}" + (
                 ", and is trusted" if trusted else ", where the contract cannot see"
@@ -85,7 +88,10 @@ def check_functions(case: Case) -> Flags:
                 if present
                 else "they have no columns"
             )
-            message = f"the code reads '{name}', which {'its rows do not have' if proved else 'the input does not declare'}; {has}"
+            message = (
+                f"the code reads '{name}', which "
+                f"{'its rows do not have' if proved else 'the input does not declare'}; {has}"
+            )
             remedy = (
                 f"Read '{meant}' instead."
                 if meant

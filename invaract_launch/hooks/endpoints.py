@@ -84,7 +84,7 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
         return Opaque(gap, deps=through(gap, deps_of(spelt_out(as_row(rows)))))
 
     path = data(Column(_MATCHED, "string", False), frozenset([Origin(_MATCHED, hint.datasets)]), (next(serials),))
-    element = {
+    elements: dict[int, Callable[[], Value]] = {
         connectors.LINES: lambda: raw("string"),
         connectors.BYTES: lambda: raw("binary"),
         connectors.NAMED_LINES: lambda: Tuple((Scalar("string"), raw("string"))),
@@ -100,7 +100,8 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
             path=path, size_in_bytes=Scalar("long"), last_updated_in_seconds=Scalar("double")
         )._replace(default=raw("string")),
         connectors.OTHER: lambda: other("elements whose shape the source does not show"),
-    }.get(source.gives, lambda: spelt_out(as_row(rows)) if hint.proved else rows)()
+    }
+    element = elements.get(source.gives, lambda: spelt_out(as_row(rows)) if hint.proved else rows)()
     if source.function:
         element = m.freeze(m.call(lifted(m, source.function), m.place(element)))
     return Flow(regrouped(element), frozenset(hint.datasets), frozenset(hint.filtered), frozenset(hint.filtered))

@@ -17,7 +17,8 @@ def is_beams(module: str) -> bool:
 
 def builtin_name(instance: Any) -> str | None:
     """`io.textio.WriteToText`, for that class or a subclass that changes nothing of its behaviour."""
-    name = _class_name(type(instance))
+    cls: Any = type(instance)
+    name = _class_name(cls)
     attributes = getattr(instance, "__dict__", {})
     if name == "transforms.ptransform._PTransformFnPTransform":
         return function_name(instance._fn)

@@ -29,7 +29,7 @@ from invaract_launch.plan import READ, Briefing, Gap, Hint, Origin, Plan, Read, 
 OLDEST_BEAM = (2, 55)
 MAX_STEPS = 100_000
 _COMPUTED_FILES = Gap("the job computes the names of the files that it reads")
-_MODELS = {**transforms.MODELS, "io.fileio.ReadMatches": endpoints.read_matches}
+MODELS = {**transforms.MODELS, "io.fileio.ReadMatches": endpoints.read_matches}
 _KEEPS_ELEMENTS = ("Reshuffle", "Flatten", "WindowInto", "Filter", "Distinct")
 
 
@@ -39,7 +39,7 @@ class Survey:
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_BEAM:
             raise CheckNotRun(f"the job uses Beam {version}, and the check needs 2.55 or later")
         self._ends: dict[Any, Source | Sink | None] = {}
-        self.parts = parts_of(pipeline, lambda node, name: bool(self._end_of(node, name)) or name in _MODELS)
+        self.parts = parts_of(pipeline, lambda node, name: bool(self._end_of(node, name)) or name in MODELS)
         if len(self.parts) > MAX_STEPS:
             raise CheckNotRun(f"the pipeline has more than {MAX_STEPS:,} steps")
         self.kinds = list(map(transforms.kind_of, self.parts))
@@ -67,7 +67,7 @@ class Survey:
 
     def _end_of(self, node: Any, name: str | None) -> Source | Sink | None:
         if node not in self._ends:
-            is_external = isinstance(node.transform, ExternalTransform) and not node.parts and name not in _MODELS
+            is_external = isinstance(node.transform, ExternalTransform) and not node.parts and name not in MODELS
             reader = CONNECTORS.get(name or "") or (external.of_external if is_external else None)
             self._ends[node] = reader(node.transform, node) if reader else None
         return self._ends[node]
@@ -172,7 +172,7 @@ class Survey:
                 )
                 source, hint = self.sources[index], Hint(index, (f"step:{part.label}",))
             return endpoints.read_outputs(m, inputs, source, hint)
-        model = _MODELS.get(part.name or "") or transforms.model_of(part)
+        model = MODELS.get(part.name or "") or transforms.model_of(part)
         if hint is None:
             return model(m, inputs, part)
         return endpoints.declared_source(m, inputs, hint, lambda: model(m, inputs, part))

@@ -193,7 +193,7 @@
   contract: {inputs: []}
   settings: *strict
   job: |
-    for at, sql in enumerate(["SELECT id FROM [a:b.c]", "EXECUTE IMMEDIATE 'SELECT 1'", "SELECT * FROM a.f(1)", "SELEC"]):
+    for at, sql in enumerate(["SELECT id FROM [a:b.c], [a:b.d]", "EXECUTE IMMEDIATE 'SELECT 1'", "SELECT * FROM a.f(1)", "SELEC"]):
         p | str(at) >> beam.io.ReadFromBigQuery(query=sql) | f"w{at}" >> beam.io.WriteToParquet("out/totals", TOTALS)
   violations: [UNVERIFIABLE_WRITE]
   reads: [null]

@@ -60,7 +60,9 @@ def _compile(m: Machine, call: Call) -> Value:
     return Tuple((m.freeze(_source(call.get(0, "pattern"))),), ("pattern",), PATTERN)
 
 
-@model(" ".join(f"{PATTERN}.{name}" for name in "match search fullmatch finditer findall split sub subn".split()))
+@model(
+    " ".join(f"{PATTERN}.{name}" for name in ("match", "search", "fullmatch", "finditer", "findall", "split", "sub"))
+)
 def _compiled(m: Machine, call: Call) -> Value:
     return m.apply(Named(f"re.{call.name.rpartition('.')[2]}"), call._replace(as_test=False))
 

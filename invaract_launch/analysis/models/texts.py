@@ -85,7 +85,8 @@ def _strip(m: Machine, call: Call) -> Value:
 @model("str.replace str.lower str.upper")
 def _respelt(m: Machine, call: Call) -> Value:
     """A line keeps its cells when only quotes and spaces change, and built text keeps its literal parts."""
-    value, name, given = call.args[0], call.name[4:], [getattr(each, "value", None) for each in call.values[1:]]
+    value, name = call.args[0], call.name[4:]
+    given: list[Any] = [getattr(each, "value", None) for each in call.values[1:]]
     if not all(type(each) is str for each in given) or m.deps(*call.values[1:]):
         return None
     if (
@@ -118,8 +119,8 @@ def _week(m: Machine, call: Call) -> Value:
     return Tuple((Scalar("long", m.deps(call.args[0])),) * 3, ("year", "week", "weekday"))
 
 
-@model("""textwrap.dedent inspect.cleandoc sqlalchemy.text sqlalchemy.sql.text sqlalchemy.sql._elements_constructors.text
-       psycopg2.sql.SQL psycopg.sql.SQL""")
+@model("""textwrap.dedent inspect.cleandoc sqlalchemy.text sqlalchemy.sql.text
+       sqlalchemy.sql._elements_constructors.text psycopg2.sql.SQL psycopg.sql.SQL""")
 def _same_words(m: Machine, call: Call) -> Value:
     """Only a statement's words matter, to tell a read from a write."""
     value = call.args[0]

@@ -147,10 +147,14 @@ _BY_URN: dict[str, Callable[[Any, Any], Source | Sink]] = {
 }
 
 
+def reader_of(urn: str) -> Callable[[Any, Any], Source | Sink] | None:
+    name = urn.removeprefix("beam:transform:org.apache.beam:")
+    return next((each for prefix, each in _BY_URN.items() if name.startswith(prefix)), None)
+
+
 def of_external(transform: Any, node: Any) -> Source | Sink | None:
     """By URN, which is what the expansion service acts on whatever the Python class is."""
-    name = (transform._urn or "").removeprefix("beam:transform:org.apache.beam:")
-    reader = next((each for prefix, each in _BY_URN.items() if name.startswith(prefix)), None)
+    name, reader = transform._urn or "", reader_of(transform._urn or "")
     if reader:
         return reader(_settings(transform), node)
     if "generate_sequence" in name or any(hasattr(each, "element_type") and each.producer for each in node.inputs):

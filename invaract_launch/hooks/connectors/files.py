@@ -134,7 +134,7 @@ def of_sink(sink: Any, node: Any) -> Sink | None:
         columns = schemas.from_avro(sink._schema)
         return Sink([found._replace(columns=columns, needs_records=bool(columns), defaulted=_defaulted(sink._schema))])
     found = found._replace(columns=input_columns(node))
-    is_plain = format == "text" and builtin_name(sink.coder) in _PLAIN_CODERS
+    is_plain = builtin_name(sink.coder) in _PLAIN_CODERS
     header = getattr(sink, "_header", None)
     header = header.decode() if isinstance(header, bytes) else header
     if format == "text" and builtin_name(sink.coder) is None:
@@ -156,11 +156,11 @@ def _write(transform: Any, node: Any) -> Sink | None:
     applied = inner(node, "io.iobase.Write")
     sink = applied and of_sink(applied.sink, node)
     if not sink or sink.writes[0].format not in ("parquet", "avro") or "Batched" in str(builtin_name(transform)):
-        return sink  # type: ignore[no-any-return]
+        return sink
     has_schema = transform._schema is not None and bool(sink.writes[0].columns)
     return sink._replace(
         takes=DICTS, writes=[sink.writes[0]._replace(needs_records=has_schema, needs_mappings=has_schema)]
-    )  # type: ignore[no-any-return]
+    )
 
 
 def _sink_class(make: Any) -> Any:
@@ -188,7 +188,7 @@ def named_files(path: str | None, naming: Any, format: str | None) -> Write:
     """Files in a folder, under names that a function gives."""
     found = write(path and scrubbed(path), format, kind=FOLDER)
     name = "".join(str(captured(naming, part) or "") for part in ("prefix", "suffix"))
-    if function_name(naming) not in (f"io.fileio.{kind}_file_naming.<locals>._inner" for kind in ("default", "single")):
+    if function_name(naming) not in [f"io.fileio.{kind}_file_naming.<locals>._inner" for kind in ("default", "single")]:
         return found._replace(
             gap=found.gap or Gap("the job computes its files' names, which could lead out of the folder")
         )

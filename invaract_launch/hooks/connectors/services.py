@@ -151,7 +151,7 @@ UNSUPPORTED_READS = """
     io.debezium.ReadFromDebezium io.filebasedsource.ReadAllFiles io.gcp.healthcare.dicomio.DicomSearch
     io.gcp.dicomio.DicomSearch io.gcp.spanner.ReadChangeStreamFromSpanner io.iobase.SDFBoundedSourceReader
     io.unbounded_source.ReadFromUnboundedSource io.watch.Watch io.gcp.pubsublite.external.ReadFromPubSubLite
-    io.gcp.pubsublite.proto_api.ReadFromPubSubLite
+    io.gcp.pubsublite.proto_api.ReadFromPubSubLite io.flink.flink_streaming_impulse_source.FlinkStreamingImpulseSource
 """
 UNSUPPORTED_WRITES = """
     io.gcp.healthcare.dicomio.UploadToDicomStore io.gcp.dicomio.UploadToDicomStore io.iobase.WriteImpl
