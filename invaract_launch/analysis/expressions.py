@@ -45,6 +45,8 @@ from invaract_launch.analysis.values import (
 )
 from invaract_launch.plan import ALWAYS, ASSUMED
 
+_EDITS = frozenset(["append", "clear", "extend", "pop", "setdefault", "update"])
+
 
 def evaluate(m: Machine, node: Any) -> Value:
     handler = _HANDLERS.get(type(node))
@@ -80,7 +82,8 @@ def _boolean_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
 def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
     holds: list[Exit] = []
     fails: list[Exit] = []
-    for m.state in _cases(m, node):
+    cases = _cases(m, node)
+    for m.state in cases:
         with contextlib.suppress(DeadEnd):
             m.outcomes = None
             true, false = outcomes(m, _call(m, node, True) if type(node) is ast.Call else evaluate(m, node))
@@ -98,7 +101,8 @@ def outcomes(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
     """Where a value is true and where it is false. None stands for the outcomes of a call made as a test."""
     holds: list[Exit] = []
     fails: list[Exit] = []
-    for m.state, result in m.outcomes if value is None and m.outcomes else [Exit(m.state, value)]:
+    results = m.outcomes if value is None and m.outcomes else [Exit(m.state, value)]
+    for m.state, result in results:
         true, false = decide(m, result)
         holds += true
         fails += false
@@ -330,10 +334,15 @@ def closure(m: Machine, node: Any) -> Value:
 def _call(m: Machine, node: Any, as_test: bool = False) -> Value:
     function = node.func
     if type(function) is ast.Attribute and getattr(getattr(function.value, "func", None), "id", "") == "super":
-        callee = inherited(m, function.attr)
-    else:
-        function.is_callee = True
-        callee = evaluate(m, function)
+        return _applied(m, node, inherited(m, function.attr), as_test)
+    function.is_callee = True
+    if getattr(function, "attr", "") in _EDITS and type(function.value) is ast.Name:
+        # Splitting around the whole call lets the variable's own object take the change.
+        return m.split(evaluate(m, function.value), lambda _: _applied(m, node, evaluate(m, function), False))
+    return _applied(m, node, evaluate(m, function), as_test)
+
+
+def _applied(m: Machine, node: Any, callee: Value, as_test: bool) -> Value:
     args: list[Value] = []
     kwargs: dict[str, Value] = {}
     spread = mapping = None
