@@ -4,6 +4,7 @@ python tests/fuzzing.py [PROGRAMS] [FIRST_SEED]
 """
 
 import collections
+import gc
 import itertools
 import random
 import sys
@@ -167,9 +168,18 @@ class Generator:
 
 
 def analyse(text, functions, feeders):
-    """The record that leaves each function. `feeders` gives each one's input: 0 is the read, n the nth function."""
+    """The flow that leaves each function."""
     world = World()
     world.sources.give(functions[0], text)
+    return [flow_of(each) for each in visits(world, functions, feeders)]
+
+
+def flow_of(visit):
+    return visit.outputs.get(None) or next(iter(visit.outputs.values()))
+
+
+def visits(world, functions, feeders):
+    """Each function as a step. `feeders` gives each one's input: 0 is the read, n the nth function."""
     world.is_own = lambda target: getattr(target, "__globals__", None) is functions[0].__globals__
 
     def read(m, inputs):
@@ -184,8 +194,7 @@ def analyse(text, functions, feeders):
     nodes += [
         propagate.Node(step(function), ((feeder, None),), (), None) for function, feeder in zip(functions, feeders)
     ]
-    outputs = [visit.outputs for visit in propagate.propagate(nodes, Briefing(), world)[1:]]
-    return [each.get(None) or next(iter(each.values())) for each in outputs]
+    return propagate.propagate(nodes, Briefing(), world)[1:]
 
 
 def snapshot(value, copies):
@@ -306,6 +315,7 @@ TALLY = collections.Counter()
 
 if __name__ == "__main__":
     count, first = [*map(int, sys.argv[1:]), *[50_000, 0][len(sys.argv) - 1 :]]
+    gc.set_threshold(50_000)  # the analysis makes many small objects and few cycles
     found = sorted(filter(None, map(counterexample, range(first, first + count))), key=len)
     print(*found[:5], f"{count} programs, {len(found)} unsound; their functions' outputs: {dict(TALLY)}", sep="\n")
-    sys.exit(bool(found))
+    sys.exit(bool(found or TALLY["failed"]))
