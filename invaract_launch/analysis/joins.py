@@ -179,14 +179,14 @@ class Joiner:
         for key in (*differing, *(key for key in b.fields if key not in a.fields)):
             fields[key] = self._slots(slot_of(a, key), slot_of(b, key))
         bases = a.bases + tuple(base for base in b.bases if base not in a.bases)
-        rest = self.join(a.rest, b.rest)
+        rest, keys = self.join(a.rest, b.rest), self.join(a.keys, b.keys)
         if rest and (a.rest is not b.rest or a.keys is not b.keys):
-            rest = tainted(rest, self.control)
+            rest, keys = tainted(rest, self.control), keys and tainted(keys, incidental(self.control))
         return a._replace(
             fields=fields,
             bases=bases if a.bases == b.bases else tuple(tainted(base, self.control) for base in bases),
             rest=rest,
-            keys=self.join(a.keys, b.keys),
+            keys=keys,
             gap=a.gap or b.gap,
             default=a.default or b.default,
             family=a.family | b.family,
