@@ -5,7 +5,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 venv=${AIRFLOW_VENV:-$root/.venvs/airflow}
 export UV_PYTHON_DOWNLOADS=never
 test -d "$venv" || uv venv --quiet --python "$(command -v python)" "$venv"
-uv pip install --quiet --python "$venv/bin/python" 'apache-airflow>=3,<4' 'apache-airflow-providers-apache-beam[google]' --editable "$root"
+uv pip install --quiet --python "$venv/bin/python" 'apache-airflow>=3,<4' apache-airflow-providers-apache-beam apache-airflow-providers-google 'apache-beam[gcp]' --editable "$root"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -68,7 +68,8 @@ class Finder(object):
         self.gates = [gate for gate in os.environ.get(GATES, "").split("\n") if gate]
         self.watched = {"apache_beam": self.hook_beam}
         self.searching = set()
-        self.is_hooked = self.is_guarded = False
+        self.is_hooked = False
+        self.driver = None
 
     def find_module(self, name, path=None):  # Python 2
         if name == "apache_beam":
@@ -93,29 +94,29 @@ class Finder(object):
         self.gates = self.gates or ancestors_gates()
         if not self.gates:
             return
+        import ctypes
         import mmap
 
         with open(os.path.join(HERE, "sitecustomize.py"), "rb") as this:
-            self.mark = mmap.mmap(this.fileno(), 1, access=mmap.ACCESS_READ)
+            mark = mmap.mmap(this.fileno(), 1, access=mmap.ACCESS_READ)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(mark))  # it must outlast the interpreter's shutdown, as Beam does
         self.is_hooked = sys.version_info >= (3, 9)
         if not self.is_hooked:
             give_up(self.gates, "it runs on Python %d.%d, and the check needs 3.9 or later" % sys.version_info[:2])
 
     def guard(self):
-        if not self.is_guarded:
+        if not self.driver:
             load_package()
             from invaract_launch.hooks import driver
 
             driver.start(self.gates, self.watched)
-            self.is_guarded = True
+            self.driver = driver
 
     def hook_beam(self, beam):
         try:
             if self.is_hooked:
                 self.guard()
-                from invaract_launch.hooks.install import install
-
-                install(self.gates)
+                self.driver.load("invaract_launch.hooks.install").install(self.gates)
         except Exception as error:
             version = getattr(beam, "__version__", "of an unknown version")
             give_up(self.gates, "the hook could not be set on Beam %s (%r)" % (version, error))

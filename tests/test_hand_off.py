@@ -122,7 +122,7 @@ def test_workers_in_other_processes_need_nothing_of_ours(shop):
 
 def test_a_dataflow_template_is_the_same(shop, gcs):  # noqa: F811
     shop.job(JOB)
-    flags = f"--runner=DataflowRunner --project=acme-prod --region=europe-west1 --job_name=a --no_auth --temp_location=gs://{gcs.bucket}/tmp --sdk_location=container"
+    flags = f"--runner=DataflowRunner --project=acme-prod --region=europe-west1 --job_name=a --no_auth --temp_location={gcs.root}/tmp --sdk_location=container"
 
     def template(name, run):
         done = run(("python", "job.py", *flags.split(), f"--template_location={shop.folder}/{name}"))

@@ -29,7 +29,7 @@ def test_a_refusal_is_explained_once_and_last_even_if_the_job_hides_it(shop):
         "Why it violates the contract",
         "How to correct it",
     ]
-    assert "Save (job.py:14)" in done.stderr
+    assert "Save (job.py:15)" in done.stderr
     assert done.stderr.rstrip().endswith("out/elsewhere.")
 
 
@@ -82,7 +82,7 @@ def test_a_proto_is_not_checked(shop, submit):
 def test_a_pipeline_that_is_never_run_is_named(shop):
     shop.job(f"p = new_pipeline()\n{BUILD}\n")
     assert shop.launch().returncode == 81
-    assert "built at job.py:12 was never run" in shop.result["reason"]
+    assert "built at job.py:8 was never run" in shop.result["reason"]
 
 
 def test_beams_own_error_and_the_jobs_exit_code_are_kept(shop):

@@ -39,9 +39,7 @@ def patch(session: Session, on_settings: Callable[[], None]) -> None:
             if upstream.is_runner(kwargs.get("runner")):
                 del kwargs["runner"]
         forced = session.orders.beam_options
-        if forced and (required := _parsed(type(self), forced)[1]):
-            flags = [*(word for word in (sys.argv[1:] if flags is None else flags) if word not in required), *required]
-        original_init(self, flags, **kwargs)
+        original_init(self, _with_required(flags, type(self), forced), **kwargs)
         _force(self, type(self), forced)
 
     @functools.wraps(original_setattr)
@@ -62,6 +60,7 @@ def patch(session: Session, on_settings: Callable[[], None]) -> None:
         unclaimed = dict(forced)
         for cls in PipelineOptions.__subclasses__() if forced else ():
             _force(self, cls, forced)
+            self._flags = _with_required(self._flags, cls, forced)
             unclaimed = {name: text for name, text in unclaimed.items() if name not in _parsed(cls, forced)[2]}
         self._all_options.update(unclaimed)  # a portable runner's own options are not known to Python
         return original_get_all(self, *args, **kwargs)
@@ -71,6 +70,16 @@ def patch(session: Session, on_settings: Callable[[], None]) -> None:
     PipelineOptions.__init__, PipelineOptions.__setattr__ = __init__, __setattr__
     if session.orders.beam_options:
         PipelineOptions.view_as, PipelineOptions.get_all_options = view_as, get_all_options
+
+
+def _with_required(flags: Any, cls: type, forced: Forced) -> Any:
+    """A parser exits when a flag that it requires is missing, whatever is set afterwards."""
+    required = _parsed(cls, forced)[1] if forced else []
+    return (
+        [*(word for word in (sys.argv[1:] if flags is None else flags) if word not in required), *required]
+        if required
+        else flags
+    )
 
 
 def _force(options: Any, cls: type, forced: Forced) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import datetime
 import logging
 import os
@@ -95,6 +96,7 @@ class Lineage:
         return {"transport": {name: value for name, value in transport.items() if value}}
 
     def _emit(self, event: Event) -> None:
+        event = copy.deepcopy(event)  # the client adds facets of its own
         try:
             self.client.emit(  # type: ignore[union-attr]
                 event_v2.RunEvent(

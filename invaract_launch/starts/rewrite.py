@@ -34,7 +34,7 @@ def hooked_environment(environment: Mapping[str, str]) -> dict[str, str]:
 
 def hooked_command(command: Sequence[str], environment: Mapping[str, str]) -> list[str]:
     """The same command, unless it starts Python with a flag that would keep the hook out."""
-    words = list(command)
+    words = ["".join(word) for word in command]  # plain strings: pex passes a subclass with its own repr
     reach = len(words) if os.path.basename(words[0]) in _WRAPPERS else 1
     start = next((index for index, word in enumerate(words[:reach]) if is_python(word)), None)
     if start is not None:

@@ -85,6 +85,16 @@ class _State:
 
 
 state = _State()
+_loaded: dict[str, Any] = {}
+
+
+def load(name: str) -> Any:
+    """One of our modules. pex empties `sys.modules` of what it did not load, and we are not on the job's path."""
+    if name not in _loaded or __name__ not in sys.modules:
+        sys.modules.update(_loaded)
+        __import__(name)
+        _loaded.update({each: sys.modules[each] for each in list(sys.modules) if each.startswith("invaract_launch")})
+    return _loaded[name]
 
 
 def _dispatch(handler: str, name: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -94,10 +104,8 @@ def _dispatch(handler: str, name: str, original: Any, args: tuple[Any, ...], kwa
     state.passing.add(thread)
     try:
         module, _, function = handler.partition(".")
-        calls = __import__(f"{__name__}.guard", fromlist=["Call"])
-        return getattr(__import__(f"{__name__}.{module}", fromlist=[function]), function)(
-            calls.Call(name, original, args, kwargs)
-        )
+        call = load(f"{__name__}.guard").Call(name, original, args, kwargs)
+        return getattr(load(f"{__name__}.{module}"), function)(call)
     finally:
         state.passing.discard(thread)
 
@@ -163,6 +171,7 @@ def _intercept(module: Any) -> None:
 
 def start(gates: list[str], watched: dict[str, Any]) -> None:
     """The sockets' names say what is wanted, so that nothing has to be asked of a launcher yet."""
+    load(__name__)
     state.gates, state.watched, state.started_in = gates, watched, (os.getcwd(), dict(os.environ))
     set_mode(
         SKIP if has_gate("check-only") or REHEARSAL in os.environ else WAIT if has_gate("gate", "multi-gate") else OFF

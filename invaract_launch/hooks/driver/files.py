@@ -80,19 +80,19 @@ def clean_up() -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _shadow(path: str, keep_content: bool = False) -> str:
+def _shadow(path: str, keep_content: bool = False, is_new: bool = False) -> str:
     """A scratch file that takes a skipped write, so that the job can read back what it wrote."""
     if path not in state.shadows:
         state.shadows[path] = os.path.join(_scratch(), f"{len(state.shadows)}-{os.path.basename(path)[-100:]}")
-        if keep_content and os.path.isfile(path):
-            shutil.copyfile(path, state.shadows[path])
+        if os.path.isfile(path) and not (is_new or _is_under(path, _deleted)):
+            shutil.copyfile(path if keep_content else os.devnull, state.shadows[path])
     return state.shadows[path]
 
 
-def _opened(call: Call, name: str, writes: bool, keeps_content: bool) -> Any:
+def _opened(call: Call, name: str, writes: bool, keeps_content: bool, is_new: bool) -> Any:
     path = _path(call.get(0, name), call.kwargs.get("dir_fd"))
     if path and (path in state.shadows or (writes and not may_write(call, path))):
-        call = call.replacing(0, name, _shadow(path, keeps_content))
+        call = call.replacing(0, name, _shadow(path, keeps_content, is_new and IS_REHEARSAL))
     return call.proceed()
 
 
@@ -100,14 +100,14 @@ def open_file(call: Call) -> Any:
     if call.kwargs.get("opener"):  # it goes on to os.open
         return call.proceed_watched()
     mode = call.get(1, "mode") or "r"
-    return _opened(call, "file", not set(mode).isdisjoint("wax+"), "+" in mode and "w" not in mode)
+    return _opened(call, "file", not set(mode).isdisjoint("wax+"), "+" in mode and "w" not in mode, "x" in mode)
 
 
 def open_descriptor(call: Call) -> Any:
     flags = call.get(1, "flags")
     is_unnamed = flags & getattr(os, "O_TMPFILE", 0) == getattr(os, "O_TMPFILE", -1)
     writes = bool(flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT)) and not is_unnamed
-    return _opened(call, "path", writes, not flags & (os.O_TRUNC | os.O_EXCL))
+    return _opened(call, "path", writes, not flags & os.O_TRUNC, bool(flags & os.O_EXCL))
 
 
 def native_writer(call: Call) -> Any:

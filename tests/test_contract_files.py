@@ -1,0 +1,209 @@
+"""Reading contracts: every problem at once, files as people save them, and stated limits."""
+
+import codecs
+import io
+import json
+
+import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from invaract_launch import cli, wire
+from invaract_launch.contract import locations
+from invaract_launch.contract.native import read_contract
+from invaract_launch.contract.policy import read_policy
+from invaract_launch.contract.reader import Reader
+from invaract_launch.contract.types import parse_type, render_type
+from invaract_launch.errors import ConfigurationError
+from invaract_launch.plan import FILE, TABLE, Column, Origin, Read
+from invaract_launch.platform_file import read_platform
+
+CLEAN = """\
+id: ventes
+version: 1.10
+outputs:
+  - name: café
+    location: out/café
+    saveMode: append
+    schema:
+      fields:
+        - {name: id, type: long, required: true}
+"""
+
+
+def read(content):
+    return read_contract(Reader(content if isinstance(content, bytes) else content.encode(), "c.yaml"))
+
+
+def problems(content):
+    with pytest.raises(ConfigurationError) as caught:
+        read(content)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        codecs.BOM_UTF8 + CLEAN.encode(),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("saveMode: append", "SAVE_MODE: Append").replace("true", "Yes").replace("outputs", "Outputs"),
+        CLEAN.replace(
+            "{name: id, type: long, required: true}", "{<<: {type: long, name: other}, name: id, required: 'TRUE'}"
+        ),
+        CLEAN + "---\n",
+    ],
+)
+def test_a_file_as_people_save_it_reads_as_a_clean_one(saved):
+    assert read(saved) == read(CLEAN)
+    assert read(saved).reference == "ventes@1.10.0"
+
+
+def test_anchors_share_a_schema():
+    contract = read(CLEAN.replace("schema:", "schema: &s") + "  - {name: b, location: out/b, schema: *s}\n")
+    assert contract.outputs[0].fields == contract.outputs[1].fields != ()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "c.yaml:1: the file is empty"),
+        ("- a", "c.yaml:1: the contract must be a mapping"),
+        (CLEAN.encode("latin-1"), "c.yaml:4: not UTF-8"),
+        (CLEAN.replace("    location", "\tlocation"), "indent with spaces"),
+        (CLEAN + "id: again\n", "c.yaml:10: duplicate key 'id' (also on line 1)"),
+        (CLEAN + "---\na: 1\n", "second YAML document"),
+        (CLEAN + "rules: [{type: required_grup_by}]", "did you mean 'required_group_by'"),
+        (CLEAN + "rules: [{type: required_group_by}]", "needs 'columns'"),
+        (CLEAN + "inputs:\n", "'inputs' must be a list"),
+        (CLEAN + "    csv: {delimeter: x}", "did you mean 'delimiter'"),
+        (CLEAN + "    csv: {sep: a, delimiter: b}", "they differ"),
+        (CLEAN + "    csv: {encoding: klingon, quote: ab}", "unknown encoding"),
+        (CLEAN + "    catalog: {technology: hive}", "has no 'required'"),
+        (CLEAN + "    type: asset", "must be one of DATA_ASSET"),
+        (CLEAN + "        - {name: id, type: long}", "declared twice"),
+        (CLEAN + "        - {name: a, type: array, partitioned: true}", "scalar type"),
+        (CLEAN + "        - {name: a, type: long, constraints: [{type: oneof}]}", "did you mean 'oneOf'"),
+        (CLEAN + "        - {name: a, type: long, constraints: [{type: range, gte: x}]}", "numbers as bounds"),
+        (CLEAN + "        - {name: a, type: string, constraints: [{type: length, min: 3, max: 2}]}", "min <= max"),
+    ],
+)
+def test_a_problem_names_its_cause(content, message):
+    assert message in problems(content)
+
+
+def test_every_problem_is_reported_at_once():
+    found = problems("id: x\nversion: one\noutputs:\n  - name: a\n    loction: out/a\n    derivedFrom: [nobody]\n")
+    assert [line.split(": ")[0] for line in found.splitlines()] == [f"c.yaml:{line}" for line in (2, 4, 4, 5, 6)]
+    assert "did you mean 'location'" in found
+
+
+ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("[" * 200 + "]" * 200, "100 levels"),
+        (ALIAS_BOMB, "aliases expanded"),
+        ("a: &a [*a]", "no anchor"),
+        ("#" * (17 << 20), "16 MB"),
+    ],
+    ids=range(4),
+)
+def test_input_past_a_limit_is_refused(tmp_path, capsys, content, message):
+    (tmp_path / "c.yaml").write_text(content)
+    assert cli.run(["lint", str(tmp_path / "c.yaml")]) == 82
+    assert message in capsys.readouterr().out
+
+
+def test_a_type_past_the_nesting_limit_is_not_read():
+    with pytest.raises(ValueError, match="50 levels"):
+        parse_type("array<" * 5000)
+
+
+@pytest.mark.parametrize(
+    ("declared", "actual", "kind", "matches"),
+    [
+        ("out/a", "./out//a/", FILE, True),
+        ("out/a", "about/a", FILE, False),
+        ("S3A://b/k", "s3://b/k/part", FILE, True),
+        ("file:///job/out", "out", FILE, True),
+        ("../out", "/out", FILE, True),
+        ("out/*", "out/a/b/c", FILE, False),
+        ("p:d.t", "p/d/t", TABLE, True),
+        ("d.t", "own/d/t", TABLE, True),
+        ("d.t", "p/d/t", TABLE, False),
+        ("p/d", "p/d/t", TABLE, False),
+        ("example.com:p:d.t", "example.com:p/d/t", TABLE, True),
+    ],
+)
+def test_locations(declared, actual, kind, matches):
+    assert (
+        bool(
+            locations.match(declared, locations.normalise(actual), kind, locations.Place("/job", "own"), kind == TABLE)
+        )
+        is matches
+    )
+
+
+quickly = settings(max_examples=300, derandomize=True, deadline=None, database=None)
+WORDS = """id version inputs outputs name location schema fields type required properties constraints rules columns csv catalog
+    policies pattern exemptions reviewBy inject jobs defaults locked waivers command until range gte value 1.0 long true sep
+    require_format field_naming_convention beam_option derivedFrom partitioned partitionKeyPosition length min""".split()
+words = st.sampled_from(WORDS)
+trees = st.recursive(
+    words | st.none() | st.integers() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=6),
+    max_leaves=30,
+)
+
+
+@quickly
+@given(st.dictionaries(words, trees).map(lambda tree: yaml.safe_dump(tree).encode()) | st.binary(max_size=40))
+def test_any_file_is_read_or_gets_errors_with_lines(content):
+    for read_as in (read_contract, read_policy, read_platform):
+        try:
+            read_as(Reader(content, "f"))
+        except ConfigurationError as error:
+            assert str(error).startswith("f:") and str(error)[2].isdigit()
+
+
+@quickly
+@given(
+    st.lists(st.sampled_from([*"<>(),:` 1", "array", "map", "struct", "a", "INT", "decimal", "not null"])).map("".join)
+)
+def test_any_type_is_read_back_from_its_rendering_or_refused(text):
+    try:
+        parsed = parse_type(text)
+    except ValueError as error:
+        assert str(error)
+    else:
+        assert "`" in text or render_type(parse_type(render_type(parsed))) == render_type(parsed)
+
+
+@quickly
+@given(st.lists(st.sampled_from([*"/\\.:a ", "..", "gs://", "s3a://"])).map("".join))
+def test_a_normal_location_has_no_dots_left_to_climb_by(text):
+    place = locations.Place("/job")
+    path = locations.anchored(text, place.cwd)
+    assert ".." not in path.partition("://")[2].split("/")[1:] and not (
+        path.startswith("/") and ".." in path.split("/")
+    )
+    locations.match(text, path, FILE, place)
+
+
+@quickly
+@given(st.binary(max_size=30) | trees.map(lambda tree: json.dumps(tree).encode()))
+def test_any_message_is_read_or_is_a_value_error(content):
+    try:
+        message = wire.read(io.BytesIO(content + b"\n"))
+    except ValueError:
+        return
+    assert not isinstance(message, (dict, list))
+
+
+def test_a_record_survives_the_socket():
+    message = ("check", Read(1, "é\n", columns=(Column("a", sources=(Origin("d", ("x",)),)),), csv=(("a", "b"),)))
+    assert wire.read(io.BytesIO(wire.encode(message))) == message

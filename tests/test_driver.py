@@ -1,0 +1,272 @@
+"""The job's own start-up code changes no data under --check-only or ahead of a refusal, and changes it once on a pass."""
+
+import http.server
+import json
+import sqlite3
+import threading
+from pathlib import Path
+
+import pytest
+from servers import gcs, s3  # noqa: F401
+from workshop import CONTRACT
+
+WRONG = {"TARGET": "out/elsewhere"}
+RUN = "with new_pipeline() as p:\n    sales(p) | save(os.environ.get('TARGET', 'out/totals/part'))\n"
+IMPORTS = """\
+import pathlib, shutil, sqlite3, subprocess, pandas, pyarrow.csv, pyarrow.feather, pyarrow.parquet
+from apache_beam.io.filesystems import FileSystems
+TABLE = pa.table({"a": [1]})
+open("starts", "a").write("x")
+"""
+# Each changes the file F, or the folder D that holds it.
+LOCAL = [
+    "open(F, 'w').write('new')",
+    "open(F, 'a').write('new')",
+    "os.remove(F)",
+    "os.truncate(F, 0)",
+    "os.rename(F, F + '.old')",
+    "open(F[11] * 9, 'w').close(); os.replace(F[11] * 9, F)",
+    "os.close(os.open(F, os.O_WRONLY | os.O_TRUNC))",
+    "shutil.rmtree(D); os.makedirs(D)",
+    "shutil.copy('job.py', F)",
+    "shutil.move(F, D + '/moved')",
+    "pathlib.Path(F).write_text('new')",
+    "pathlib.Path(F).unlink()",
+    "FileSystems.delete([F])",
+    "FileSystems.create(F).close()",
+    "FileSystems.rename([F], [F + '.old'])",
+    "pyarrow.parquet.write_table(TABLE, F)",
+    "pyarrow.parquet.write_to_dataset(TABLE, D, existing_data_behavior='delete_matching')",
+    "pyarrow.csv.write_csv(TABLE, F)",
+    "pyarrow.feather.write_feather(TABLE, F)",
+    "TABLE.to_pandas().to_csv(F)",
+    "TABLE.to_pandas().to_parquet(F)",
+    "subprocess.run(['rm', '-r', D], check=True)",
+    "subprocess.check_call(f'cd . && rm {D}/*', shell=True)",
+    "os.system(f'echo new > {F}')",
+]
+
+
+def snapshot():
+    return {str(path): path.is_file() and path.read_bytes() for path in Path("out").rglob("*")}
+
+
+def each_tried(calls):
+    """Every call is made, whatever became of the one before."""
+    return "".join(
+        f"try:\n    {call}\nexcept Exception as error:\n    print({number}, repr(error))\n"
+        for number, call in enumerate(calls)
+    )
+
+
+def assert_guarded(shop, calls, state, prepare=""):
+    """Returns the state after a passing run."""
+    shop.job(IMPORTS + prepare + each_tried(calls) + RUN)
+    before = state()
+    checked = shop.launch("--check-only")
+    assert (checked.returncode, checked.stdout, state()) == (0, "", before), checked.stderr
+    skipped = [each for each in shop.result["warnings"] if each["type"] == "SKIPPED_DRIVER_WRITE"]
+    assert len({each["line"] for each in skipped if each["file"] == "job.py"}) >= len(calls)
+    refused = shop.launch(env=WRONG)
+    assert (refused.returncode, state()) == (80, before), refused.stderr
+    assert refused.stdout.count("ContractViolation") == len(calls), refused.stdout
+    Path("starts").unlink()
+    passed = shop.launch()
+    assert (passed.returncode, passed.stdout, Path("starts").read_text()) == (0, "", "x"), passed.stderr
+    return state()
+
+
+def test_local_files(shop):
+    shop.write({f"out/totals/{number}/data": "old" for number in range(len(LOCAL))})
+    calls = [f"D, F = 'out/totals/{number}', 'out/totals/{number}/data'; {call}" for number, call in enumerate(LOCAL)]
+    after = assert_guarded(shop, calls, snapshot)
+    assert [number for number in range(len(LOCAL)) if after.get(f"out/totals/{number}/data") == b"old"] == []
+    assert after["out/totals/1/data"] == b"oldnew"
+
+
+def with_output(shop, location):
+    shop.contract(outputs=[*CONTRACT["outputs"], {"name": "other", "location": location, "step": "Sales"}])
+
+
+def test_gcs(shop, gcs):  # noqa: F811
+    calls = [
+        "bucket.blob('t/0').delete()",
+        "bucket.delete_blob('t/1')",
+        "bucket.blob('t/2').upload_from_string('new')",
+        f"FileSystems.delete(['{gcs.root}/t/3'])",
+        f"file = FileSystems.create('{gcs.root}/t/4'); file.write(b'new'); file.close()",
+    ]
+    for number in range(len(calls)):
+        gcs.put(f"t/{number}", "old")
+    with_output(shop, f"{gcs.root}/t")
+    prepare = "from google.cloud import storage\nbucket = storage.Client().bucket('lake')\nassert len(list(bucket.list_blobs())) == 5\n"
+    assert assert_guarded(shop, calls, lambda: {name: gcs.get(name) for name in gcs.names()}, prepare) == {
+        "t/2": b"new",
+        "t/4": b"new",
+    }
+
+
+def test_s3(shop, s3):  # noqa: F811
+    calls = [
+        "client.delete_object(Bucket=B, Key='t/0')",
+        "client.delete_objects(Bucket=B, Delete={'Objects': [{'Key': 't/1'}]})",
+        "client.put_object(Bucket=B, Key='t/2', Body=b'new')",
+        "boto3.resource('s3').Bucket(B).objects.filter(Prefix='t/3').delete()",
+    ]
+    for number in range(len(calls)):
+        s3.put(f"t/{number}", "old")
+    with_output(shop, f"{s3.root}/t")
+    prepare = f"import boto3\nclient, B = boto3.client('s3'), '{s3.bucket}'\nassert client.list_objects_v2(Bucket=B)['KeyCount'] == 4\n"
+    assert assert_guarded(shop, calls, lambda: {name: s3.get(name) for name in s3.names()}, prepare) == {"t/2": b"new"}
+
+
+def test_a_database(shop):
+    with sqlite3.connect("shop.db") as db:
+        db.executescript("CREATE TABLE ledger (n); INSERT INTO ledger VALUES (1), (2)")
+    with_output(shop, "sqlite://shop/ledger")
+    calls = [
+        "db.execute('DELETE FROM ledger WHERE n = 1')",
+        "db.cursor().executemany('INSERT INTO ledger VALUES (?)', [[3]])",
+        "db.executescript('UPDATE ledger SET n = n * 10')",
+    ]
+    prepare = "db = sqlite3.connect('shop.db', isolation_level=None)\nassert db.execute('SELECT COUNT(*) FROM ledger').fetchone() == (2,)\n"
+    assert assert_guarded(shop, calls, lambda: db.execute("SELECT n FROM ledger").fetchall(), prepare) == [(20,), (30,)]
+
+
+@pytest.fixture
+def service():
+    """Answers as BigQuery would for a finished job, and keeps the requests that change something."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if self.command != "GET" and b"SELECT" not in body:
+                server.changes.append(self.command)
+            job = {
+                "jobReference": {"projectId": "p", "jobId": "j"},
+                "status": {"state": "DONE"},
+                "configuration": {"query": {"query": ""}},
+            }
+            table = {"tableReference": {"projectId": "p", "datasetId": "d", "tableId": "ledger"}}
+            answer = json.dumps(job | table).encode()
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(answer)))
+            self.end_headers()
+            self.wfile.write(answer)
+
+        do_POST = do_PUT = do_DELETE = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.changes, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_bigquery(shop, service):
+    with_output(shop, "p/d/ledger")
+    prepare = f"""\
+from google.auth.credentials import AnonymousCredentials
+from google.cloud import bigquery
+client = bigquery.Client("p", AnonymousCredentials(), client_options={{"api_endpoint": "{service.url}"}})
+assert client.query("SELECT 1 FROM d.ledger").job_id == "j"
+"""
+    calls = [
+        "assert client.query('DELETE FROM d.ledger WHERE TRUE').state == 'DONE'",
+        "client.query('-- rebuild\\nCREATE OR REPLACE TABLE `p.d.ledger` (n INT64)')",
+        "client.delete_table('p.d.ledger')",
+        "assert client.insert_rows_json('p.d.ledger', [{'n': 1}]) == []",
+        "client.create_table(bigquery.Table('p.d.ledger'))",
+    ]
+    assert len(assert_guarded(shop, calls, lambda: list(service.changes), prepare)) == len(calls)
+
+
+def test_cloud_tools(shop, monkeypatch):
+    shop.write(
+        {
+            f"bin/{name}": '#!/bin/sh\ncase "$*" in *ls*|*SELECT*) echo read;; *) echo "$*" >> changes;; esac\n'
+            for name in ("gsutil", "gcloud", "bq")
+        }
+        | {"changes": ""}
+    )
+    monkeypatch.setenv("PATH", str(shop.folder / "bin"), prepend=":")
+    with_output(shop, "gs://lake/ledger")
+    calls = [
+        "subprocess.run(['gsutil', '-m', 'rm', '-r', 'gs://lake/ledger/*'], check=True)",
+        "subprocess.check_output('gcloud storage cp job.py gs://lake/ledger/a', shell=True)",
+        "subprocess.run(['bq', 'rm', '-f', 'd.ledger'])",
+        "subprocess.run(['bq', 'query', '--nouse_legacy_sql', 'DELETE FROM d.ledger WHERE TRUE'])",
+    ]
+    prepare = "assert subprocess.getoutput('gsutil ls gs://lake/ledger; bq query \"SELECT 1\"') == 'read\\nread'\n"
+    assert len(assert_guarded(shop, calls, lambda: Path("changes").read_text().splitlines(), prepare)) == len(calls)
+
+
+def test_http_is_skipped_under_check_only_and_not_repeated_by_a_rehearsal(shop, service):
+    shop.write({"out/totals/old": "old"})
+    shop.job(f"""import requests, urllib.request
+print("starting", sys.stdin.read())
+assert requests.get("{service.url}").json()
+requests.post("{service.url}/hooks/s3cret", json={{}}).raise_for_status()
+urllib.request.urlopen("{service.url}", b"data").read()
+os.remove("out/totals/old")
+{RUN}requests.put("{service.url}")
+""")
+    checked = shop.launch("--check-only", input="")
+    assert (checked.returncode, service.changes, "s3cret" in checked.stderr) == (0, [], False)
+    passed = shop.launch(input="typed")
+    assert (passed.returncode, passed.stdout, service.changes) == (0, "starting typed\n", ["POST", "POST", "PUT"])
+
+
+def test_check_only_leaves_the_job_its_own_files_and_writes_no_marker(shop):
+    shop.write({"settings.json": "old", "job.log": "earlier\n"})
+    shop.job(f"""import tempfile
+logging.basicConfig(filename="job.log", force=True)
+with tempfile.TemporaryDirectory() as folder, tempfile.NamedTemporaryFile("w", dir=folder) as file:
+    logging.warning(file.name)
+for name in ("settings.json", "new.json"):
+    with open(name, "w") as file: file.write("new")
+    assert open(name).read() == "new"
+os.makedirs("out/totals")
+{RUN}open("out/totals/_SUCCESS", "w").close()
+""")
+    assert shop.launch("--check-only").returncode == 0
+    assert (Path("settings.json").read_text(), Path("new.json").read_text(), shop.written) == ("old", "new", [])
+    assert not Path(Path("job.log").read_text().split(":")[-1].strip()).parent.exists()
+
+
+def test_a_delete_before_beam_is_imported_is_guarded_too(shop):
+    shop.write({"out/totals/old": "old", "early.py": "import shutil\nshutil.rmtree('out')\nimport job\n"})
+    shop.job(RUN)
+    early = ("python", "early.py")
+    assert (shop.launch("--check-only", command=early).returncode, shop.written) == (0, ["out/totals/old"])
+    assert (shop.launch(command=early, env=WRONG).returncode, shop.written) == (80, ["out/totals/old"])
+
+
+def test_with_no_verdict_to_be_had_the_job_stops_unless_allowed(shop):
+    shop.write({"out/totals/old": "old"})
+    shop.job(f"target = input()\nos.remove(target)\n{RUN}")
+    done = shop.launch(input="out/totals/old")
+    assert (done.returncode, shop.written, "--allow-driver-writes" in done.stderr) == (81, ["out/totals/old"], True)
+    assert shop.launch("--allow-driver-writes", input="out/totals/old").returncode == 0
+    assert "out/totals/old" not in shop.written
+
+
+def test_a_later_pipelines_output_waits_for_its_own_verdict(shop):
+    shop.write({"out/b/old": "old"})
+    shop.contract(outputs=[{"name": name, "location": f"out/{name}"} for name in "ab"])
+    shop.job(f"with new_pipeline() as p:\n    sales(p) | save('out/a')\nos.remove('out/b/old')\n{RUN}")
+    assert (shop.launch("--multi-pipeline", env=WRONG).returncode, "out/b/old" in shop.written) == (80, True)
+    assert (shop.launch("--multi-pipeline", env={"TARGET": "out/b/part"}).returncode, "out/b/old" in shop.written) == (
+        0,
+        False,
+    )
+
+
+def test_nothing_is_intercepted_once_the_runner_has_the_pipeline(shop):
+    shop.job(
+        "with new_pipeline() as p:\n    sales(p) | beam.Filter(lambda r: print(type(open).__name__, type(os.remove).__name__) or True) | save()\n"
+    )
+    assert set(shop.launch().stdout.split()) == {"builtin_function_or_method"}

@@ -1,0 +1,146 @@
+"""Reports, fleets, and the check in process."""
+
+import json
+import os
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from workshop import CONTRACT, HEADER, JOB
+
+import invaract_launch
+from invaract_launch.report import ci, html, text
+from invaract_launch.report.excerpts import masked_line
+from invaract_launch.report.result import Result
+
+
+@pytest.fixture(scope="module")
+def page():
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"]).new_page()
+
+
+def refused(shop, job):
+    assert invaract_launch.check_pipeline  # importing it starts the recording of lines
+    with shop.built(job) as pipeline:
+        case, verdict = shop.judge(pipeline)
+    return Result("refused", 80, None, case.contract, verdict, (case,))
+
+
+HOSTILE = """
+rows = sales(p)
+rows | save()
+rows | "<img src=x onerror=alert(1)>&\\x01" >> beam.Map(lambda r: print(r["email"], "s3cret"))  # s3cret too
+"""
+
+
+def test_a_label_stays_text_and_a_password_stays_out(shop, page):
+    result = refused(shop, HOSTILE)
+    content = html.launch_page("a", result)
+    page.set_content(content)
+    assert (page.locator("img").count(), "s3cret" in content) == (0, False)
+    assert 'print(r["email"], "•••")' in page.locator(".finding pre").inner_text()
+    assert page.locator("svg a.bad").get_attribute("href") == "#violation-1"
+    failure = ElementTree.fromstring(ci.junit({"a": result.as_json()})).find(".//testcase[failure]")
+    assert ("<img" in failure.get("name"), failure.get("file")) == (True, "job.py")
+
+
+def test_a_large_pipeline_is_folded_and_no_boxes_overlap(shop, page):
+    result = refused(shop, """
+rows = sales(p)
+for n in range(200):
+    rows = rows | f"Step{n}" >> beam.Map(lambda r: r)
+    if n % 20 == 0:
+        rows = (rows, rows | f"Half{n}" >> beam.Filter(lambda r: r["id"])) | f"Both{n}" >> beam.Flatten()
+rows | save("out/x")
+""")  # fmt: skip
+    page.set_content(html.launch_page("a", result))
+    boxes = page.eval_on_selector_all("svg rect", "all => all.map(each => each.getBoundingClientRect())")
+    overlaps = [
+        a
+        for a in boxes
+        for b in boxes
+        if a is not b
+        and a["left"] < b["right"]
+        and b["left"] < a["right"]
+        and a["top"] < b["bottom"]
+        and b["top"] < a["bottom"]
+    ]
+    assert (20 < len(boxes) < 60, overlaps) == (True, [])
+    tree = text.refusal(result.contract, result.cases, result.verdict)
+    assert ("(shown above)" in tree, "more steps" in tree, len(tree.splitlines()) < 120) == (True, True, True)
+
+
+def test_a_line_inside_a_long_string_is_masked(shop):
+    shop.write({"a.py": 'x = f("""\npassword=s3cret""", f"{a}s3cret", "id")\n'})
+    line = masked_line(str(shop.folder), "a.py", 2, {"id"})
+    assert ("s3cret" in line, line.endswith('"id")')) == (False, True)
+
+
+def test_annotations_name_the_jobs_line(shop, capsys, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_WORKSPACE", str(shop.folder.parent))
+    ci.annotate(refused(shop, "sales(p) | save('out/100%')").as_json(), str(shop.folder))
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith(
+        f"::error file={shop.folder.name}/job.py,line=14,title=OUTPUT_LOCATION_MISMATCH::the step writes to out/100%25"
+    )
+
+
+def test_a_fleet(shop, page):
+    reader = CONTRACT | {
+        "inputs": [{"name": "a", "location": "out/totals", "schema": {"fields": [{"name": "total", "type": "string"}]}}]
+    }
+    jobs = {
+        "good": {"command": "python job.py", "contract": "contract.yaml"},
+        "reader": {"command": "python job.py", "contract": "reader.yaml"},
+        "new/one": {"command": "env TARGET=out/new python job.py"},
+        "crashes": {"command": "python -c 1/0", "contract": "contract.yaml"},
+    }
+    shop.write(
+        {
+            "etc/reader.yaml": json.dumps(reader),
+            "etc/job.py": HEADER + JOB,
+            "etc/p.yaml": yaml.safe_dump({"locked": ["check_only"], "jobs": jobs}),
+        }
+    )
+    os.rename("contract.yaml", "etc/contract.yaml")
+    done = shop.run(
+        *"invaract-launch fleet --config etc/p.yaml --draft-dir drafts --report f.html --report f.xml".split()
+    )
+    assert (done.returncode, list(shop.folder.glob("**/out")), os.listdir("drafts")) == (80, [], ["new%2Fone.yaml"])
+    assert "ZeroDivisionError" in done.stdout
+    assert "good writes out/totals, which reader reads as 'a', but 'total' is long, not string" in done.stdout
+    assert "good, reader each overwrite out/totals" in done.stdout
+    assert ElementTree.parse("f.xml").getroot().attrib.items() >= {"failures": "1", "errors": "1"}.items()
+    page.goto((shop.folder / "f.html").as_uri())
+    page.fill("#words", "missing_input")
+    assert page.locator("tr[data-outcome]:visible td:first-child").all_inner_texts() == ["reader"]
+
+
+def test_a_job_that_hangs_does_not_stop_the_fleet(shop):
+    shop.write(
+        {
+            "p.yaml": "defaults: {contract: contract.yaml, allow_no_pipeline: true}\njobs: {a: {command: sleep 100}, b: {command: 'true'}}"
+        }
+    )
+    done = shop.run(*"invaract-launch fleet --config p.yaml --timeout 3 --parallel 1 --result all.json".split())
+    assert (done.returncode, "did not finish within 3 seconds" in done.stdout) == (81, True)
+    assert json.loads((shop.folder / "all.json").read_text())["jobs"]["b"]["exit_code"] == 0
+
+
+def test_check_pipeline(shop):
+    with shop.built("rows = sales(p)\nrows | save()\nrows | 'Show' >> beam.Map(print)") as pipeline:
+        verdict = invaract_launch.check_pipeline(pipeline, shop.folder / "contract.yaml")
+        with pytest.raises(invaract_launch.ContractViolation, match="How to correct it"):
+            verdict.raise_for_violations()
+        assert invaract_launch.check_pipeline(pipeline, "contract.yaml", trusted_steps=["Show"]).violations == ()
+        with pytest.raises(invaract_launch.CheckNotRun, match="did you mean 'trusted_steps'"):
+            invaract_launch.check_pipeline(pipeline, "contract.yaml", trusted_step="Show")
+    assert ([each.step for each in verdict.violations], shop.written) == (["Show"], [])
