@@ -155,12 +155,12 @@ def prefixes(member: tuple[Any, ...]) -> list[tuple[Any, ...]]:
 
 def renamed(value: Value, rename: Callable[[tuple[Any, ...]], tuple[Any, ...]]) -> Value:
     """The value with every family's members renamed."""
+    if type(value) is Data:  # a plain column too, or each round of a loop would add another copy of it
+        identity = rename(value.identity)
+        return value if identity == value.identity else value._replace(identity=identity)
     value = remapped(value, lambda inner: renamed(inner, rename))
     if not is_cell(value):
         return value
-    if type(value) is Data:
-        identity = rename(value.identity)
-        return value if identity == value.identity else value._replace(identity=identity)
     if type(value) is Row and (bases := tuple(renamed(base, rename) for base in value.bases)) != value.bases:
         value = value._replace(bases=bases)
     family = frozenset(map(rename, value.family))

@@ -17,6 +17,7 @@ from invaract_launch.analysis.values import (
     Data,
     Items,
     Named,
+    Opaque,
     Ref,
     Row,
     Value,
@@ -74,6 +75,8 @@ def set_item(m: Machine, holder: Value, key: Value, value: Value) -> None:
     if type(holder) is not Ref:
         raise m.throw()
     cell = m.open(holder)
+    if type(cell) is Opaque:
+        m.may_raise(holder, key)
     if type(cell) is Items or type_of(cell) == "array":
         _set_in_list(m, holder, key, value)
     elif value is not None:

@@ -236,7 +236,9 @@ class Joiner:
 
 def _is_exact(value: Value) -> bool:
     """Whether it stands for one value in any one run."""
-    return type(value) in (Const, Named, Closure) or (type(value) is Data and OTHERS not in value.identity)
+    if type(value) is Data:  # but not an array's item, or a copy from some round of a loop
+        return OTHERS not in value.identity and value.identity[0] >= 0
+    return type(value) in (Const, Named, Closure)
 
 
 def _is_same_choice(a: Value, b: Value) -> bool:

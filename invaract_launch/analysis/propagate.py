@@ -25,6 +25,7 @@ from invaract_launch.analysis.values import (
     Opaque,
     deps_of,
     families_in,
+    incidental,
     through,
 )
 from invaract_launch.plan import POST, UNKNOWN, WRITE, Briefing, Column, Effect, Gap, Site
@@ -106,7 +107,8 @@ def unknown_step(m: Machine, inputs: Inputs, gap: Gap, may_act: bool = True) -> 
         if len(inputs.main) == 1
         else paired(flows, Opaque(gap))._replace(is_data=not flows or any(flow.is_data for flow in flows))
     )
-    return {ANY_TAG: together.obscured(gap, deps)}
+    # It may also drop or repeat elements, by anything that it was given.
+    return {ANY_TAG: together.obscured(gap, deps)._replace(steering=together.steering | incidental(deps))}
 
 
 class _Sharing:
