@@ -84,7 +84,7 @@ class Configuration:
 
     def load(self, publishes: bool = True) -> None:
         """Raises ConfigurationError, unless the settings say that nothing may stop the job."""
-        problems = []
+        problems: list[str] = []
         for step in (self._load_sinks, self._load_lineage) * publishes + (self._load_contract,):
             try:
                 step()

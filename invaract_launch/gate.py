@@ -147,8 +147,10 @@ class Gate:
         if code == 0 and not has_beam and self.beam_loads == self._loads_before_rehearsal:
             return Answer(RUN, "not a Beam job")
         return self.not_checked(
-            f"{call} at {where(site, os.getcwd())} would change the output '{min(self.rehearsals.at_stake)}' before there is a "
-            "verdict, and a check-only rehearsal of the job gave none (it has no stdin). Run it with --check-only to see "
+            f"{call} at {where(site, os.getcwd())} would change the output "
+            f"'{min(self.rehearsals.at_stake)}' before there is a "
+            "verdict, and a check-only rehearsal of the job gave none (it has "
+            "no stdin). Run it with --check-only to see "
             "why, or pass --allow-driver-writes to let such calls go ahead unchecked"
         )
 
@@ -177,7 +179,8 @@ class Gate:
             outcome = "inferred" if settings.is_drafting else "warned" if verdict.violations else "passed"
             if settings.check_only and code > 0 and not overall.violations:
                 notices.append(
-                    f"the job exited {code} after its check; under --check-only its output does not exist, so that is ignored"
+                    f"the job exited {code} after its check; under --check-only its "
+                    "output does not exist, so that is ignored"
                 )
                 code = 0
         self.reporter.notify([*map(text.one_line, self._skipped), *notices])
@@ -187,7 +190,10 @@ class Gate:
     def _never_run(self, cwd: str) -> str | None:
         sites = [where(site, cwd) for key, built in self._built.items() for site in built[self._submitted[key] :]]
         return (
-            f"the pipeline built at {', '.join(dict.fromkeys(sites))} was never run; use it in a `with` block, or call run()"
+            (
+                f"the pipeline built at {', '.join(dict.fromkeys(sites))} was never "
+                "run; use it in a `with` block, or call run()"
+            )
             if sites
             else None
         )

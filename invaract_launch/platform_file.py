@@ -121,5 +121,7 @@ def _waiver(section: Section) -> Waiver:
         section.error("type", f"unknown violation type '{code}'{suggestion(code, CODES)}")
     if until and until < datetime.date.today():
         section.warn("until", f"this waiver expired on {until}")
-    narrowed = map(section.text, ("step", "location", "column"))
-    return Waiver(code, section.required("reason"), until, *narrowed, f"{section.reader.name}:{section.line}")  # type: ignore[call-arg]
+    step, location, column = map(section.text, ("step", "location", "column"))
+    return Waiver(
+        code, section.required("reason"), until, step, location, column, f"{section.reader.name}:{section.line}"
+    )

@@ -40,7 +40,10 @@ def conflicts(results: Mapping[str, Json], contracts: Mapping[str, Contract], fo
         for wanted, _ in inputs.find(write["location"], FILE if is_file else TABLE, write["format"]):
             write["dataset"] = wanted.location  # so that the fleet's picture joins the two jobs
             if wanted.description != job and (problems := list(_shortfalls(write, wanted))):
-                yield f"{job} writes {write['location']}, which {wanted.description} reads as '{wanted.name}', but {'; '.join(problems)}"
+                yield (
+                    f"{job} writes {write['location']}, which {wanted.description} reads "
+                    f"as '{wanted.name}', but {'; '.join(problems)}"
+                )
     for location, jobs in overwriters.items():
         if len(jobs) > 1:
             names = ", ".join(itertools.islice(jobs, 10)) + f" and {len(jobs) - 10} more" * (len(jobs) > 10)

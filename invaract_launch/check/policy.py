@@ -116,16 +116,18 @@ def judge_policies(contract: Contract, layers: Iterable[Policy]) -> Verdict:
         unchecked += [
             Finding(CODE, each.message, file=each.file, line=each.line) for each in policy.warnings if each.ignored
         ]
-        for rule, (dataset, duty) in (
-            (rule, breach) for rule in policy.rules for breach in _breaches(contract, rule, policy)
-        ):
+        breaches = [(rule, *breach) for rule in policy.rules for breach in _breaches(contract, rule, policy)]
+        for rule, dataset, duty in breaches:
             if duty is None:
                 continue
             subject, key = f"'{dataset.name}'" if dataset else "the contract", (contract.id, rule.id)
             expired = policy.exemptions.get(key)
             is_exempt = key in policy.exemptions and not expired
             note = "; it is exempt" if is_exempt else f"; its exemption expired on {expired}" if expired else ""
-            message = f"the policy {rule.id}{f' ({rule.description})' if rule.description else ''} says that {subject} must {duty}{note}"
+            message = (
+                f"the policy {rule.id}{f' ({rule.description})' if rule.description else ''} "
+                f"says that {subject} must {duty}{note}"
+            )
             remedy = f"Change the contract, or have {contract.id} exempted from {rule.id} in the policy."
             finding = Finding(
                 CODE,

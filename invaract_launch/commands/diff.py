@@ -30,7 +30,8 @@ def run(arguments: list[str]) -> int:
     level = found[0].level if found else PATCH
     if bump(old, new) >= level:
         print(
-            f"{old.reference} to {new.reference} is enough for {f'a {LEVELS[level]} change' if found else 'this: nothing breaks or is added'}"
+            f"{old.reference} to {new.reference} is enough for "
+            f"{f'a {LEVELS[level]} change' if found else 'this: nothing breaks or is added'}"
         )
         return 0
     major, minor, _ = old.version

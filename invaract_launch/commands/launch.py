@@ -98,11 +98,8 @@ def _result_flag(arguments: list[str]) -> dict[str, str]:
         (at for at in range(1, len(words)) if not (words[at].startswith("-") or words[at - 1].startswith("-"))),
         len(words),
     )
-    return {
-        "result": after
-        for word, after in zip(words[:own], words[1:own])
-        if word == "--result" and words[0].startswith("-")
-    }
+    paths = [after for word, after in zip(words[:own], words[1:own]) if word == "--result"]
+    return {"result": paths[-1]} if paths and words[0].startswith("-") else {}
 
 
 def _clear_outputs(configuration: Configuration) -> None:

@@ -60,7 +60,7 @@ def contract_from(
         standard().contract(reader)
         if is_odcs(reader)
         else read_contract(reader, lambda entry: standard().dataset(entry))
-    )  # type: ignore[no-any-return]
+    )
 
 
 def resolve_references(contract: Contract, sources: Sources) -> Contract:

@@ -20,7 +20,8 @@ _SERVER_KEYS = tuple(
     "server type environment path location format endpointUrl project dataset host port database schema account".split()
 )
 _ELEMENT_KEYS = tuple(
-    "id name physicalName logicalType physicalType logicalTypeOptions properties items required classification tags quality "
+    "id name physicalName logicalType physicalType logicalTypeOptions properties "
+    "items required classification tags quality "
     "enum unique primaryKey relationships partitioned description examples".split()
 )
 _TIMESTAMPS = "timestamp_ntz|timestamp"
@@ -148,7 +149,8 @@ def _top(reader: Reader) -> Section:
         "v3"
     ):
         raise ConfigurationError(
-            f"{reader.name}:{top.line_of('apiVersion')}: not ODCS 3.x, which has 'kind: DataContract' and 'apiVersion: v3.x.y'"
+            f"{reader.name}:{top.line_of('apiVersion')}: not ODCS 3.x, which has "
+            "'kind: DataContract' and 'apiVersion: v3.x.y'"
         )
     return top
 
@@ -183,10 +185,8 @@ def _home(server: Section, kind: str, stored: str, name: str, needed: bool) -> t
         host = ":".join(filter(None, [value("host"), value("port")]))
         return f"{'mysql' if kind == 'mysql' else 'postgresql'}://{host}/{value('database')}/{stored}", "jdbc"
     if kind == "snowflake":
-        return (
-            f"snowflake://{value('host') or value('account') + '.snowflakecomputing.com'}/{value('database')}/{value('schema')}/{stored}",
-            kind,
-        )
+        host = value("host") or f"{value('account')}.snowflakecomputing.com"
+        return f"snowflake://{host}/{value('database')}/{value('schema')}/{stored}", kind
     return "", None
 
 

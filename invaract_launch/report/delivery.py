@@ -70,7 +70,7 @@ def deliver(events: Sequence[Event], routes: Sequence[Route], log: Log) -> None:
             if time.monotonic() < deadline:
                 outcome[index] = _attempts(route, route.send or (lambda each: log.info(as_line(each))), event, deadline)
 
-    run_within(seconds, [lambda each=each: drain(*each) for each in zip(routes, queues, outcomes)])  # type: ignore[misc]
+    run_within(seconds, [lambda each=each: drain(*each) for each in zip(routes, queues, outcomes)])
     for route, queue, outcome in zip(routes, queues, outcomes):
         for index, event in enumerate(queue):
             if failure := outcome.get(index, f"no answer within {seconds:g} seconds"):

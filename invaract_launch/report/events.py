@@ -122,10 +122,10 @@ class Events:
         else:
             lenient = [each for each in verdict.warnings if each.type == "ORG_POLICY_VIOLATION"]
             events = [self._validation("PASSED", lenient)] if lenient else []
-            for at, location in [(each.write.step, each.write.location) for each in case.targets] or [(None, None)]:
-                label = at is not None and case.plan.steps[at].label
+            writes: list[Any] = [(case.plan.steps[each.write.step].label, each.write.location) for each in case.targets]
+            for label, location in writes or [(None, None)]:
                 own = [each for each in verdict.unchecked if each.step in (label, None)]
-                events.append(self._validation("PASSED", (), own, writeLocation=location, writeStep=label or None))
+                events.append(self._validation("PASSED", (), own, writeLocation=location, writeStep=label))
         deliver(events, self.routes, self.log)
 
     def _inferences(self, drafts: Drafts, case: Case) -> list[Event]:

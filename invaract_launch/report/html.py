@@ -161,14 +161,13 @@ def fleet_page(results: Mapping[str, dict[str, Any]], conflicts: Sequence[str], 
     boxes: dict[Any, Box] = {}
     arrows = []
     styles = {"refused": "bad", "not_checked": "warn", "warned": "warn"}
-    shown = set()
+    shown: set[str] = set()
     for number, (job, result) in enumerate(results.items()):
         boxes[number] = Box(
             job, result["outcome"].replace("_", " "), styles.get(result["outcome"], "good"), f"job-{number}"
         )
-        for side, end in (
-            (side, end) for pipeline in result["pipelines"] for side in ("reads", "writes") for end in pipeline[side]
-        ):
+        ends = ((side, end) for each in result["pipelines"] for side in ("reads", "writes") for end in each[side])
+        for side, end in ends:
             shown.update(each["name"] for each in end["columns"] or ())
             if dataset := end.get("dataset") or end["location"]:
                 boxes[dataset] = Box(dataset, end["format"] or "", "end")

@@ -146,7 +146,7 @@ class Lineage:
             or os.environ.get("OPENLINEAGE_NAMESPACE")
             or "default"
         )
-        own = {
+        own: dict[str, Any] = {
             "mode": "dryRun" if settings.is_drafting else "enforce",
             "checkOnly": settings.check_only,
             "invaractRunId": self.run_id,
@@ -194,7 +194,7 @@ class Lineage:
             traced = [each for each in write["columns"] or () if each["sources"]][
                 : int(self.given.number("columnLineage.maxFields", 1000))
             ]
-            fields = {
+            fields: Any = {
                 column["name"]: {
                     "inputFields": [
                         {
@@ -277,12 +277,11 @@ class Lineage:
 
     def ended(self, result: Result, settings: Settings) -> None:
         case, failed = result.cases[-1] if result.cases else None, bool(result.code)
-        is_refused = result.outcome == "refused" and result.contract
         message = (
             text.summary(result.contract, result.verdict)
-            if is_refused
+            if result.outcome == "refused" and result.contract
             else result.reason or f"the job exited {result.exit_code}"
-        )  # type: ignore[arg-type]
+        )
         totals = {
             "outcome": result.outcome,
             "violations": len(result.verdict.violations),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable
+from typing import Any
 
 from invaract_launch.contract.files import read_properties
 from invaract_launch.errors import ConfigurationError
@@ -144,7 +145,7 @@ def _kafka(properties: Properties) -> list[Route]:
         (f"sasl.{key}", value)
         for key, value in re.findall(r'(username|password)="([^"]*)"', properties.get("sasl.jaas.config", ""))
     )
-    producers = []
+    producers: list[Any] = []
 
     def send(event: Event) -> None:
         import confluent_kafka
@@ -205,7 +206,8 @@ def _routes(name: str, properties: Properties) -> list[Route]:
     point = next((each for each in points if name in (each.name, each.value, each.value.replace(":", "."))), None)
     if point is None:
         raise ConfigurationError(
-            f"the sink '{name}' is neither built in nor an entry point of {ENTRY_POINTS}{suggestion(name.rpartition('.')[2], _SINKS)}"
+            f"the sink '{name}' is neither built in nor an entry point of "
+            f"{ENTRY_POINTS}{suggestion(name.rpartition('.')[2], _SINKS)}"
         )
     try:
         return [Route(f"the sink {name}", point.load()(dict(properties)).publish)]

@@ -7,17 +7,17 @@ import os
 import sys
 
 
-def arm(path):
+def arm(path):  # type: (str) -> None
     with open(path) as file:
         exec(compile(file.read(), path, "exec"), {"__file__": path, "__name__": "invaract_bootstrap"})
 
 
-def put_on_path(entry):
+def put_on_path(entry):  # type: (str) -> None
     if sys.path[:1] == [""]:  # there is none under -I or -P
         sys.path[0] = entry
 
 
-def is_archive_or_folder(path):
+def is_archive_or_folder(path):  # type: (str) -> bool
     if os.path.isdir(path):
         return True
     import zipimport
@@ -28,7 +28,7 @@ def is_archive_or_folder(path):
         return False
 
 
-def run_script(path, namespace):
+def run_script(path, namespace):  # type: (str, dict[str, object]) -> None
     try:
         with open(path, "rb") as file:
             source = file.read()
@@ -45,7 +45,7 @@ def run_script(path, namespace):
     exec(compile(source, path, "exec", 0, True), namespace)
 
 
-def resume(original, count):
+def resume(original, count):  # type: (list[str], int) -> None
     rest, namespace = sys.argv[1:], vars(sys.modules["__main__"])
     if hasattr(sys, "orig_argv"):
         sys.orig_argv[:] = original + rest[count:]
@@ -58,12 +58,12 @@ def resume(original, count):
         import runpy
 
         put_on_path(os.getcwd())
-        runpy._run_module_as_main(rest[1])
+        runpy._run_module_as_main(rest[1])  # type: ignore[attr-defined]
     elif is_archive_or_folder(rest[0]):
         import runpy
 
         sys.path[: sys.path[:1] == [""]] = [os.path.abspath(rest[0])]
-        runpy._run_module_as_main("__main__", False)
+        runpy._run_module_as_main("__main__", False)  # type: ignore[attr-defined]
     else:
         run_script(rest[0], namespace)
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import _socket  # `socket` itself takes several milliseconds to import, and the job is waiting to start
 import contextlib
+import errno
 import os
+import stat
+import time
 
 _LONGEST_PATH = 103  # on macOS; Linux allows 107
 
@@ -29,11 +32,31 @@ class Channel:
         self.socket.bind(self.address)
         self.socket.listen(512)
 
+    def remove_stale_neighbours(self) -> None:
+        """Those of launchers that were killed together with their witnesses. Nothing listens on them."""
+        import glob
+
+        for address in glob.glob(f"{glob.escape(os.path.dirname(self.folder))}/invaract-launch-*-*/*"):
+            with contextlib.closing(_socket.socket(_socket.AF_UNIX)) as probe, contextlib.suppress(OSError):
+                probe.setblocking(False)
+                # One that is new may be bound and not yet listening.
+                found = os.lstat(address)
+                if (
+                    stat.S_ISSOCK(found.st_mode)
+                    and time.time() - found.st_mtime > 1
+                    and probe.connect_ex(address) == errno.ECONNREFUSED
+                ):
+                    _remove(address)
+
     @property
     def is_lost(self) -> bool:
         return not os.path.exists(self.address)
 
     def remove(self) -> None:
-        for remove, path in ((os.remove, self.address), (os.rmdir, self.folder)):
-            with contextlib.suppress(OSError):
-                remove(path)
+        _remove(self.address)
+
+
+def _remove(address: str) -> None:
+    for remove, path in ((os.remove, address), (os.rmdir, os.path.dirname(address))):
+        with contextlib.suppress(OSError):
+            remove(path)

@@ -41,6 +41,7 @@ def supervise(job: Job, channel: Channel, judge: Judge, advisory: bool, may_run_
         if IS_LINUX:
             watcher.start()
     try:
+        channel.remove_stale_neighbours()
         code = job.wait()
         job.witness.dismiss()
         if code == 0 and not judge.has_verdict:

@@ -65,7 +65,8 @@ class Watcher(threading.Thread):
             return
         program, is_killed = process.exe(), self.may_kill and not parent
         self.report(
-            f"process {process.pid} ({program}) loaded Beam without the hook{', and was stopped' * is_killed}. Something on the "
+            f"process {process.pid} ({program}) loaded Beam without the "
+            f"hook{', and was stopped' * is_killed}. Something on the "
             f"way to it replaced PYTHONPATH, cleared the environment or passed -I, -E or -S. Keep PYTHONPATH (as in "
             f'PYTHONPATH="$PYTHONPATH:src"), or run once: invaract-launch install-hook --python {process.cmdline()[0]}'
         )

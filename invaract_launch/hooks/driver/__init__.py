@@ -68,7 +68,9 @@ INTERCEPTED = {
     "aiohttp.client": {"ClientSession._request": "web.asynchronous"},
     "smtplib": {"SMTP.sendmail": "web.mail"},
     "grpc._channel": {
-        "_UnaryUnaryMultiCallable.__call__ _UnaryUnaryMultiCallable.with_call _UnaryStreamMultiCallable.__call__": "web.grpc_call"
+        (
+            "_UnaryUnaryMultiCallable.__call__ _UnaryUnaryMultiCallable.with_call _UnaryStreamMultiCallable.__call__"
+        ): "web.grpc_call"
     },
 }
 

@@ -41,7 +41,8 @@ def _guarded(base: type, library: str, file: str | None) -> type:
     def cursor(self: Any, *args: Any, **kwargs: Any) -> Any:
         keyword = "factory" if library == "sqlite3" else "cursor_factory"
         with contextlib.closing(base.cursor(self, *args, **kwargs)) as plain:  # type: ignore[attr-defined]
-            kwargs[keyword] = _guarded(type(plain), library, file)
+            kind: Any = type(plain)
+        kwargs[keyword] = _guarded(kind, library, file)
         return base.cursor(self, *args[: library != "sqlite3"], **kwargs)  # type: ignore[attr-defined]
 
     members = {name: guarding(name) for name in _STATEMENTS if hasattr(base, name)}

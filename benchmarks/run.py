@@ -1,0 +1,207 @@
+"""Measures everything that docs/performance.md reports: python benchmarks/run.py [SECTION...]
+
+Run it on a quiet machine. Set DATACONTRACT to datacontract-cli's command to compare `lint` with it.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import yaml
+
+ROOT = Path(__file__).resolve().parent.parent
+LAUNCH = ["invaract-launch", "--quiet", "--contract", "contract.yaml"]
+# The runner only notes when it is reached, so the job's stamps show what a wrapper adds at each point.
+JOB = """\
+import time; started = time.time()
+import json, os, sys
+import apache_beam as beam, pyarrow as pa
+from apache_beam.runners.runner import PipelineResult, PipelineRunner
+class Stopwatch(PipelineRunner):
+    def is_fnapi_compatible(self): return True
+    def run_pipeline(self, pipeline, options):
+        self.reached = time.time()
+        return PipelineResult("DONE")
+def build(steps, columns, outputs, rejoins=0):
+    p = beam.Pipeline(Stopwatch())
+    rows = p | beam.io.ReadFromParquet("in/*.parquet")
+    for n in range(steps):
+        rows = rows | f"Step{n}" >> beam.Map(lambda r, n=n: {**r, "c1": (r["c1"] or 0) + n})
+    for n in range(rejoins):
+        half = rows | f"Half{n}" >> beam.Map(lambda r, key=f"c{n % columns}": {**r, key: r[key] + r["c0"]})
+        rows = (half, rows | f"Other{n}" >> beam.Filter(lambda r: r["c0"])) | f"Both{n}" >> beam.Flatten()
+    schema = pa.schema([(f"c{n}", pa.int64()) for n in range(columns)])
+    for n in range(outputs):
+        rows | f"Write{n}" >> beam.io.WriteToParquet(f"out/{n}", schema)
+    return p
+if __name__ == "__main__":
+    building = time.time()
+    p = build(*map(int, sys.argv[1:5]))
+    called = time.time()
+    p.run()
+    print(json.dumps([started, called - building, p.runner.reached - called if hasattr(p.runner, "reached") else 0, time.time()]), flush=True)
+    time.sleep(float(os.environ.get("LINGER", 0)))
+    os._exit(0)
+"""
+
+
+def prepare(columns=2, outputs=1):
+    Path("in").mkdir(exist_ok=True)
+    pq.write_table(pa.table({f"c{n}": [1] for n in range(columns)}), "in/1.parquet")
+    schema = {"fields": [{"name": f"c{n}", "type": "long"} for n in range(columns)]}
+    contract = {"id": "bench", "version": "1.0.0", "inputs": [{"name": "in", "location": "in", "schema": schema}]}
+    contract["outputs"] = [{"name": f"o{n}", "location": f"out/{n}", "schema": schema} for n in range(outputs)]
+    Path("contract.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(contract)), default_flow_style=None))
+    Path("job.py").write_text(JOB)
+
+
+def timed(*command):
+    began = time.time()
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{command} exited {done.returncode}: {done.stdout[-300:]}{done.stderr[-300:]}")
+    return began, time.time(), done.stdout
+
+
+def stamps(*command):
+    """Milliseconds before the job starts, in run(), at exit, building, and in all."""
+    began, ended, printed = timed(*command)
+    started, building, in_run, last = json.loads(printed)
+    return [1000 * each for each in (started - began, in_run, ended - last, building, ended - began)]
+
+
+def medians(commands, rounds):
+    """The commands take turns, so that a slow spell hits them alike. The first round fills the caches."""
+    results = [{name: stamps(*command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
+    return {name: [statistics.median(each) for each in zip(*(one[name] for one in results))] for name in commands}
+
+
+def milliseconds(*command):
+    return 1000 * statistics.median([ended - began for began, ended, _ in (timed(*command) for _ in range(4))][1:])
+
+
+def overhead():
+    prepare()
+    Path("policy.yaml").write_text("version: 1\npolicies: [{id: a, type: field_naming_convention, pattern: 'c.*'}]")
+    Path("notify.properties").write_text(
+        "sink.enabled=true\nsink.class=FileNotificationSink\nsink.property.path=events"
+    )
+    job = ["python", "job.py", "10", "2", "1"]
+    governed = [*LAUNCH, "--org-policy", "policy.yaml", "--notify-config", "notify.properties", *job]
+    found = medians(
+        {
+            "bare": job,
+            "peer": ["opentelemetry-instrument", *job],
+            "ours": [*LAUNCH, *job],
+            "ours, policy and sink": governed,
+        },
+        11,
+    )
+    for name, times in found.items():
+        start, in_run, at_exit, _, whole = (each - bare for each, bare in zip(times, found["bare"]))
+        print(
+            f"{name}: adds {start + in_run + at_exit:.0f} ms (start {start:.0f}, run() {in_run:.0f}, exit {at_exit:.0f}); whole {times[4]:.0f} ms ({whole:+.0f})"
+        )
+
+
+def scale():
+    sizes = [
+        (10, 10, 1, 0),
+        (1000, 10, 1, 0),
+        (5000, 10, 1, 0),
+        (10, 500, 1, 0),
+        (10, 5000, 1, 0),
+        (10, 10, 200, 0),
+        (0, 500, 1, 25),
+        (0, 500, 1, 50),
+    ]
+    for size in sizes:
+        prepare(*size[1:3])
+        job = ["python", "job.py", *map(str, size)]
+        found = medians({"bare": job, "ours": [*LAUNCH, *job]}, 1 if size[0] > 1000 else 3)
+        check, building = found["ours"][1] - found["bare"][1], found["bare"][3]
+        print(
+            "{} steps, {} columns, {} outputs, {} rejoins:".format(*size),
+            f"check {check:.0f} ms, building {building:.0f} ms, {check / building:.0%}",
+        )
+
+
+def interfaces():
+    in_process = (
+        "import job, sys, time; from invaract_launch import check_pipeline; p = job.build(*map(int, sys.argv[1:])); "
+        "t = time.time(); check_pipeline(p, 'contract.yaml').raise_for_violations(); print(time.time() - t)"
+    )
+    for size in [(10, 10, 1), (1000, 100, 20)]:
+        prepare(*size[1:])
+        job = ["python", "job.py", *map(str, size)]
+        found = medians(
+            {"draft": [*LAUNCH, "--infer", *job], "reports": [*LAUNCH, "--report=r.html", "--report=r.xml", *job]}, 2
+        )
+        print(
+            "{} steps, {} columns, {} outputs:".format(*size),
+            f"lint {milliseconds('invaract-launch', 'lint', 'contract.yaml'):.0f} ms,",
+            f"diff {milliseconds('invaract-launch', 'diff', 'contract.yaml', 'contract.yaml'):.0f} ms,",
+            f"draft {found['draft'][1]:.0f} ms, reports {found['reports'][2]:.0f} ms,",
+            f"check_pipeline {1000 * float(timed('python', '-c', in_process, *job[2:])[2]):.0f} ms",
+        )
+    if peer := os.environ.get("DATACONTRACT"):
+        odcs = str(ROOT / "configs/contracts/report.odcs.yaml")
+        print(
+            f"lint of an ODCS file: ours {milliseconds('invaract-launch', 'lint', odcs):.0f} ms, datacontract {milliseconds(peer, 'lint', odcs):.0f} ms"
+        )
+
+
+def footprint(seconds=30):
+    prepare()
+    with psutil.Popen(
+        [*LAUNCH, "python", "job.py", "10", "2", "1"],
+        env={**os.environ, "LINGER": str(seconds + 3)},
+        stdout=subprocess.PIPE,
+    ) as launcher:
+        launcher.stdout.readline()
+        time.sleep(1)
+        before = sum(launcher.cpu_times()[:2])
+        time.sleep(seconds)
+        (witness,) = (each for each in launcher.children() if "witness" in each.name())
+        print(
+            f"launcher {launcher.memory_info().rss / 1e6:.0f} MB, witness {witness.memory_info().rss / 1e6:.0f} MB,",
+            f"{(sum(launcher.cpu_times()[:2]) - before) / seconds:.2%} of a core while the job runs",
+        )
+
+
+def fleet(count=200):
+    prepare()
+    jobs = {f"job-{n}": {"command": "python job.py 10 2 1"} for n in range(count)}
+    Path("fleet.yaml").write_text(yaml.safe_dump({"defaults": {"contract": "contract.yaml"}, "jobs": jobs}))
+    began, ended, _ = timed("sh", "-c", f"seq {count} | xargs -P {os.cpu_count()} -I _ python job.py 10 2 1")
+    with psutil.Popen(
+        ["invaract-launch", "fleet", "--config", "fleet.yaml", "--report", "fleet.html"], stdout=subprocess.DEVNULL
+    ) as process:
+        started, sizes = time.time(), []
+        while process.poll() is None:
+            sizes.append(process.memory_info().rss / 1e6)
+            time.sleep(0.5)
+    seconds = time.time() - started
+    print(
+        f"{count} jobs: {seconds:.0f} s, bare {ended - began:.0f} s, {seconds / (ended - began):.2f} times; memory {sizes[4]:.0f} MB early, {max(sizes):.0f} MB at most"
+    )
+
+
+if __name__ == "__main__":
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ.update({f"OTEL_{each}_EXPORTER": "none" for each in ("TRACES", "METRICS", "LOGS")})
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for section in (overhead, scale, interfaces, footprint, fleet):
+            if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                print(f"\n# {section.__name__}", flush=True)
+                section()

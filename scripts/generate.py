@@ -1,0 +1,138 @@
+"""Writes what is derived from the code: the JSON Schemas, and the table in docs/settings.md."""
+
+import json
+import re
+from pathlib import Path
+
+from invaract_launch.codes import CODES
+from invaract_launch.contract import fields, native
+from invaract_launch.plan import Finding
+from invaract_launch.platform_file import ENTRY_SETTINGS, PLATFORM_KEYS, WAIVER_KEYS
+from invaract_launch.report.result import FORMAT_VERSION
+from invaract_launch.settings import ALWAYS, SETTINGS, SWITCH, TEXT, flag_of
+
+ROOT = Path(__file__).resolve().parent.parent
+TEXT_LIKE, FLAG, ANYTHING = {"type": ["string", "number"]}, {"type": "boolean"}, {}
+
+
+def array(items):
+    return {"type": "array", "items": items}
+
+
+def nullable(kind):
+    return {"type": [kind, "null"]}
+
+
+def suggested(values):
+    return {"type": "string", "examples": list(values)}
+
+
+def record(keys, required=(), closed=False, /, **kinds):
+    """An object with the code's own keys. One that is not described is text."""
+    assert set(kinds) <= set(keys), set(kinds) - set(keys)
+    schema = {
+        "type": "object",
+        "properties": {key: kinds.get(key, TEXT_LIKE) for key in keys},
+        "required": list(required),
+    }
+    return {**schema, "additionalProperties": False} if closed else schema
+
+
+def contract_schema():
+    names, nested = array(TEXT_LIKE), array({"$ref": "#/$defs/field"})
+    field = record(
+        fields.FIELD_KEYS, ["name", "type"], required=FLAG, nullable=FLAG, partitioned=FLAG, properties=nested, sensitivityTags=names,
+        partitionKeyPosition={"type": "integer"}, constraints=array(record(["type"], ["type"], type=suggested(fields.CONSTRAINTS))),
+    )  # fmt: skip
+    dataset = record(
+        native.DATASET_KEYS,
+        format=suggested(native.FORMATS),
+        saveMode=suggested(native.SAVE_MODES),
+        type=suggested(native.ROLES),
+        description=ANYTHING,
+        derivedFrom=names,
+        schema=record(["fields"], ["fields"], fields=nested),
+        catalog=record(native.CATALOG_KEYS, ["required"], required=FLAG, namespace=names),
+        csv=record(native.CSV_KEYS, (), True, header=FLAG),
+    ) | {"anyOf": [{"required": ["name", "location"]}, {"required": ["odcs"]}]}
+    rule = record(native.RULE_KEYS, ["type"], type=suggested(native.RULE_TYPES), columns=names, tags=names, masks=names)
+    datasets = array({"$ref": "#/$defs/dataset"})
+    top = record(
+        native.CONTRACT_KEYS, ["id", "version", "outputs"], inputs=datasets, outputs=datasets | {"minItems": 1}, rules=array(rule),
+        customRuleTypes={"type": "object"}, extensions={"type": "object"},
+    )  # fmt: skip
+    return {**top, "$defs": {"field": field, "dataset": dataset}}
+
+
+def platform_schema():
+    kinds = {SWITCH: FLAG, TEXT: TEXT_LIKE}
+    settings = {
+        name: {
+            **kinds.get(SETTINGS[name].kind, {"type": ["string", "array", "object"]}),
+            "description": SETTINGS[name].help,
+        }
+        for name in ENTRY_SETTINGS
+    }
+    waivers = array(record(WAIVER_KEYS, ["type", "reason"], True, type={"enum": list(CODES)}))
+    entry = record(
+        [*settings, "waivers", "command"], (), True, **settings, waivers=waivers, command={"type": ["array", "string"]}
+    )
+    jobs = {"type": "object", "additionalProperties": {"$ref": "#/$defs/entry"}}
+    top = record(
+        PLATFORM_KEYS, (), True, defaults={"$ref": "#/$defs/entry"}, locked=array({"enum": list(settings)}), jobs=jobs
+    )
+    return {**top, "$defs": {"entry": entry}}
+
+
+def result_schema():
+    def whole(**kinds):
+        return record(kinds, kinds, **kinds)
+
+    text, findings = nullable("string"), array({"$ref": "#/$defs/finding"})
+    finding = whole(
+        **dict.fromkeys(Finding._fields, text) | {"type": {"enum": list(CODES)}, "line": nullable("integer")}
+    )
+    column = {"name": {"type": "string"}, "type": text, "nullable": nullable("boolean")}
+    sources = nullable("array") | {"items": whole(location=text, column=text, direct=FLAG)}
+    end = {"step": {"type": "string"}, "location": text, "format": text}
+    read = whole(**end, columns=nullable("array") | {"items": whole(**column)})
+    write = whole(**end, save_mode=text, columns=nullable("array") | {"items": whole(**column, sources=sources)})
+    top = whole(
+        version={"const": FORMAT_VERSION},
+        outcome={"enum": ["passed", "refused", "warned", "inferred", "not_checked"]},
+        exit_code=nullable("integer"),
+        reason=text,
+        contract=text,
+        violations=findings,
+        warnings=findings,
+        unchecked=findings,
+        pipelines=array(whole(runner=text, reads=array(read), writes=array(write))),
+    )
+    return {**top, "$defs": {"finding": finding}}
+
+
+def settings_table():
+    from_job = {None: "", ALWAYS: "yes"}
+    rows = [
+        f"| `{f'{flag_of(name)} {each.value_name}'.strip()}` | {each.help} | {from_job.get(each.upstream, 'until the platform names a contract')} |"
+        for name, each in SETTINGS.items()
+    ]
+    return "\n".join(["| Option | Meaning | As `--invaract_*` |", "|---|---|---|", *rows]) + "\n"
+
+
+def generated():
+    """Each file's path and its content."""
+    for name, schema in (("contract", contract_schema()), ("platform", platform_schema()), ("result", result_schema())):
+        titled = {
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "title": f"invaract-launch {name} file",
+            **schema,
+        }
+        yield ROOT / f"configs/schemas/{name}.schema.json", json.dumps(titled, indent=1) + "\n"
+    page = ROOT / "docs/settings.md"
+    yield page, re.sub(r"(?m)^\| Option .*\n(\|.*\n)*", lambda _: settings_table(), page.read_text())
+
+
+if __name__ == "__main__":
+    for path, content in generated():
+        path.write_text(content)

@@ -1,0 +1,114 @@
+"""The docs' commands and examples run, and what is generated from the code is current."""
+
+import json
+import re
+import runpy
+import shutil
+import subprocess
+
+import jsonschema
+import pytest
+import yaml
+from workshop import ROOT
+
+from invaract_launch.codes import CODES
+from invaract_launch.contract.load import load_contract
+from invaract_launch.report.result import Result
+
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text())
+
+
+@pytest.fixture
+def example(tmp_path):
+    shutil.copytree(ROOT / "examples/orders", tmp_path, dirs_exist_ok=True)
+    subprocess.run(["python", "make_data.py"], cwd=tmp_path, check=True)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md"])
+def test_commands_print_what_the_page_shows(example, page):
+    sessions = [each for block in blocks(page, "console") for each in re.split(r"(?m)^\$ ", block)[1:]]
+    assert sessions
+    for command, *shown in map(str.splitlines, sessions):
+        printed = subprocess.run(
+            command, shell=True, cwd=example, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ).stdout
+        assert [line for line in shown if line not in printed] == [], printed
+
+
+def test_the_unit_test_example(example):
+    (example / "test_example.py").write_text(blocks("docs/reports.md", "python")[0])
+    done = subprocess.run(["python", "-m", "pytest", "-q"], cwd=example, capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
+
+
+RULES = [
+    (rule, *line.split("  # "))
+    for rule, lines in zip(blocks("docs/rules.md", "yaml"), blocks("docs/rules.md", "python"))
+    for line in lines.splitlines()
+]
+
+
+@pytest.mark.parametrize(
+    ("rule", "job", "outcome"), RULES, ids=[f"{rule.split()[1]} {outcome}" for rule, _, outcome in RULES]
+)
+def test_each_rules_example(shop, rule, job, outcome):
+    tagged = {"fields": [{"name": "email", "type": "string", "sensitivityTags": ["pii"]}]}
+    shop.contract(inputs=[{"name": "sales", "location": "in/sales", "schema": tagged}], rules=[yaml.safe_load(rule)])
+    with shop.built(f"sales, shops, save = sales(p), shops(p), save()\n{job}") as pipeline:
+        case, verdict = shop.judge(pipeline)
+    assert [each.type for each in verdict.violations] == [outcome] * (outcome != "passes")
+    jsonschema.validate(
+        json.loads(json.dumps(Result("passed", 0, None, case.contract, verdict, (case,)).as_json())), schema("result")
+    )
+
+
+def schema(name):
+    return json.loads((ROOT / f"configs/schemas/{name}.schema.json").read_text())
+
+
+def test_generated_files_are_current():
+    stale = [
+        path.name
+        for path, content in runpy.run_path(ROOT / "scripts/generate.py")["generated"]()
+        if path.read_text() != content
+    ]
+    assert stale == [], "run `make generated`"
+
+
+def test_the_examples_fit_their_schemas(tmp_path):
+    (tmp_path / "c.yaml").write_text(blocks("docs/contracts.md", "yaml")[0])
+    for path in (
+        tmp_path / "c.yaml",
+        ROOT / "examples/orders/contract.yaml",
+        ROOT / "configs/contracts/orders_report.yaml",
+    ):
+        jsonschema.validate(yaml.safe_load(path.read_text()), schema("contract"))
+        assert load_contract(str(path)).id == "orders_report"
+    for text in ((ROOT / "configs/platform.yaml").read_text(), blocks("docs/platform.md", "yaml")[0]):
+        jsonschema.validate(json.loads(json.dumps(yaml.safe_load(text), default=str)), schema("platform"))
+
+
+def test_every_code_is_documented_and_every_code_in_use_is_listed():
+    first_cells = "".join(re.findall(r"(?m)^\| (`.*?) \|", (ROOT / "docs/violations.md").read_text()))
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(CODES)
+    source = "".join(path.read_text() for path in ROOT.glob("invaract_launch/check/*.py"))
+    assert set(
+        re.findall(r'"((?:MISSING|OUTPUT|INPUT|RULE|UN[A-Z]+|EXTRA|ROLE|ORG|DATA|INVALID)_[A-Z_]+)"', source)
+    ) <= set(CODES)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        if anchor:
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+                for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+            ]
