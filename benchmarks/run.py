@@ -47,7 +47,8 @@ if __name__ == "__main__":
     p = build(*map(int, sys.argv[1:5]))
     called = time.time()
     p.run()
-    print(json.dumps([started, called - building, p.runner.reached - called if hasattr(p.runner, "reached") else 0, time.time()]), flush=True)
+    in_run = getattr(p.runner, "reached", called) - called
+    print(json.dumps([started, called - building, in_run, time.time()]), flush=True)
     time.sleep(float(os.environ.get("LINGER", 0)))
     os._exit(0)
 """
@@ -108,7 +109,8 @@ def overhead():
     for name, times in found.items():
         start, in_run, at_exit, _, whole = (each - bare for each, bare in zip(times, found["bare"]))
         print(
-            f"{name}: adds {start + in_run + at_exit:.0f} ms (start {start:.0f}, run() {in_run:.0f}, exit {at_exit:.0f}); whole {times[4]:.0f} ms ({whole:+.0f})"
+            f"{name}: adds {start + in_run + at_exit:.0f} ms",
+            f"(start {start:.0f}, run() {in_run:.0f}, exit {at_exit:.0f}); whole {times[4]:.0f} ms ({whole:+.0f})",
         )
 
 
@@ -155,7 +157,8 @@ def interfaces():
     if peer := os.environ.get("DATACONTRACT"):
         odcs = str(ROOT / "configs/contracts/report.odcs.yaml")
         print(
-            f"lint of an ODCS file: ours {milliseconds('invaract-launch', 'lint', odcs):.0f} ms, datacontract {milliseconds(peer, 'lint', odcs):.0f} ms"
+            f"lint of an ODCS file: ours {milliseconds('invaract-launch', 'lint', odcs):.0f} ms,",
+            f"datacontract {milliseconds(peer, 'lint', odcs):.0f} ms",
         )
 
 
@@ -191,7 +194,8 @@ def fleet(count=200):
             time.sleep(0.5)
     seconds = time.time() - started
     print(
-        f"{count} jobs: {seconds:.0f} s, bare {ended - began:.0f} s, {seconds / (ended - began):.2f} times; memory {sizes[4]:.0f} MB early, {max(sizes):.0f} MB at most"
+        f"{count} jobs: {seconds:.0f} s, bare {ended - began:.0f} s, {seconds / (ended - began):.2f} times;",
+        f"memory {sizes[4]:.0f} MB early, {max(sizes):.0f} MB at most",
     )
 
 

@@ -41,9 +41,16 @@ def record(keys, required=(), closed=False, /, **kinds):
 def contract_schema():
     names, nested = array(TEXT_LIKE), array({"$ref": "#/$defs/field"})
     field = record(
-        fields.FIELD_KEYS, ["name", "type"], required=FLAG, nullable=FLAG, partitioned=FLAG, properties=nested, sensitivityTags=names,
-        partitionKeyPosition={"type": "integer"}, constraints=array(record(["type"], ["type"], type=suggested(fields.CONSTRAINTS))),
-    )  # fmt: skip
+        fields.FIELD_KEYS,
+        ["name", "type"],
+        required=FLAG,
+        nullable=FLAG,
+        partitioned=FLAG,
+        properties=nested,
+        sensitivityTags=names,
+        partitionKeyPosition={"type": "integer"},
+        constraints=array(record(["type"], ["type"], type=suggested(fields.CONSTRAINTS))),
+    )
     dataset = record(
         native.DATASET_KEYS,
         format=suggested(native.FORMATS),
@@ -58,9 +65,14 @@ def contract_schema():
     rule = record(native.RULE_KEYS, ["type"], type=suggested(native.RULE_TYPES), columns=names, tags=names, masks=names)
     datasets = array({"$ref": "#/$defs/dataset"})
     top = record(
-        native.CONTRACT_KEYS, ["id", "version", "outputs"], inputs=datasets, outputs=datasets | {"minItems": 1}, rules=array(rule),
-        customRuleTypes={"type": "object"}, extensions={"type": "object"},
-    )  # fmt: skip
+        native.CONTRACT_KEYS,
+        ["id", "version", "outputs"],
+        inputs=datasets,
+        outputs=datasets | {"minItems": 1},
+        rules=array(rule),
+        customRuleTypes={"type": "object"},
+        extensions={"type": "object"},
+    )
     return {**top, "$defs": {"field": field, "dataset": dataset}}
 
 
@@ -114,7 +126,8 @@ def result_schema():
 def settings_table():
     from_job = {None: "", ALWAYS: "yes"}
     rows = [
-        f"| `{f'{flag_of(name)} {each.value_name}'.strip()}` | {each.help} | {from_job.get(each.upstream, 'until the platform names a contract')} |"
+        f"| `{f'{flag_of(name)} {each.value_name}'.strip()}` | {each.help} | "
+        f"{from_job.get(each.upstream, 'until the platform names a contract')} |"
         for name, each in SETTINGS.items()
     ]
     return "\n".join(["| Option | Meaning | As `--invaract_*` |", "|---|---|---|", *rows]) + "\n"
