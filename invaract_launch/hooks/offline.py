@@ -12,6 +12,8 @@ from apache_beam import pvalue
 from apache_beam.io.filebasedsource import FileBasedSource
 from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 from apache_beam.runners.runner import PipelineResult, PipelineState
+from apache_beam.transforms.core import Windowing
+from apache_beam.transforms.window import GlobalWindows
 from apache_beam.transforms.external import ExternalTransform, SchemaAwareExternalTransform
 
 # Parts of the URNs of cross-language IO whose output has no row type that later steps could need.
@@ -62,6 +64,8 @@ def _tried(urn: str, expand: Any) -> Any:
 
 def _outputs(inputs: Any, urn: str) -> Any:
     output = pvalue.PCollection(inputs.pipeline, is_bounded=not any(part in urn for part in ("kafka_r", "kinesis_r")))
+    if isinstance(inputs, pvalue.PBegin):  # there is no input to take the windowing from
+        output._windowing = Windowing(GlobalWindows())
     return {"FailedRowsWithErrors": output} if "bigquery_storage_write" in urn else output
 
 
