@@ -80,6 +80,7 @@ class Record(NamedTuple):
     steering: tuple[Origin, ...] = ()  # each may decide which rows arrive
     beside: tuple[Origin, ...] = ()  # what a message's key or attributes carry
     doubt: Gap | None = None  # code on the way that may hide a filter, grouping or join
+    is_empty: bool = False  # no path through the code sends the sink anything
 
 
 class Read(NamedTuple):

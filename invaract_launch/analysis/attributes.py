@@ -9,6 +9,7 @@ from typing import Any
 from invaract_launch.analysis import records
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.calls_table import RESULT_TYPES, is_array_call, result_type
+from invaract_launch.analysis.joins import slot_of
 from invaract_launch.analysis.live import MISSING, class_attribute, public_name
 from invaract_launch.analysis.machine import Machine
 from invaract_launch.analysis.values import (
@@ -25,6 +26,7 @@ from invaract_launch.analysis.values import (
     Tagged,
     Tuple,
     Value,
+    as_row,
     const,
     indirect,
     tainted,
@@ -89,9 +91,20 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         )
     if name in _PROPERTIES and not _is_called(m, name):
         return Scalar(RESULT_TYPES[name], m.deps(holder))
+    if records.is_record(cell) and not _is_called(m, name) and not hasattr({}, name):
+        misread(m, holder, name, f".{name}")
     if _is_called(m, name) or type_of(cell) in ("string", "binary") or kind not in (Data, Scalar):
         return _method(holder, name)
     return m.unknown(f"the attribute '{name}'", m.deps(holder))
+
+
+def misread(m: Machine, holder: Value, name: str, spelling: str) -> None:
+    """Notes a column that is asked for as an attribute of a dict, or as a key of a row object."""
+    cell = m.open(holder)
+    slot = None if type(cell) is Tuple else slot_of(as_row(cell), name)
+    is_column = name in cell.names if type(cell) is Tuple else slot and slot.presence == ALWAYS
+    if is_column and not m.is_caught:
+        m.misreads.setdefault((id(m.node), name), Misread(spelling, (name,), m.site, True))
 
 
 def _is_called(m: Machine, name: str) -> bool:
@@ -122,7 +135,11 @@ def _of_definition(m: Machine, owner: Named, name: str) -> Value:
         if isinstance(found, (staticmethod, classmethod)) and m.world.is_own(found.__func__):
             return _bound(m, found, target, None)
         if not m.world.is_own(target) and (callable(found) or hasattr(type(found), "__get__")):
-            return Named(f".{name}" if target in (str, bytes, list) else f"{owner.name}.{name}")
+            return Named(
+                f".{name}"
+                if target in (str, bytes, list, set, frozenset) and name != "maketrans"
+                else f"{owner.name}.{name}"
+            )
         if name in ("_make", "_asdict") and issubclass(target, tuple):
             return Partial(Named(f"namedtuple.{name}"), (owner,))
     elif target is not SYMBOLIC and name == "__name__":

@@ -44,6 +44,7 @@ from invaract_launch.analysis.values import (
 from invaract_launch.plan import LOG, POST, READ, UNKNOWN, WRITE, Effect, Gap, Origin
 
 TEMPORARY = Origin("\0temporary")
+_TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")
 _METHOD = "\0method"
 _NUMBERS = ("byte", "short", "integer", "long", "float", "double")
 keywords = mappings.keywords
@@ -64,6 +65,7 @@ _TEXT_METHODS = {
 def call(m: Machine, call: Call) -> Value:
     name = call.name
     if name.startswith("."):
+        call = call if call.args else call._replace(args=(m.place(call.spread),))  # as in set.union(*sets)
         return m.split(call.args[0], lambda receiver: _method(m, call._replace(args=(receiver, *call.args[1:]))))
     result = _modelled(m, call)
     if result is not None:
@@ -80,7 +82,7 @@ def call(m: Machine, call: Call) -> Value:
 
 def _modelled(m: Machine, call: Call) -> Value:
     model = MODELS.get(call.name)
-    if model is None or (call.spread and call.name not in ("zip", "max", "min", "itertools.chain", "str.format")):
+    if model is None or (call.spread and call.name not in _TAKE_ANY_NUMBER):
         return None
     return model(m, call)
 
@@ -225,6 +227,9 @@ def _by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Valu
             return Scalar("binary" if verb == "to_parquet" else "string", deps)
         if path and streams.is_buffer(m, path):
             return _in_memory(m, path, kind, deps, is_opening or verb[0].isupper())
+        file = m.open(path) if path and is_opening and kind == READ else None
+        if type(file) is Data and file.column.name == streams.MATCHED and len(file.origins) == 1:
+            return m.new(streams.opened(m.world.matched[next(iter(file.origins)).path]))
         if path and _is_temporary(m, path):
             return m.new(Opaque(m.gap("a temporary file"), "tempfile()", deps=deps))
         found = _texts(m, path)
@@ -239,10 +244,14 @@ def _by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Valu
         m.observe(effect._replace(kind=LOG, sends_data=False), deps)
     if kind in (READ, POST) and not is_file:
         deps = indirect(deps) | ({Origin(ANSWER, (repr(m.site),))} if kind == POST else frozenset())
+    if kind in (READ, POST, UNKNOWN):
+        deps |= _content_of_matches(m.gap(f"a file that is read through {name}()"), deps)
     is_elementwise = is_array and not all(type_of(each) in _NUMBERS for each in call.values)
     result = table.result_type(call.name, not is_elementwise)
     if result:
         return typed(m, result, deps)
+    if is_array:  # which of its columns and rows a frame keeps is not followed
+        deps = through(m.gap(f"the result of {name}()"), deps)
     is_data = verb in ("json", "loads", "result", "to_dict", "safe_load") or verb.startswith(
         ("read", "fetch", "download")
     )
@@ -250,6 +259,11 @@ def _by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Valu
     handle = re.sub(r"(\.[\w]+\(\)){5,}$", lambda found: found[1], handle)
     writing = effect._replace(kind=WRITE) if kind == WRITE or (is_opening and kind == UNKNOWN) else None
     return m.new(Opaque(m.gap(f"the result of {name}()"), handle, effect=writing, deps=deps))
+
+
+def _content_of_matches(gap: Gap, deps: Deps) -> Deps:
+    """Code that is given the path of an input's file can get at all of its columns."""
+    return frozenset(Origin(name, gap=gap) for each in deps if each.dataset == streams.MATCHED for name in each.path)
 
 
 def _markers(m: Machine, call: Call) -> Deps:
@@ -307,6 +321,7 @@ def call_unknown(m: Machine, call: Call, gap: Gap | None = None, cause: Gap | No
     gap = gap or m.gap(f"a call to {call.name.removesuffix('()')}, which is not read")
     m.may_raise(*call.values)
     deps = through(gap, m.deps(*call.values, *_callbacks(m, call)))
+    deps |= _content_of_matches(gap, deps)
     m.observe(Effect(UNKNOWN, gap.reason, gap.site), deps)
     for value in call.values:
         m.forget(value, gap, deps)

@@ -59,7 +59,7 @@ _DEFINITIONS = (types.FunctionType, types.BuiltinFunctionType, types.ModuleType,
 _COMPILED_FUNCTIONS = ("_ArrayFunctionDispatcher", "ufunc", "cython_function_or_method")
 # Parts of Beam that are small and plain enough to be read as if they were the job's.
 _READABLE_IN_BEAM = re.compile(
-    r"apache_beam\.(examples|yaml|transforms\.(util|combiners):.*<locals>|io\.fileio:(TextSink|FileSink|.*<locals>))"
+    r"apache_beam\.(examples|yaml|transforms\.(util|combiners):(Reify|.*<locals>)|io\.fileio:(TextSink|FileSink|.*<locals>))"
 )
 
 
@@ -70,6 +70,7 @@ class World:
         self.sources = Sources()
         self.own_packages: set[str] = set()
         self.stand_ins: dict[type, Callable[[Any], Value]] = {}  # how the caller's own kinds of object are lifted
+        self.matched: dict[tuple[str, ...], Value] = {}  # a line of the files that each read finds, by its datasets
         self._objects: dict[int, Any] = {}
         self._cells: dict[int, Value] = {}
         self._named: dict[int, Named] = {}
@@ -154,6 +155,8 @@ class World:
             return self.lift(target.__wrapped__)
         if kind in (operator.itemgetter, operator.attrgetter):
             return Partial(Named(f"operator.{kind.__name__}()"), (self.lift(target.__reduce__()[1]),))
+        if kind is operator.methodcaller and target.__reduce__()[0] is kind:  # it has no keyword arguments
+            return Partial(Named("operator.methodcaller()"), (self.lift(target.__reduce__()[1]),))
         if kind is types.MethodType and self.is_own(target.__func__):
             return Partial(self.lift(target.__func__), (self.lift(target.__self__),))
         if kind is types.MethodDescriptorType:

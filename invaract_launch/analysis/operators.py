@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 import enum
 import operator
+import types
 from typing import Any
 
 from invaract_launch.analysis import records
+from invaract_launch.analysis.attributes import attribute, misread
 from invaract_launch.analysis.keys import note_equality
 from invaract_launch.analysis.live import class_attribute
 from invaract_launch.analysis.machine import Machine
@@ -40,6 +42,7 @@ from invaract_launch.analysis.values import (
     Row,
     Scalar,
     Tagged,
+    Tally,
     Text,
     Tuple,
     Value,
@@ -209,6 +212,8 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
     if {type(a), type(b)} & {Items, Tuple} and not {x, y} & set(FLOATS):
         if op is ast.Mult:
             return _repeated(m, *((a, b) if type(a) in (Items, Tuple) else (b, a)))
+        if op in (ast.Sub, ast.BitAnd) and (kept := _set_operation(m, op, items_of(m, left), items_of(m, right))):
+            return m.new(kept)
         both = concatenated(m, items_of(m, left), items_of(m, right))
         return m.new(both if op in (ast.Add, ast.BitOr) else blurred(m, both, False, indirect(m.deps(a, b))))
     deps = m.deps(a, b)
@@ -227,6 +232,24 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         None,
     )
     return m.new(Opaque(gap or m.gap(f"arithmetic on {x or 'an object'} and {y or 'an object'}"), deps=deps))
+
+
+def _set_operation(m: Machine, op: type, left: Items, right: Items) -> Items | None:
+    """A row's keys without, or within, a set of constants."""
+    if op is ast.BitAnd and (right.rest or right.presences):
+        left, right = right, left
+    if right.rest or right.presences or not all(type(each) is Const for each in (*left.items, *right.items)):
+        return None
+    names, own = {each.value for each in right.items}, [each.value for each in left.items]
+    if left.rest and (type(left.rest) is not Scalar or (op is ast.BitAnd and not names <= set(own))):
+        return None
+    kept = [at for at, name in enumerate(own) if (name in names) == (op is ast.BitAnd)]
+    rest = left.rest and op is ast.Sub and left.rest._replace(excludes=left.rest.excludes | names)
+    presences = tuple(left.presences[at] for at in kept) if left.presences else ()
+    is_sure = bool(kept) and (not presences or ALWAYS in presences)
+    tallies: dict[str | None, Tally] = {None: Tally(is_sure)} if kept or rest else {}
+    deps = left.deps | indirect(m.deps(right))
+    return Items(tuple(left.items[at] for at in kept), rest or None, tallies, "set", presences, deps=deps)
 
 
 def _repeated(m: Machine, sequence: Value, times: Value) -> Value:
@@ -275,6 +298,11 @@ def subscript(m: Machine, holder: Value, key: Value) -> Value:
         return m.call(Named(".group"), holder, key)
     if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
         return m.call(cell, key)
+    cls = getattr(cell, "cls", None)
+    if isinstance(cls, type) and isinstance(class_attribute(cls, "__getitem__"), types.FunctionType):
+        return m.call(attribute(m, holder, "__getitem__"), key)
+    if type(key) is Const and key.type == "string" and (type(cell) is Tuple or records.is_record(cell, "object")):
+        misread(m, holder, key.value, f"[{key.value!r}]")
     if type_of(key) == "string" or (type(cell) in (Named, Row) and getattr(cell, "cls", True)):
         return m.unknown("indexing something that is not a dict or a list", m.deps(holder, key))
     items = positional(m, holder)

@@ -27,6 +27,7 @@ from invaract_launch.analysis.values import (
     const,
     data,
     deps_of,
+    member_of,
     tainted,
     type_of,
 )
@@ -165,12 +166,13 @@ def _decoded(line: Value, header: str | None) -> tuple[str | None, str | None, V
         )
         inner = line.value if is_record or type(line.value) is not Tuple else line.value._replace(names=())
         return "json", None, tainted(inner, line.deps)
-    if type(line) is Data and line.parsed and line.parsed.type == "struct":
+    if _is_whole_line(line) and not (header and _cells_of(line)):
         return None, None, data(line.parsed, line.origins, line.identity, deps=line.deps)
     if _type(line) in ("struct", "array"):
         return "repr", None, line
     is_literal = type(line) is Const and line.type == "string"
     parts = line.parts if type(line) is Text else (line.value,) if is_literal else (line,)
+    parts = tuple(each for part in parts for each in _cells_of(part) or [part])
     literal = "".join(part for part in parts if type(part) is str)
     delimiter = max(DELIMITERS, key=(header or literal).count)
     is_csv = header or (delimiter in literal and not is_literal and not literal.strip(f'{delimiter}" \r\n'))
@@ -181,7 +183,11 @@ def _decoded(line: Value, header: str | None) -> tuple[str | None, str | None, V
         [name.strip().strip('"') for name in header.split(delimiter)] if header else list(map(str, range(len(cells))))
     )
     may_hold_more = any(type_of(cell) in ("string", None) and type(cell) not in (Const, Data) for cell in cells)
-    if len(cells) > len(names) or (len(cells) < len(names) and (may_hold_more or len(cells) == 1)):
+    if (
+        len(cells) > len(names)
+        or any(map(_is_whole_line, parts))
+        or (len(cells) < len(names) and (may_hold_more or len(cells) == 1))
+    ):
         gap = Gap(f"a line of {len(cells)} known values under a header of {len(names)} names")
         return "csv" if len(cells) > 1 else None, delimiter if len(cells) > 1 else None, Opaque(gap, deps=deps_of(line))
     return (
@@ -189,6 +195,19 @@ def _decoded(line: Value, header: str | None) -> tuple[str | None, str | None, V
         delimiter,
         Row({name: Slot(cell) for name, cell in zip(names, cells)}, deps=line.deps if type(line) is Text else NO_DEPS),
     )
+
+
+def _is_whole_line(value: Value) -> bool:
+    return type(value) is Data and value.parsed is not None and value.parsed.type == "struct"
+
+
+def _cells_of(line: Value) -> list[Any]:
+    """A delimited input line as the parts that it is made of, if its columns are declared."""
+    if not (_is_whole_line(line) and line.delimiter and line.parsed.members):
+        return []
+    record = data(line.parsed, line.origins, line.identity, deps=line.deps)
+    cells = (slot.value for name in record.members if (slot := member_of(record, name)))
+    return [each for cell in cells for each in (line.delimiter, cell)][1:]
 
 
 def _cells(parts: tuple[Any, ...], delimiter: str) -> list[Value]:
@@ -218,6 +237,8 @@ def _cell(pieces: list[Any]) -> Value:
 
 def _unquoted(value: Value) -> Value:
     """A field that is copied from one CSV line to another has the type that its input declares."""
+    if type(value) is Text and len(value.parts) == 1 and type(value.parts[0]) is not str:
+        return _unquoted(tainted(value.parts[0], value.deps))
     if type(value) is OneOf:
         filled = (const(None, each.deps) if each == const("", each.deps) else each for each in value.alternatives)
         return join_all(map(_unquoted, filled), value.deps)

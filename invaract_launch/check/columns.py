@@ -156,7 +156,11 @@ class Comparison(NamedTuple):
             and wanted in _WRITTEN_AS_TEXT
             and column.type in ("string", "timestamp", *(["double"] if wanted == "decimal" else []))
         )
-        if fits is None:
+        if wanted == "map" and column.type == "struct" and not self.stated:  # a dict serves as either
+            if field.type.members:
+                message = f"'{name}' is a dict; that it is a {field.type_text} is not checked"
+                yield self._flag(UNCHECKED, "*_FIELD_TYPE_MISMATCH", name, column, message, "")
+        elif fits is None:
             inner = next((each for each in column.members or () if each.gap), column)
             yield self._unknown(
                 name, inner, f"its type is not known, given {self.case.why(inner.gap or inner.rest or column.rest)}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flags, Target
 from invaract_launch.check.written import name_key
 from invaract_launch.contract.model import Field
+from invaract_launch.contract.types import FLOATS, INTEGERS
 from invaract_launch.plan import ASSUMED, SOMETIMES, UNSURE, Column
 from invaract_launch.spelling import nearest
 
@@ -16,6 +17,9 @@ def check_keys(case: Case, target: Target) -> Flags:
         yield case.flag(
             WARNING, "UNVERIFIABLE_WRITE", write.step, message, "Pass schema=, or create_disposition='CREATE_NEVER'."
         )
+    if record and record.encoding == "json" and record.shape.plain_none and record.shape.members:
+        message = "a path through the code writes null instead of a row"
+        yield case.flag(WARNING, "OUTPUT_SHAPE_MISMATCH", write.step, message, "Drop those elements with a Filter.")
     if not write.needs_records or record is None:
         return
     shape, fields = record.shape, target.output.fields if target.output else ()
@@ -53,6 +57,11 @@ def check_keys(case: Case, target: Target) -> Flags:
         )
 
 
+def _is_number(column: Column) -> bool | None:
+    """None for a type that is neither a number nor a string."""
+    return True if column.type in (*INTEGERS, *FLOATS) else False if column.type == "string" else None
+
+
 def _compare(
     case: Case, target: Target, stated: tuple[Column, ...], row: Column, fields: tuple[Field, ...], prefix: str
 ) -> Flags:
@@ -60,6 +69,7 @@ def _compare(
     given, declared = {key(each.name): each for each in row.members or ()}, {each.name: each for each in fields}
     wanted = {key(each.name) for each in stated}
     extra = {each.name: each for name, each in given.items() if name not in wanted and each.presence != UNSURE}
+    occasional = [name for name, each in extra.items() if each.presence == SOMETIMES][:100]
     untraced = []
     for column in stated:
         found, field, name = given.get(key(column.name)), declared.get(column.name), prefix + column.name
@@ -96,6 +106,12 @@ def _compare(
             )
         elif found is None:
             continue
+        elif found.presence == SOMETIMES and (meant := nearest(column.name, occasional)):
+            message = f"one path through the code sets '{meant}', which the sink does not take, instead of '{name}'"
+            remedy = f"Rename the key '{meant}' to '{column.name}'."
+            yield case.flag(
+                VIOLATION, "UNFILLED_OUTPUT_COLUMN", write.step, message, remedy, extra[meant].site, **details
+            )
         elif required and found.presence == SOMETIMES:
             message = f"'{name}' is required, but one path through the code leaves it out"
             yield case.flag(
@@ -120,6 +136,12 @@ def _compare(
             )
         elif field and required and found.presence in (UNSURE, ASSUMED):
             untraced.append(name)
+        if found and write.format in ("parquet", "avro") and {_is_number(column), _is_number(found)} == {True, False}:
+            message = (
+                f"'{name}' is {found.type} in the rows and {column.type} in the sink's schema, so the write will fail"
+            )
+            remedy = f"Convert '{name}' before the write."
+            yield case.flag(WARNING, "OUTPUT_FIELD_TYPE_MISMATCH", write.step, message, remedy, found.site, **details)
         while found and column.type == found.type == "array" and column.members and found.members:
             column, found = column.members[0], found.members[0]
         if found and column.type == found.type == "struct" and column.members and found.members is not None:

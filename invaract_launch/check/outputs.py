@@ -99,6 +99,10 @@ def _columns(case: Case, target: Target, output: Dataset) -> Flags:
     write = target.write
     if not output.fields:
         return
+    if write.record and write.record.is_empty and not write.columns:
+        message = f"no path through the code sends a row to '{output.name}', so its columns are not checked"
+        yield case.flag(UNCHECKED, "MISSING_OUTPUT_FIELD", write.step, message, location=write.location)
+        return
     record = written_record(write, output)
     if record.type != "struct" or record.members is None:
         if not (write.needs_records and record.type and "struct" not in record.type):  # that is a shape mismatch

@@ -59,7 +59,8 @@ class Route(NamedTuple):
         used: Iterable[Origin] = (),
     ) -> Flag:
         """A violation, unless something on the way was not read, or is `used` unnamed, and might have kept the rule."""
-        doubt = self.record.doubt or self.unread_query
+        steered = (each.gap for each in self.record.steering if each.gap)
+        doubt = self.record.doubt or self.unread_query or next(steered, None)
         if doubt:
             return self.unverifiable(rule, doubt)
         if unnamed := self._unnamed_text(used):
@@ -229,7 +230,9 @@ _SHAPE_RULES: dict[str, Callable[[Route, Rule], Flags]] = {
 
 def check_rules(case: Case) -> Flags:
     rules = [rule for rule in case.contract.rules if rule.type in _SHAPE_RULES]
-    for write in (each.write for each in case.targets if rules):
+    for write in (
+        each.write for each in case.targets if rules and not (each.write.record and each.write.record.is_empty)
+    ):
         record = write.record or Record(Column(""), doubt=Gap("a write that was not analysed"))
         route = Route(case, write, record, case.upstream(write.step))
         for rule in rules:

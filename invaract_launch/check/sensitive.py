@@ -10,7 +10,7 @@ from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag
 from invaract_launch.check.rules import column_name, unverifiable
 from invaract_launch.check.written import written_record
 from invaract_launch.contract.model import Dataset, Field, walk
-from invaract_launch.plan import LOG, READ, UNKNOWN, Column, Gap, Origin, Site
+from invaract_launch.plan import LOG, READ, TABLE, UNKNOWN, Column, Gap, Origin, Site
 
 RULE, CODE = "forbid_sensitive_flow", "RULE_SENSITIVE_FLOW_VIOLATION"
 
@@ -50,7 +50,9 @@ def column_outlets(target: Target) -> Iterator[Outlet]:
     yield from outlets(written_record(write, output), output.fields if output else (), (), frozenset())
     if write.record and write.record.beside:
         yield Outlet(
-            write.step, f"the {'name' if write.computed else 'key or attributes'} of {place}", write.record.beside
+            write.step,
+            f"the {'name' if write.computed or write.kind != TABLE else 'key or attributes'} of {place}",
+            write.record.beside,
         )
 
 

@@ -82,6 +82,11 @@ def check_effects(case: Case) -> Flags:
 def check_functions(case: Case) -> Flags:
     for at, step in enumerate(case.plan.steps):
         for name, present, site, proved in step.misreads:
+            if name in (f".{''.join(present)}", f"[{''.join(present)!r}]"):
+                rows, fix = ("dicts", f"[{present[0]!r}]") if name[0] == "." else ("objects", f".{present[0]}")
+                message, remedy = f"the code reads row{name}, but its rows are {rows}", f"Read row{fix} instead."
+                yield case.flag(VIOLATION, "UNKNOWN_COLUMN_READ", at, message, remedy, site, column=present[0])
+                continue
             meant = nearest(name, present)
             has = (
                 f"they have {', '.join(present[:12])}{', ...' * (len(present) > 12)}"

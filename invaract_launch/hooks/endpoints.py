@@ -10,6 +10,8 @@ from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.flows import Flow, paired
 from invaract_launch.analysis.joins import join
 from invaract_launch.analysis.machine import Call, DeadEnd, Machine, serials
+from invaract_launch.analysis.models.streams import MATCHED, opened
+from invaract_launch.analysis.models.texts import whole_file
 from invaract_launch.analysis.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.propagate import unknown_step
 from invaract_launch.analysis.rows import spelt_out
@@ -32,7 +34,6 @@ from invaract_launch.analysis.values import (
     data,
     deps_of,
     listed,
-    many,
     member_of,
     tainted,
     through,
@@ -43,8 +44,6 @@ from invaract_launch.hooks.connectors import Sink, Source
 from invaract_launch.hooks.functions import arguments, lifted
 from invaract_launch.hooks.graph import Part
 from invaract_launch.plan import ASSUMED, UNKNOWN, WRITE, Column, Effect, Hint, Origin, Read, Record, Write
-
-_MATCHED = "\0matched"
 
 
 def _record(m: Machine, read: Read | None, hint: Hint) -> Column:
@@ -83,11 +82,13 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
         gap = m.gap(reason)
         return Opaque(gap, deps=through(gap, deps_of(spelt_out(as_row(rows)))))
 
-    path = data(Column(_MATCHED, "string", False), frozenset([Origin(_MATCHED, hint.datasets)]), (next(serials),))
+    path = data(Column(MATCHED, "string", False), frozenset([Origin(MATCHED, hint.datasets)]), (next(serials),))
+    m.world.matched[hint.datasets] = raw("string")
     elements: dict[int, Callable[[], Value]] = {
         connectors.LINES: lambda: raw("string"),
         connectors.BYTES: lambda: raw("binary"),
         connectors.NAMED_LINES: lambda: Tuple((Scalar("string"), raw("string"))),
+        connectors.NAMED_DICTS: lambda: Tuple((Scalar("string"), rows)),
         connectors.PAIRS: lambda: Tuple((Scalar("binary"), raw("binary"))),
         connectors.MESSAGES: lambda: _object(
             data=raw("binary"),
@@ -108,12 +109,24 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
 
 
 def as_typed(flow: Flow, collection: Any) -> Flow:
-    """Rows out of code that was not read still have the columns of their collection's schema, if it has one."""
+    """What the analysis could not tell about rows is taken from their collection's schema, if it has one."""
     value = flow.value
     is_unread = type(value) is Opaque and value.unread
-    columns = schemas.from_element_type(getattr(collection, "element_type", None)) if is_unread else None
+    is_untyped = (
+        type(value) is Tuple and value.cls and any(type(each) is Data and not type_of(each) for each in value.items)
+    )
+    columns = schemas.from_element_type(getattr(collection, "element_type", None)) if is_unread or is_untyped else None
     if not columns:
         return flow
+    if is_untyped:
+        kinds = {each.name: each.type for each in columns if each.members is None}
+        items = (
+            each._replace(column=Column(name, kinds.get(name), gap=each.column.gap))
+            if type(each) is Data and not type_of(each)
+            else each
+            for name, each in zip(value.names, value.items)
+        )
+        return flow._replace(value=value._replace(items=tuple(items)))
 
     def member(column: Column) -> Value:
         if column.type in (None, "struct", "array", "map"):
@@ -183,7 +196,7 @@ def is_matched_file(value: Value) -> bool:
     if type(value) is Row:
         slot = value.fields.get("path") or value.fields.get("metadata")
         return bool(slot) and is_matched_file(slot.value)  # type: ignore[union-attr]
-    return type(value) is Data and value.column.name == _MATCHED
+    return type(value) is Data and value.column.name == MATCHED
 
 
 def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
@@ -196,8 +209,12 @@ def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
         return Partial(Named("\0identity"), (value,))
 
     as_bytes = content._replace(column=content.column._replace(type="binary"))
-    stream = many(as_bytes, kind="buffer")
-    file = _object(metadata=match, read_utf8=giving(content), read=giving(as_bytes), open=giving(stream))
+    file = _object(
+        metadata=match,
+        read_utf8=giving(whole_file(content)),
+        read=giving(whole_file(as_bytes)),
+        open=giving(opened(as_bytes)),
+    )
     return {None: inputs.flow._replace(value=regrouped(file))}
 
 
@@ -224,6 +241,14 @@ def _encoded(m: Machine, sink: Sink, element: Value) -> Value:
         return Opaque(gap, deps=through(gap, deps_of(element)))
 
 
+def _named_by(m: Machine, function: Any, element: Value) -> tuple[Origin, ...]:
+    try:
+        deps = m.deps(m.split(element, lambda each: m.call(lifted(m, function), m.place(each))))
+    except (GiveUp, DeadEnd):
+        deps = through(m.gap("the code that names its files is not read"), deps_of(element))
+    return tuple(each for each in origins(deps) if each.direct)
+
+
 def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list[Write]:
     flow = inputs.main[0]
     if sink.coder or sink.file_sinks:
@@ -240,10 +265,12 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
         gap = m.gap("the sink encodes its elements in a way that is not read")
         value = Opaque(gap, deps=deps_of(value))
     is_text = sink.takes in (connectors.LINES, connectors.MESSAGES, connectors.PAIRS)
-    record = flow._replace(value=value).record(is_text, sink.header)
+    record = flow._replace(value=value).record(is_text, sink.header)._replace(is_empty=flow.is_empty)
     if value is not flow.value and sink.takes != connectors.OTHER:  # keys and attributes leave too
         beside = tuple(each for each in deps_of(flow.value) - deps_of(value) if not each.dataset.startswith("\0"))
         record = record._replace(beside=beside)
+    if sink.file_names:
+        record = record._replace(beside=_named_by(m, sink.file_names, inputs.main[0].value))
     writes = [each._replace(record=record, has_header=bool(sink.header)) for each in sink.writes]
     if sink.file_sinks and record.encoding in ("json", "csv"):
         writes = [each._replace(format="text") for each in writes]

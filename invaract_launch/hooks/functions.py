@@ -25,12 +25,14 @@ from invaract_launch.analysis.values import (
     ANY_TAG,
     NO_DEPS,
     NONE,
+    Const,
     Items,
     Named,
     Opaque,
     Partial,
     Row,
     Slot,
+    Tagged,
     Tuple,
     Value,
     const,
@@ -276,7 +278,12 @@ def partition(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     tests = []
 
     def route(element: Value) -> Value:
-        tests.append(m.deps(m.apply(function, call._replace(args=(element, *call.args)))))
-        return element
+        index = m.apply(function, call._replace(args=(element, *call.args)))
+        tests.append(m.deps(index))
+        return m.spread(index, lambda each: Tagged(tag_of(each), element))
 
-    return {ANY_TAG: mapped(m, inputs, route)[None].gated(indirect(NO_DEPS.union(*tests)))}
+    def tag_of(index: Value) -> str:
+        return str(int(index.value)) if type(index) is Const and index.type in ("long", "boolean") else ANY_TAG
+
+    outputs = mapped(m, inputs, route)
+    return {tag: each.gated(indirect(NO_DEPS.union(*tests))) for tag, each in outputs.items()}

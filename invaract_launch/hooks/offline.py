@@ -13,8 +13,8 @@ from apache_beam.io.filebasedsource import FileBasedSource
 from apache_beam.options.pipeline_options_validator import PipelineOptionsValidator
 from apache_beam.runners.runner import PipelineResult, PipelineState
 from apache_beam.transforms.core import Windowing
-from apache_beam.transforms.window import GlobalWindows
 from apache_beam.transforms.external import ExternalTransform, SchemaAwareExternalTransform
+from apache_beam.transforms.window import GlobalWindows
 
 # Parts of the URNs of cross-language IO whose output has no row type that later steps could need.
 _NEEDS_NO_EXPANSION = ("_write", "kafka_", "kinesis_", "bigtable_", "snowflake_", "pubsub_", "spanner_insert",

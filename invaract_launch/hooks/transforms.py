@@ -92,6 +92,8 @@ def _count_each(m: Machine, inputs: Inputs, part: Part) -> Outputs:
 
 def _cogroup(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     node = part.node
+    if not inputs.main:
+        return {None: Flow(None).emptied()}
     restore = next((each.transform for each in node.parts if each.full_label.endswith("/RestoreTags")), None)
     restore = restore and captured(captured(restore.fn._fn, "fn"), "restore_tags")
     tags = list(node.parts[0].main_inputs) if restore is None else captured(restore, "tags")
@@ -106,6 +108,13 @@ def _gathered(flow: Flow) -> Flow:
 def _to_dict(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     flow = _gathered(inputs.flow)
     return {None: flow._replace(value=regrouped(m.freeze(m.call(Named("dict"), m.new(flow.value)))))}
+
+
+def _quantiles(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    transform = part.node.transform
+    if transform._weighted or transform._input_batched:
+        return _harmless(m, inputs, part)
+    return {None: grouped(m, inputs.flow) if str(part.name).endswith("PerKey") else _gathered(inputs.flow)}
 
 
 def _batches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
@@ -176,7 +185,9 @@ _TABLE: dict[str, dict[str, Model]] = {
         "GroupByEncryptedKey": lambda m, inputs, part: {None: grouped(m, inputs.flow)},
     },
     "transforms.deduplicate": {"Deduplicate DeduplicatePerKey": _shuffled},
-    "transforms.stats": {"ApproximateQuantiles.Globally ApproximateQuantiles.PerKey": _harmless},
+    "transforms.stats": {
+        "ApproximateQuantiles.Globally ApproximateQuantiles.PerKey": _quantiles,
+    },
     "transforms.periodicsequence": {"PeriodicImpulse PeriodicSequence": _ticks},
     "io.external.generate_sequence": {"GenerateSequence": _ticks},
     "testing.test_stream": {"TestStream": _test_stream},

@@ -164,12 +164,12 @@ def _sorted(m: Machine, call: Call) -> Value:
     items = items_of(m, call.args[0])
     if call.name == "reversed" and is_exact(items):
         return m.new(items._replace(items=items.items[::-1], presences=items.presences[::-1], kind="list"))
-    if (
-        is_exact(items._replace(kind="list"))
-        and not call.kwargs
-        and all(type_of(each) == "string" and type(each) is Const for each in items.items)
-    ):
-        return m.new(listed(sorted(items.items, key=lambda each: each.value), deps=items.deps))
+    names = [each.items[0] if type(each) is Tuple and items.kind == "view" else each for each in items.items]
+    are_constants = all(type(each) is Const and each.type == "string" for each in names)
+    if is_exact(items._replace(kind="list")) and not call.kwargs and are_constants:
+        order = sorted(range(len(names)), key=lambda at: names[at].value)
+        presences = tuple(items.presences[at] for at in order) if items.presences else ()
+        return m.new(listed((items.items[at] for at in order), deps=items.deps)._replace(presences=presences))
     deps = indirect(_order(m, items, call).deps) if call.name == "sorted" else frozenset()
     ordered = blurred(m, items)
     return m.new(

@@ -7,9 +7,11 @@ import dataclasses
 from invaract_launch.analysis import records
 from invaract_launch.analysis.aliases import unshared
 from invaract_launch.analysis.attributes import attribute
+from invaract_launch.analysis.live import MISSING, class_attribute
 from invaract_launch.analysis.loops import for_each
 from invaract_launch.analysis.machine import Call, Machine, serials
 from invaract_launch.analysis.models import model
+from invaract_launch.analysis.models.scalars import CLASSES
 from invaract_launch.analysis.operators import subscript
 from invaract_launch.analysis.sequences import any_item, blurred, items_of, unpacked, view
 from invaract_launch.analysis.values import (
@@ -222,26 +224,51 @@ def _row(m: Machine, call: Call) -> Value:
     return keywords(m, call, "object")
 
 
+def _has_attribute(m: Machine, holder: Value, name: str) -> bool | None:
+    cell = m.open(holder)
+    cls = getattr(cell, "cls", None)
+    if isinstance(cls, type) and class_attribute(cls, name) is not MISSING:
+        return True
+    if records.is_record(cell, "object") or (type(cell) is Tuple and cell.names):
+        if name == "_asdict" and cls is None:
+            return True
+        return name in cell.names or None if type(cell) is Tuple else None
+    if type(cell) is Row or type_of(cell) == "struct":
+        return hasattr({}, name) and (type(cell) is Row or cell.column.nullable is False or None)
+    plain = CLASSES.get(type_of(cell))
+    return (
+        None
+        if plain is None
+        else hasattr(plain, name) and (type(cell) is not Data or cell.column.nullable is False or None)
+    )
+
+
 @model("getattr")
 def _getattr(m: Machine, call: Call) -> Value:
     holder, name, default = call.args[0], call.args[1], call.get(2)
     cell = m.open(holder)
-    if default is not None and records.is_record(cell, "object") and not getattr(cell, "cls", None):
+    known = _has_attribute(m, holder, name.value) if type(name) is Const else None
+    if default is None or known:
+        return attribute(m, holder, name.value) if type(name) is Const else None
+    if known is False:
+        return default
+    if records.is_record(cell, "object") and (type(name) is Const or not getattr(cell, "cls", None)):
         return _get(m, call._replace(name="dict.get"))
-    if default is not None and type(name) is Const and records.is_record(cell, "object"):
-        if records.find(m, holder, name)[0] is None and not hasattr(cell.cls, name.value):
-            return default
-    elif default is not None and not (type(cell) is Tuple and getattr(name, "value", None) in cell.names):
-        return m.unknown("getattr with a default", m.deps(*call.args))
-    return attribute(m, holder, name.value) if type(name) is Const else None
+    return m.unknown("getattr with a default", m.deps(*call.args))
 
 
 @model("hasattr")
 def _hasattr(m: Machine, call: Call) -> Value:
-    cell, name = m.open(call.args[0]), call.args[1]
-    if type(cell) is Row and cell.kind == "object" and type(name) is Const and not hasattr(cell.cls, name.value):
-        return records.has(m, call.args[0], name)
-    return Scalar("boolean", indirect(m.deps(*call.args)))
+    def test(holder: Value) -> Value:
+        known = _has_attribute(m, holder, name.value) if type(name) is Const else None
+        if known is not None:
+            return const(known)
+        if type(name) is Const and records.is_record(m.open(holder), "object"):
+            return records.has(m, holder, name)
+        return Scalar("boolean", indirect(m.deps(holder, name)))
+
+    name = call.args[1]
+    return m.spread(call.args[0], test)
 
 
 @model("setattr")
@@ -267,6 +294,19 @@ def _got(m: Machine, call: Call) -> Value:
     else:
         return None
     return values[0] if len(values) == 1 else Tuple(tuple(values))
+
+
+@model("operator.methodcaller")
+def _method_caller(m: Machine, call: Call) -> Value:
+    return Partial(Named("operator.methodcaller()"), (Tuple(call.args),), tuple(call.kwargs.items()))
+
+
+@model("operator.methodcaller()")
+def _method_called(m: Machine, call: Call) -> Value:
+    (name, *args), holder = call.args[0].items, call.args[1]
+    if type(name) is not Const or type_of(m.open(holder)) not in ("string", "binary", "struct"):
+        return None
+    return m.apply(Named(f".{name.value}"), Call((holder, *args), call.kwargs))
 
 
 @model("functools.partial")

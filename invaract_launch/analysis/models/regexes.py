@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import warnings
 
@@ -142,6 +143,11 @@ def _split(m: Machine, call: Call) -> Value:
 @model("re.sub")
 def _substitute(m: Machine, call: Call) -> Value:
     pattern, line = _source(call.get(0, "pattern")), call.get(2)
+    given = (pattern, *call.values[1:])
+    if len(given) == len(call.args) == 3 and all(type(each) is Const and each.type == "string" for each in given):
+        is_flagless = pattern is call.args[0] and len(line.value) < 100  # as for a key that is being renamed
+        with contextlib.suppress(re.error):
+            return const(re.sub(*(each.value for each in given)), m.deps(*given)) if is_flagless else None
     if _is_literal(pattern) and len(call.values) == 3 and is_raw(line) and type(call.args[1]) is Const:
         return m.call(Named(".replace"), line, pattern, call.args[1])
     return None

@@ -6,9 +6,10 @@ import ast
 import collections.abc
 import datetime
 import decimal
+import sys
 from typing import Any
 
-from invaract_launch.analysis import operators
+from invaract_launch.analysis import operators, records
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.models import model
@@ -36,11 +37,12 @@ from invaract_launch.plan import Column
 _CONVERSIONS = {
     **dict.fromkeys(["int", "ord", "hash", "id"], "long"),
     **dict.fromkeys(["chr", "hex", "bin", "ascii"], "string"),
+    **dict.fromkeys(["bisect.bisect_left", "bisect.bisect_right"], "long"),
     "float": "double",
     "callable": "boolean",
     "bytearray": "binary",
 }
-_CLASSES: dict[str | None, type] = {
+CLASSES: dict[str | None, type] = {
     **dict.fromkeys(operators.INTEGERS, int),
     **dict.fromkeys(operators.FLOATS, float),
     "boolean": bool,
@@ -59,10 +61,14 @@ _HOLDERS: dict[str, tuple[type, ...]] = {
 
 @model(" ".join(_CONVERSIONS))
 def _convert(m: Machine, call: Call) -> Value:
+    if "key" in call.kwargs:
+        return None
     if not call.args and call.name in ("int", "float"):
         return const(0 if call.name == "int" else 0.0)
     m.may_raise(*call.values)
     value, kind = call.get(0), _CONVERSIONS[call.name]
+    if call.name == "int" and len(call.values) == 1 and type(value) is Const and value.type in ("boolean", "long"):
+        return const(int(value.value), value.deps)
     if call.name in ("int", "float") and len(call.values) == 1 and type(value) is Data:
         column = value.parsed or value.column
         if column.type in (operators.INTEGERS[1:] if kind == "long" else operators.FLOATS):  # still the column itself
@@ -103,14 +109,14 @@ def _class_of(cell: Value) -> Any:
         return cell.cls if isinstance(cell.cls, type) else None if cell.names else tuple
     if kind is Data:
         is_record = cell.column.type == "struct" and cell.kind == "dict"
-        return None if cell.column.nullable is not False else dict if is_record else _CLASSES.get(cell.column.type)
-    return type(cell.value) if kind is Const else _CLASSES.get(type_of(cell))
+        return None if cell.column.nullable is not False else dict if is_record else CLASSES.get(cell.column.type)
+    return type(cell.value) if kind is Const else CLASSES.get(type_of(cell))
 
 
 def _by_column_type(m: Machine, cell: Value, wanted: list[Any]) -> Value:
     """A type test on a value that may be None, or that more than one class can hold."""
     kind = str(type_of(cell)).partition("(")[0]
-    classes = (dict,) if kind == "struct" and cell.kind == "dict" else _HOLDERS.get(kind) or (_CLASSES.get(kind),)
+    classes = (dict,) if kind == "struct" and cell.kind == "dict" else _HOLDERS.get(kind) or (CLASSES.get(kind),)
     if None in classes or issubclass(type(None), tuple(wanted)):
         return None
     answers = {issubclass(each, tuple(wanted)) for each in classes}  # type: ignore[arg-type]
@@ -132,6 +138,9 @@ def _isinstance(m: Machine, call: Call) -> Value:
             return const(issubclass(found, tuple(wanted)))
         if plain and (answer := _by_column_type(m, cell, wanted)):
             return answer
+        is_row = records.is_record(cell, "object") or (type(cell) is Tuple and cell.names)
+        if plain and is_row and set(wanted) <= {dict, list, collections.abc.Mapping, *CLASSES.values()}:
+            return FALSE
         if plain and type(cell) is Items and not {list, tuple, set, frozenset, collections.abc.Sequence} & set(wanted):
             return const(object in wanted)
         return Scalar("boolean", operators.test_deps(m, cell))
@@ -150,9 +159,22 @@ def _nothing(m: Machine, call: Call) -> Value:
     return NONE
 
 
-@model("eval exec locals globals __import__ importlib.import_module")
+@model("eval exec locals globals __import__")
 def _dynamic(m: Machine, call: Call) -> Value:
     raise GiveUp(f"{call.name}() can reach any variable")
+
+
+@model("importlib.import_module")
+def _import(m: Machine, call: Call) -> Value:
+    name = call.args[0]
+    if type(name) is not Const or len(call.values) > 1:
+        return None
+    return m.world.lift(sys.modules[name.value]) if sys.modules.get(name.value) else Named(name.value)
+
+
+@model("str.maketrans")
+def _translation(m: Machine, call: Call) -> Value:
+    return m.unknown("a translation table", m.deps(*call.values))
 
 
 @model("typing.cast")

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.models import model
-from invaract_launch.analysis.models.texts import is_raw
+from invaract_launch.analysis.models.texts import is_raw, one_line, whole_file
 from invaract_launch.analysis.sequences import any_item, append, extend, items_of
 from invaract_launch.analysis.strings import joined, recoded
 from invaract_launch.analysis.values import NONE, Items, Named, Opaque, Scalar, Value, const, listed, many, type_of
+
+MATCHED = "\0matched"  # the dataset of an origin that marks a matched file's path; its path lists the real datasets
+
+
+def opened(line: Value) -> Items:
+    """An input file that is open for reading."""
+    return many(line, kind="buffer")
 
 
 def is_buffer(m: Machine, value: Value) -> bool:
@@ -36,7 +43,7 @@ def _write_lines(m: Machine, call: Call) -> Value:
 def content(m: Machine, call: Call) -> Value:
     items = items_of(m, call.args[0])
     if not items.items and is_raw(items.rest):
-        return items.rest
+        return whole_file(items.rest)
     is_binary = any(type_of(each) == "binary" for each in (*items.items, items.rest))
     return joined(m, const(""), call.args[0], "binary" if is_binary else "string")
 
@@ -44,7 +51,7 @@ def content(m: Machine, call: Call) -> Value:
 @model("buffer.readline buffer.readlines")
 def _lines(m: Machine, call: Call) -> Value:
     whole = content(m, call)
-    line = whole if is_raw(whole) else Scalar(type_of(whole) or "string", m.deps(whole))
+    line = one_line(whole) if is_raw(whole) else Scalar(type_of(whole) or "string", m.deps(whole))
     return m.new(many(line)) if call.name.endswith("s") else line
 
 

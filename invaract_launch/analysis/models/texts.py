@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import textwrap
 from typing import Any
 
@@ -40,12 +41,21 @@ from invaract_launch.analysis.values import (
 )
 from invaract_launch.plan import OTHERS, Column, Gap
 
+DOCUMENT = "\0document"  # the name of a whole file, and of the JSON parsed from one
 _DECORATION = frozenset("\"' \r\n\ufeff\0")
 
 
 def is_raw(value: Value) -> bool:
     """Whether it is input text that has not been parsed yet."""
     return type(value) is Data and value.parsed is not None
+
+
+def whole_file(line: Value) -> Value:
+    return line._replace(column=line.column._replace(name=DOCUMENT))
+
+
+def one_line(raw: Value) -> Value:
+    return raw._replace(column=raw.column._replace(name=""))
 
 
 @model("str repr format bytes")
@@ -191,15 +201,18 @@ def _split(m: Machine, call: Call) -> Value:
         return string_method(m, call)
     if is_raw(line) and getattr(separator, "value", None) in ("\n", "\r\n"):
         return _lines(m, call)
-    return m.new(
-        _cells(m, line, separator if call.get(2, "maxsplit") is None else Scalar("string", m.deps(*call.values)))
-    )
+    cells, limit = _cells(m, line, separator), call.get(2, "maxsplit")
+    if limit is not None:
+        kept = limit.value if call.name == "str.split" and type(limit) is Const and limit.type == "long" else 0
+        remainder = Scalar(type_of(cells.rest) or "string", m.deps(*cells.items[max(kept, 0) :], cells.rest, limit))
+        cells = cells._replace(items=cells.items[: max(kept, 0)], rest=remainder)
+    return m.new(cells)
 
 
 @model("str.splitlines")
 def _lines(m: Machine, call: Call) -> Value:
     line = call.args[0]
-    return m.new(many(line if is_raw(line) else Scalar("string", m.deps(line)), incidental(m.deps(line))))
+    return m.new(many(one_line(line) if is_raw(line) else Scalar("string", m.deps(line)), incidental(m.deps(line))))
 
 
 @model("str.partition str.rpartition")
@@ -268,14 +281,29 @@ def _from_json(m: Machine, call: Call) -> Value:
         if type(source) is Json:
             return m.place(tainted(unshared(_as_json(source.value), serials), source.deps))
         unknown = Column("", gap=m.gap("JSON whose columns no input declares"))
-        if is_raw(source) and source.parsed.type == "struct":
-            return m.place(data(source.parsed, source.origins, (next(serials),), deps=source.deps))
+        if type(source) is Const and source.type in ("string", "binary") and call.name == "json.loads" and not hooks:
+            try:
+                return m.place(tainted(unshared(m.world.summary([json.loads(source.value)]), serials), source.deps))
+            except ValueError:
+                raise m.throw() from None
+        if is_raw(source) and source.parsed.type == "struct" and not source.parsed.members:
+            unknown = Column("", gap=source.parsed.rest)  # it may as well be a list of records
+        elif is_raw(source) and source.parsed.type == "struct":
+            record = (_with_decimals(source.parsed) if hooks else source.parsed)._replace(name=source.column.name)
+            return m.place(data(record, source.origins, (next(serials),), deps=source.deps))
         if type(source) is Data:
             return m.place(data(unknown, source.origins, (next(serials),), deps=source.deps))
         return m.unknown("JSON parsed from computed text", m.deps(source))
 
+    hooks = {key: getattr(each, "name", None) for key, each in call.kwargs.items() if key != "strict"}
+    hooks = {key: name for key, name in hooks.items() if name not in ("dict", "collections.OrderedDict")}
     m.may_raise(call.args[0])
-    return m.split(call.args[0], parse) if set(call.kwargs) <= {"strict"} else None
+    return m.split(call.args[0], parse) if hooks in ({}, {"parse_float": "decimal.Decimal"}) else None
+
+
+def _with_decimals(column: Column) -> Column:
+    members = column.members and tuple(map(_with_decimals, column.members))
+    return column._replace(type="decimal" if column.type in ("float", "double") else column.type, members=members)
 
 
 def _as_json(value: Value) -> Value:

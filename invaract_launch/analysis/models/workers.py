@@ -5,7 +5,7 @@ from __future__ import annotations
 from invaract_launch.analysis.machine import Call, Machine
 from invaract_launch.analysis.models import model
 from invaract_launch.analysis.sequences import any_item, append, blurred, items_of
-from invaract_launch.analysis.values import NONE, Named, Scalar, Tuple, Value, incidental, listed
+from invaract_launch.analysis.values import NONE, Const, Named, Scalar, Tuple, Value, incidental, listed
 
 POOL, FUTURE, STATE = "ThreadPool()", "Future()", "State()"
 
@@ -49,7 +49,11 @@ def state_cell(m: Machine, read: Value) -> Value:
 
 @model(f"{STATE}.add {STATE}.write")
 def _hold(m: Machine, call: Call) -> Value:
-    append(m, call.args[0].items[0], m.freeze(m.call(Named("copy.deepcopy"), call.args[1])))
+    def widened(value: Value) -> Value:  # or a counter would take a new value on every round
+        return Scalar(value.type, value.deps) if type(value) is Const and value.type in ("long", "double") else value
+
+    value = m.call(Named("copy.deepcopy"), m.spread(call.args[1], widened))
+    append(m, call.args[0].items[0], m.freeze(value))
     return NONE
 
 

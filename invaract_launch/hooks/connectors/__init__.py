@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Union
 from invaract_launch.plan import Column, Gap, Read, Write
 
 # How a source gives its data, and how a sink takes it.
-DICTS, ROWS, LINES, BYTES, MESSAGES, NAMED_LINES, PAIRS, MATCHES, OTHER = range(9)
+DICTS, ROWS, LINES, BYTES, MESSAGES, NAMED_LINES, NAMED_DICTS, PAIRS, MATCHES, OTHER = range(10)
 
 PARAMETER = Gap("its location is a template parameter, which has no value until the template is launched")
 
@@ -30,6 +30,7 @@ class Sink(NamedTuple):
     reports_data: bool = False  # its outputs hold rows that it failed to write
     function: Any = None  # code that it is given, which is not read
     coder: Any = None  # the job's own, which makes each line
+    file_names: Any = None  # a function from an element to a part of its file's name
     file_sinks: Any = None  # a function that makes the object that writes each file
 
 

@@ -12,6 +12,7 @@ from invaract_launch.hooks.connectors import (
     DICTS,
     LINES,
     MATCHES,
+    NAMED_DICTS,
     NAMED_LINES,
     OTHER,
     ROWS,
@@ -97,7 +98,7 @@ def _read_all(transform: Any, node: Any) -> Source:
     if "coder" in settings and builtin_name(settings["coder"]) != "coders.coders.StrUtf8Coder":
         gives = OTHER
     if "Batched" in name or files._with_filename:
-        gives = NAMED_LINES if gives == LINES else OTHER
+        gives = OTHER if "Batched" in name else {LINES: NAMED_LINES, DICTS: NAMED_DICTS}.get(gives, OTHER)
     projection = tuple(settings["columns"]) if settings.get("columns") else None
     if "Continuously" in name:
         return Source([file_read(transform._file_pattern, format)], gives, transform._file_pattern)
@@ -136,7 +137,7 @@ def of_sink(sink: Any, node: Any) -> Sink | None:
     found = found._replace(columns=input_columns(node))
     is_plain = builtin_name(sink.coder) in _PLAIN_CODERS
     header = getattr(sink, "_header", None)
-    header = header.decode() if isinstance(header, bytes) else header
+    header = header.decode() if isinstance(header, bytes) else header and str(header)
     if format == "text" and builtin_name(sink.coder) is None:
         return Sink([found._replace(columns=None)], LINES, header, coder=sink.coder)
     return Sink([found], LINES if is_plain else OTHER, header)
@@ -181,7 +182,12 @@ def _write_to_files(transform: Any, node: Any) -> Sink:
 
     is_text = _sink_class(transform.sink_fn) is TextSink
     found = named_files(known(transform.path), transform.file_naming_fn, "text" if is_text else None)
-    return Sink([found], LINES, file_sinks=None if is_text else transform.sink_fn)
+    return Sink(
+        [found],
+        LINES,
+        file_names=transform.destination_fn if found.gap else None,
+        file_sinks=None if is_text else transform.sink_fn,
+    )
 
 
 def named_files(path: str | None, naming: Any, format: str | None) -> Write:
