@@ -30,6 +30,7 @@ from invaract_launch.analysis.values import (
     member_of,
     picked_by,
     remapped,
+    type_of,
 )
 from invaract_launch.plan import OTHERS, Gap
 
@@ -93,6 +94,8 @@ def weakened(value: Value, change: Change, control: Deps = NO_DEPS) -> Value:
     if not is_changed:
         return value
     changed = change.edit(value, change.argument)
+    if kind is Data and (type_of(value), type(changed)) in (("array", Row), ("struct", Items), ("map", Items)):
+        return value  # the copies made in one loop share a family, but a list is never a dict
     return without_itself(Joiner(incidental(control | change.control), weak=True).cells(value, changed), change)
 
 
