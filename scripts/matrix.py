@@ -19,14 +19,14 @@ def passes(beam):
     if not found:
         sys.exit(f"Beam {beam} is tried on Python {PAIRS[beam]}: run `pyenv install {PAIRS[beam]}`")
     python = Path(os.environ.get("MATRIX_VENVS", ROOT / ".venvs"), beam, "bin/python")
-    uv = [sys.executable, "-m", "uv", "--quiet", "--no-python-downloads", "--native-tls"]
+    uv = [sys.executable, "-m", "uv", "--quiet", "--no-python-downloads"]
     if not python.exists():
         subprocess.run([*uv, "venv", "--python", found[-1], python.parent.parent], check=True)
     wanted = "apache-beam[gcp,dataframe]" + ("" if beam == "newest" else f"=={beam}.*")
     packages = [wanted, "pytest", "pytest-xdist", "setuptools<80", "jsonschema", "--editable", ROOT]
     subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
     print(f"Beam {beam} on Python {PAIRS[beam]}", flush=True)
-    return subprocess.run([python, "-m", "pytest", "-q", "-n", "auto", "--tb=short", *TESTS], cwd=ROOT).returncode == 0
+    return subprocess.run([python, "-m", "pytest", "-qnauto", "--disable-warnings", *TESTS], cwd=ROOT).returncode == 0
 
 
 if __name__ == "__main__":

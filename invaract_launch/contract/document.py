@@ -12,6 +12,7 @@ MAX_DEPTH = 100
 MAX_NODES = 2_000_000  # counted with aliases expanded
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_UNSEEN = {"\t": "indent with spaces, not tabs", "\xa0": "replace the no-break space with a plain one"}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -55,8 +56,9 @@ def parse(content: bytes, name: str) -> tuple[Node, list[tuple[int, str]]]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         opened = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
-        tab = "; indent with spaces, not tabs" if b"\t" in b"".join(content.split(b"\n")[line - 1 : line]) else ""
-        raise ConfigurationError(f"{name}:{line}: not valid YAML: {error.problem}{opened}{tab}") from None
+        near = b"".join(content.split(b"\n")[max(line - 2, 0) : line])
+        hint = next((f"; {advice}" for unseen, advice in _UNSEEN.items() if unseen.encode() in near), "")
+        raise ConfigurationError(f"{name}:{line}: not valid YAML: {error.problem}{opened}{hint}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise ConfigurationError(f"{name}:{line}: not UTF-8 text ({error.reason}); save the file as UTF-8") from None
