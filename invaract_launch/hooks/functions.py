@@ -235,7 +235,7 @@ def with_exception_handling(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     applied = next(each.transform for each in descendants(part.node) if isinstance(each.transform, core.ParDo))
     call = arguments(m, part, inputs, applied.args, applied.kwargs, applied.side_inputs)
     outputs = _run_dofn(m, inputs, wrapper._fn, call, wrapper._dead_letter_tag)
-    if wrapper._on_failure_callback:
+    if getattr(wrapper, "_on_failure_callback", None):
         m.call(lifted(m, wrapper._on_failure_callback), m.unknown("an exception", NO_DEPS), m.place(inputs.flow.value))
     return outputs
 

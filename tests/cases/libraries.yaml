@@ -353,6 +353,7 @@
   contract:
     inputs: []
     outputs: [{name: totals, location: out/totals}]
+  beam: 2.68
   job: |
     from apache_beam.io.kafka import ReadFromKafka
     p | ReadFromKafka({"bootstrap.servers": "broker:9092"}, ["t"]) | beam.WindowInto(beam.window.FixedWindows(5)) | beam.Map(lambda kv: json.loads(kv[1])) | save_json()
