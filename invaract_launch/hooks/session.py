@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import Any
 
@@ -39,7 +40,14 @@ class Session:
     def may_run(self, pipeline: Any, runner: Any, eager: bool = False) -> bool:
         """False under check-only. Raises if any launcher refuses the pipeline or cannot check it."""
         self.tell("submitted", pipeline)
-        return self._obey([self._answer(launcher, pipeline, runner, eager) for launcher in self.launchers])
+        was_collecting = gc.isenabled()
+        gc.disable()  # a full collection walks all of Beam, which takes longer than the whole check
+        try:
+            answers = [self._answer(launcher, pipeline, runner, eager) for launcher in self.launchers]
+        finally:
+            if was_collecting:
+                gc.enable()
+        return self._obey(answers)
 
     def may_run_unchecked(self, reason: str) -> bool:
         return self._obey([launcher.give_up(reason) for launcher in self.launchers])
