@@ -26,7 +26,9 @@ def passes(beam):
     packages = [wanted, "pytest", "pytest-xdist", "setuptools<80", "jsonschema", "--editable", ROOT]
     subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
     print(f"Beam {beam} on Python {PAIRS[beam]}", flush=True)
-    return subprocess.run([python, "-m", "pytest", "-qnauto", "--disable-warnings", *TESTS], cwd=ROOT).returncode == 0
+    return (
+        subprocess.run([python, "-m", "pytest", "-q", "-nauto", "--disable-warnings", *TESTS], cwd=ROOT).returncode == 0
+    )
 
 
 if __name__ == "__main__":
