@@ -11,11 +11,12 @@ from invaract_launch.analysis import operators, records, scopes
 from invaract_launch.analysis.assignments import assign
 from invaract_launch.analysis.attributes import attribute, inherited
 from invaract_launch.analysis.budget import GiveUp, spend
-from invaract_launch.analysis.joins import join, slot_of
+from invaract_launch.analysis.joins import join
 from invaract_launch.analysis.loops import for_each
-from invaract_launch.analysis.machine import Call, DeadEnd, Exit, Machine, State, serials
+from invaract_launch.analysis.machine import Call, DeadEnd, Exit, Machine, serials
+from invaract_launch.analysis.narrowing import cases_of, note_presence
 from invaract_launch.analysis.operators import test_deps, truth
-from invaract_launch.analysis.rows import is_closed, known_slots, with_slot
+from invaract_launch.analysis.rows import is_closed, known_slots
 from invaract_launch.analysis.scopes import Scope
 from invaract_launch.analysis.sequences import any_item, append, concatenated, extend, is_exact, items_of, positional
 from invaract_launch.analysis.strings import brace_format, text, with_spec
@@ -26,9 +27,7 @@ from invaract_launch.analysis.values import (
     Data,
     Items,
     Named,
-    OneOf,
     Partial,
-    Ref,
     Row,
     Scalar,
     Slot,
@@ -37,7 +36,6 @@ from invaract_launch.analysis.values import (
     alternatives,
     as_row,
     const,
-    indirect,
     is_constant_type,
     listed,
     tainted,
@@ -82,18 +80,14 @@ def _boolean_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
 def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
     holds: list[Exit] = []
     fails: list[Exit] = []
-    cases = _cases(m, node)
+    cases = cases_of(m, node)
     for m.state in cases:
         with contextlib.suppress(DeadEnd):
             m.outcomes = None
             true, false = outcomes(m, _call(m, node, True) if type(node) is ast.Call else evaluate(m, node))
             holds += true
             fails += false
-    has_key = (
-        fails if _is_compare(node, ast.NotIn) else holds if type(node) is ast.Call or _is_compare(node, ast.In) else []
-    )
-    for ending in has_key:
-        _note_presence(m, node, ending.state)
+    note_presence(m, node, holds, fails)
     return holds, fails
 
 
@@ -116,58 +110,6 @@ def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
     test, deps = next(serials), test_deps(m, value)
     m.tests.add(deps)
     return [Exit(m.state.fork(test, 0, deps))], [Exit(m.state.fork(test, 1, deps))]
-
-
-def _is_compare(node: Any, op: type) -> bool:
-    return type(node) is ast.Compare and type(node.ops[0]) is op
-
-
-def _cases(m: Machine, test: Any) -> list[State]:
-    """One state for each alternative of the first variable or member in a test that has several."""
-    if not hasattr(test, "subjects"):
-        test.subjects = [each for each in ast.walk(test) if type(each) is ast.Name or _member(each)][:8]
-    for subject in test.subjects:
-        name, key = _member(subject) or (subject.id, None)
-        holder = value = scopes.peek(m, name)
-        if key is not None:
-            slot = getattr(m.open(holder), "fields", {}).get(key) if type(holder) is Ref else None
-            value = slot and slot.value
-        if type(value) is OneOf:
-            start, serial, states = m.state, next(serials), []
-            for index, each in enumerate(value.alternatives):
-                m.state = start.fork(serial, index, indirect(value.deps))
-                if key is None:
-                    scopes.narrow(m, name, each)
-                else:
-                    m.refine(holder, with_slot(m.open(Ref(holder.address)), key, slot._replace(value=each)))  # type: ignore[union-attr]
-                states.append(m.state)
-            return states
-    return [m.state]
-
-
-def _member(node: Any) -> tuple[str, Any] | None:
-    """`name["key"]`, `name.key`, `name.get("key")` or `"key" in name`, as (name, key)."""
-    holder = key = None
-    if type(node) is ast.Subscript:
-        holder, key = node.value, node.slice
-    elif type(node) is ast.Attribute:
-        holder, key = node.value, ast.Constant(node.attr)
-    elif type(node) is ast.Compare and type(node.ops[0]) in (ast.In, ast.NotIn):
-        holder, key = node.comparators[0], node.left
-    elif type(node) is ast.Call and getattr(node.func, "attr", "") == "get" and len(node.args) == 1:
-        holder, key = node.func.value, node.args[0]  # type: ignore[attr-defined]
-    return (holder.id, key.value) if type(holder) is ast.Name and type(key) is ast.Constant else None
-
-
-def _note_presence(m: Machine, test: Any, state: State) -> None:
-    """After `"key" in row` or a true `row.get("key")`, the key is there."""
-    name, key = _member(test) or ("", None)
-    m.state = state
-    holder = scopes.peek(m, name)
-    if type(holder) is Ref and records.is_record(cell := m.open(Ref(holder.address))):
-        slot = slot_of(as_row(cell), key)
-        if slot and slot.presence != ALWAYS and (type(cell) is Row or type_of(cell) == "struct"):
-            m.refine(holder, with_slot(as_row(cell), key, slot._replace(presence=ALWAYS)))
 
 
 def on_either(m: Machine, test: Any, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
