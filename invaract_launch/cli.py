@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+import re
 import signal
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from invaract_launch.errors import BAD_CONFIGURATION, ConfigurationError
 
@@ -22,6 +23,7 @@ def main() -> NoReturn:
         guard.set_mode(guard.OFF)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _import_yaml()
     code = run(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with contextlib.suppress(OSError):
@@ -31,6 +33,23 @@ def main() -> NoReturn:
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
     os._exit(128 - code if code < 0 else code)  # the interpreter's own clean-up would only add to the job's time
+
+
+class _LazyPattern:
+    def __init__(self, *arguments: Any) -> None:
+        self._arguments = arguments
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(re.compile(*self._arguments), name)
+
+
+def _import_yaml() -> None:
+    """Half of PyYAML's import compiles patterns that its C parser never uses, and the job is waiting to start."""
+    compile_now, vars(re)["compile"] = re.compile, _LazyPattern
+    try:
+        import yaml  # noqa: F401
+    finally:
+        vars(re)["compile"] = compile_now
 
 
 def run(arguments: list[str]) -> int:

@@ -11,16 +11,15 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 
 
 def load_package():
-    """Imports invaract_launch without putting the launcher's environment on the job's path."""
+    """Imports invaract_launch without leaving the launcher's environment on the job's path."""
     if "invaract_launch" not in sys.modules:
-        import importlib.util
-
         folder = os.path.dirname(HERE)
-        if not os.path.exists(os.path.join(folder, "plan.py")):  # a checkout, not an installed wheel
-            folder = os.path.join(folder, "invaract_launch")
-        spec = importlib.util.spec_from_file_location("invaract_launch", os.path.join(folder, "__init__.py"))
-        sys.modules[spec.name] = package = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(package)
+        is_wheel = os.path.exists(os.path.join(folder, "plan.py"))
+        sys.path.insert(0, os.path.dirname(folder) if is_wheel else folder)
+        try:
+            import invaract_launch  # noqa: F401
+        finally:
+            del sys.path[0]
 
 
 def ancestors_gates():
