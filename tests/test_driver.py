@@ -2,10 +2,13 @@
 
 import http.server
 import json
+import socketserver
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import grpc
 import pytest
 from servers import gcs, s3  # noqa: F401
 from workshop import CONTRACT
@@ -270,3 +273,43 @@ def test_nothing_is_intercepted_once_the_runner_has_the_pipeline(shop):
         "with new_pipeline() as p:\n    sales(p) | beam.Filter(lambda r: print(type(open).__name__, type(os.remove).__name__) or True) | save()\n"
     )
     assert set(shop.launch().stdout.split()) == {"builtin_function_or_method"}
+
+
+def test_other_protocols_are_skipped_or_stopped_under_check_only(shop, service):
+    class Mailbox(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(b"220\r\n")
+            for line in self.rfile:
+                service.changes += ["mail"] * (line == b".\r\n")
+                if line != b"hello\r\n":
+                    self.wfile.write(b"354\r\n" if line.lower().startswith(b"data") else b"250\r\n")
+
+    methods = {
+        "GetRow": grpc.unary_unary_rpc_method_handler(lambda *_: b"row"),
+        "MutateRow": grpc.unary_unary_rpc_method_handler(lambda *_: service.changes.append("gRPC") or b""),
+    }
+    rows = grpc.server(ThreadPoolExecutor(1), [grpc.method_handlers_generic_handler("Rows", methods)])
+    port = rows.add_insecure_port("127.0.0.1:0")
+    rows.start()
+    with socketserver.TCPServer(("127.0.0.1", 0), Mailbox) as mailbox:
+        threading.Thread(target=mailbox.serve_forever, daemon=True).start()
+        prepare = f"""import aiohttp, asyncio, grpc, httpx, smtplib
+URL, channel = "{service.url}", grpc.insecure_channel("127.0.0.1:{port}")
+assert channel.unary_unary("/Rows/GetRow")(b"") == b"row" and httpx.get(URL).json()
+async def put(client):
+    async with client: await client.put(URL)
+async def aiohttp_put(): await put(aiohttp.ClientSession())
+"""
+        calls = [
+            "httpx.post(URL).raise_for_status()",
+            "channel.unary_unary('/Rows/MutateRow')(b'')",
+            f"smtplib.SMTP(*{mailbox.server_address}, 'localhost').sendmail('a', 'b', 'hello')",
+            "asyncio.run(put(httpx.AsyncClient()))",
+            "asyncio.run(aiohttp_put())",
+        ]
+        shop.job(prepare + each_tried(calls) + RUN)
+        checked = shop.launch("--check-only")
+        assert (checked.returncode, checked.stdout.count("PermissionError"), service.changes) == (0, 2, [])
+        assert (shop.launch().stdout, service.changes) == ("", ["POST", "gRPC", "mail", "PUT", "PUT"])
+        mailbox.shutdown()
+    rows.stop(0)
