@@ -130,6 +130,8 @@ def _on_opaque(m: Machine, cell: Opaque, call: Call) -> Value:
     is_plain = not cell.name or _is_method_of_data(cell.name, name)
     if name in _CHANGING_METHODS and (is_plain or table.kind_of(full.name) == table.HARMLESS):
         stored = Tuple(call.values[1:])
+        if cell.name.startswith("tempfile"):
+            m.world.scratch |= through(m.gap("a temporary file"), m.deps(stored))
         mask = next((each for each in m.briefing.masks if cell.name.startswith(f"{each}(")), None)
         if not cell.name.startswith("apache_beam.metrics"):
             m.write(receiver, lambda old, more: tainted(old, m.deps(more)), masked(m, stored, mask) if mask else stored)
@@ -165,8 +167,8 @@ def call_object(m: Machine, callee: Value, call: Call) -> Value:
     cell = m.open(callee)
     if type(cell) is Opaque and cell.name and table.kind_of(cell.name.removesuffix("()")) == table.HARMLESS:
         return _by_table(m, call._replace(args=(callee, *call.args), name=cell.name), table.HARMLESS, callee)
-    name = cell.name or cell.gap.reason if type(cell) is Opaque else "a value"
-    return call_unknown(m, call._replace(args=(callee, *call.args), name=name))
+    name = cell.name or cell.gap.reason.removesuffix(", which is not read") if type(cell) is Opaque else "a value"
+    return call_unknown(m, call._replace(args=(callee, *call.args), name=name.replace("a call to", "the result of")))
 
 
 def _texts(m: Machine, value: Value, wildcard: str = "*") -> list[str]:
@@ -231,9 +233,12 @@ def _by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Valu
         if type(file) is Data and file.column.name == streams.MATCHED and len(file.origins) == 1:
             return m.new(streams.opened(m.world.matched[next(iter(file.origins)).path]))
         if path and _is_temporary(m, path):
-            return m.new(Opaque(m.gap("a temporary file"), "tempfile()", deps=deps))
+            m.world.scratch |= through(m.gap("a temporary file"), deps)
+            return m.new(Opaque(m.gap("a temporary file"), "tempfile()", deps=deps | m.world.scratch))
         found = _texts(m, path)
         target = found[0] if len(found) == 1 and found[0].strip("*/") else None
+    if m.world.scratch and kind in (READ, WRITE, POST) and any(_is_temporary(m, each) for each in own.values):
+        deps |= m.world.scratch
     name = call.name.replace("()", "")
     effect = Effect(kind, name, m.site, (), kind != LOG or _has_data(m, own.values), target)
     if kind == UNKNOWN:  # of a library that leaves its arguments alone

@@ -24,6 +24,7 @@ from invaract_launch.analysis.joins import MAX_ALTERNATIVES, join_all
 from invaract_launch.analysis.source import Sources
 from invaract_launch.analysis.values import (
     Const,
+    Deps,
     Named,
     Opaque,
     Partial,
@@ -71,6 +72,7 @@ class World:
         self.own_packages: set[str] = set()
         self.stand_ins: dict[type, Callable[[Any], Value]] = {}  # how the caller's own kinds of object are lifted
         self.matched: dict[tuple[str, ...], Value] = {}  # a line of the files that each read finds, by its datasets
+        self.scratch: Deps = frozenset()  # all that was put in temporary files, any of which may be read back
         self._objects: dict[int, Any] = {}
         self._cells: dict[int, Value] = {}
         self._named: dict[int, Named] = {}
@@ -184,7 +186,7 @@ class World:
     def _cell(self, target: Any) -> Value:
         kind = type(target)
         if kind is unimported.Made:
-            gap = Gap(f"'{target.name}', which a module makes when it is imported")
+            gap = Gap(f"'{target.name}', made when its module is imported")
             return Opaque(gap, f"{target.call}()" if target.call else "", unread=not target.call)
         members = self._shown(target)
         if members is not None:

@@ -20,6 +20,10 @@ from typing import Any, NamedTuple
 from invaract_launch.analysis.calls_table import library_of
 
 _PURE_CALLS = {"re.compile": re.compile, "frozenset": frozenset, "set": set, "tuple": tuple}
+_DECORATORS: dict[str, Any] = {
+    **{each.__name__: each for each in (staticmethod, classmethod, property)},
+    **dict.fromkeys(["lru_cache", "cache"], lambda function: function),
+}
 
 
 class Imported(NamedTuple):
@@ -94,11 +98,14 @@ def _bound(node: Any, codes: dict[Any, types.CodeType], known: Any, namespace: d
     if isinstance(node, ast.ImportFrom):
         module = resolve_name("." * node.level + (node.module or ""), namespace["__package__"])
         return {each.asname or each.name: Imported(module, each.name) for each in node.names}
-    if isinstance(node, ast.FunctionDef) and not node.decorator_list:
+    if isinstance(node, ast.FunctionDef):
+        line = min(each.lineno for each in (node, *node.decorator_list))
         defaults = tuple(_value(each, known) for each in node.args.defaults)
-        function = types.FunctionType(codes[node.name, node.lineno], namespace, None, defaults)
+        function: Any = types.FunctionType(codes[node.name, line], namespace, None, defaults)
         keywords = zip(node.args.kwonlyargs, node.args.kw_defaults)
         function.__kwdefaults__ = {name.arg: _value(each, known) for name, each in keywords if each}
+        for each in reversed(node.decorator_list):
+            function = _DECORATORS[ast.unparse(getattr(each, "func", each)).removeprefix("functools.")](function)
         return {node.name: function}
     if isinstance(node, ast.ClassDef) and not (node.bases or node.keywords or node.decorator_list):
         members = _definitions(node.body, codes[node.name, node.lineno], namespace)
