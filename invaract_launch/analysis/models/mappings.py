@@ -233,6 +233,8 @@ def _has_attribute(m: Machine, holder: Value, name: str) -> bool | None:
         if name == "_asdict" and cls is None:
             return True
         return name in cell.names or None if type(cell) is Tuple else None
+    if type(cell) is Tuple:
+        return hasattr((), name)
     if type(cell) is Row or type_of(cell) == "struct":
         return hasattr({}, name) and (type(cell) is Row or cell.column.nullable is False or None)
     plain = CLASSES.get(type_of(cell))
