@@ -9,7 +9,7 @@ from typing import Any
 from invaract_launch.analysis import records, scopes
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.joins import join
-from invaract_launch.analysis.live import class_attribute
+from invaract_launch.analysis.live import MISSING, class_attribute
 from invaract_launch.analysis.machine import Machine
 from invaract_launch.analysis.sequences import any_item, blurred, is_exact, item_at, positional, unpacked
 from invaract_launch.analysis.values import (
@@ -64,8 +64,14 @@ def _members(m: Machine, targets: list[Any], value: Value) -> list[Value]:
 def set_attribute(m: Machine, holder: Value, name: str, value: Value) -> None:
     cell = m.open(holder)
     cls = getattr(cell, "cls", None)
+    if type(holder) is Named and isinstance(holder.target, type) and m.world.is_own(holder.target) and value:
+        key, before = (-holder.key, name), class_attribute(holder.target, name)
+        m.initial.setdefault(key, None if before is MISSING else m.world.lift(before))
+        m.captured_changes.add(key)
+        m.state.variables[key] = value
+        return
     if type(holder) is Named or (isinstance(cls, type) and isinstance(class_attribute(cls, name, None), property)):
-        raise GiveUp(f"setting '{name}' on a class, a module or a property is not read")
+        raise GiveUp(f"setting '{name}' on a module, a library's class or a property is not read")
     if type(cell) is Row and cell.kind == "dict":
         raise m.throw()
     set_item(m, holder, const(name), value)

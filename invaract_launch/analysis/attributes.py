@@ -116,6 +116,21 @@ def _method(holder: Value, name: str) -> Value:
     return Partial(Named(f".{name}"), (holder,))
 
 
+def _set_on_class(m: Machine, cls: type, name: str) -> Value:
+    """A class attribute that the job's functions store to, as for a client that all instances share."""
+    for base in cls.__mro__:
+        key = -id(base), name
+        m.captured.add(key)
+        if key in m.unstable:
+            return m.place(m.unsettled())
+        if key in m.state.variables:
+            m.state.variables[key] = m.place(m.state.variables[key])
+            return m.state.variables[key]
+        if name in vars(base):
+            break
+    return None
+
+
 def _of_definition(m: Machine, owner: Named, name: str) -> Value:
     target, found = owner.target, MISSING
     if target is SYMBOLIC:
@@ -131,6 +146,8 @@ def _of_definition(m: Machine, owner: Named, name: str) -> Value:
     elif isinstance(target, type):
         if name == "__name__":
             return const(target.__name__)
+        if changed := _set_on_class(m, target, name):
+            return changed
         found = class_attribute(target, "_member_map_", {}).get(name, class_attribute(target, name))
         if isinstance(found, (staticmethod, classmethod)) and m.world.is_own(found.__func__):
             return _bound(m, found, target, None)
@@ -155,6 +172,9 @@ def _of_object(m: Machine, holder: Value, cell: Value, name: str) -> Value:
         return records.copied(m, holder) if cls is None else _attributes_view(m, holder)
     if name == "__class__" and cls:
         return m.world.lift(cls)
+    if cls and (changed := _set_on_class(m, cls, name)):
+        own, presence = (None, "") if type(cell) is Tuple else records.find(m, holder, const(name))
+        return own if presence == ALWAYS else m.either([own, changed])
     member = class_attribute(cls, name) if cls else MISSING
     if isinstance(member, types.MemberDescriptorType):
         member = MISSING

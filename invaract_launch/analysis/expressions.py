@@ -14,7 +14,7 @@ from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.joins import join
 from invaract_launch.analysis.loops import for_each
 from invaract_launch.analysis.machine import Call, DeadEnd, Exit, Machine, serials
-from invaract_launch.analysis.narrowing import cases_of, note_presence
+from invaract_launch.analysis.narrowing import blank, cases_of, narrow
 from invaract_launch.analysis.operators import test_deps, truth
 from invaract_launch.analysis.rows import is_closed, known_slots
 from invaract_launch.analysis.scopes import Scope
@@ -87,7 +87,7 @@ def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
             true, false = outcomes(m, _call(m, node, True) if type(node) is ast.Call else evaluate(m, node))
             holds += true
             fails += false
-    note_presence(m, node, holds, fails)
+    narrow(m, node, holds, fails)
     return holds, fails
 
 
@@ -132,7 +132,7 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
     known = truth(m, value)
     if known is not None:
         return value if known == stops_on else _boolean(m, node, first + 1)
-    stopping = [_known_to_be(stops_on, each) for each in alternatives(value) if truth(m, each) in (None, stops_on)]
+    stopping = [_known_to_be(m, stops_on, each) for each in alternatives(value) if truth(m, each) in (None, stops_on)]
     deps = test_deps(m, value)
     if first == len(node.values) - 2 and type(node.values[-1]) is ast.Constant:
         result = m.either([*stopping, evaluate(m, node.values[-1])], deps)
@@ -142,10 +142,12 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
     return tainted(result, value.deps) if is_test else result
 
 
-def _known_to_be(is_true: bool, value: Value) -> Value:
+def _known_to_be(m: Machine, is_true: bool, value: Value) -> Value:
     if type(value) is Scalar and value.type == "boolean":
         return const(is_true)
-    return value._replace(column=value.column._replace(nullable=False)) if is_true and type(value) is Data else value
+    if not is_true:
+        return blank(m, value)
+    return value._replace(column=value.column._replace(nullable=False)) if type(value) is Data else value
 
 
 def _compare(m: Machine, node: Any) -> Value:

@@ -125,7 +125,12 @@ class Joiner:
                 return self._rows(a, b)
             if kind is Items and (a.kind == "buffer") == (b.kind == "buffer"):
                 return self._items(a, b)
-            if kind is Tuple and len(a.items) == len(b.items) and a.names == b.names:
+            if (
+                kind is Tuple
+                and len(a.items) == len(b.items)
+                and a.names == b.names
+                and (self.widen or not _are_labelled(a, b))
+            ):
                 return a._replace(items=tuple(map(self.join, a.items, b.items)), deps=deps)
             if (kind is Tagged and a.tag == b.tag) or (kind is Json and a.type == b.type):
                 return a._replace(value=self.join(a.value, b.value), deps=deps)
@@ -256,6 +261,15 @@ def _alike(a: Row, b: Row) -> bool:
     if a.fields.keys() == b.fields.keys() and a.bases == b.bases:
         return True
     return any(slot and slot.presence in (SOMETIMES, UNSURE) for row in (a, b) for slot in row.fields.values())
+
+
+def _are_labelled(a: Tuple, b: Tuple) -> bool:
+    """Pairs such as ("ok", row) and ("bad", error) stay apart too."""
+    if len(a.items) != 2 or not (type(a.items[0]) is type(b.items[0]) is Const) or a.items[0].value == b.items[0].value:
+        return False
+    x, y = a.items[1], b.items[1]
+    rows = [type(each) is Row or type_of(each) == "struct" for each in (x, y)]
+    return any(rows) and not (all(rows) and _alike(as_row(x), as_row(y)))
 
 
 def _skeleton(text: Text) -> list[Any]:

@@ -3,7 +3,18 @@
 from __future__ import annotations
 
 from invaract_launch.analysis.machine import Machine
-from invaract_launch.analysis.values import Data, Items, Json, Row, Tuple, Value, alternatives, children, deps_of
+from invaract_launch.analysis.values import (
+    Data,
+    Items,
+    Json,
+    Row,
+    Scalar,
+    Tuple,
+    Value,
+    alternatives,
+    children,
+    deps_of,
+)
 from invaract_launch.plan import Join, Key
 
 
@@ -13,8 +24,10 @@ def key_members(value: Value) -> tuple[Key, ...]:
         return tuple(key for child in children(value) for key in key_members(child))
     if type(value) is Row or (type(value) is Data and value.members):
         return (Key(tuple(each for each in deps_of(value) if each.direct), True),)
-    exact = all(type(each) is Data for each in alternatives(value))
-    origins = frozenset().union(*(each.origins for each in alternatives(value))) if exact else deps_of(value)
+    # The None that `row.get(key)` gives for an absent column still stands for that column.
+    copies = [each for each in alternatives(value) if type(each) is not Scalar or each.type != "null"]
+    exact = bool(copies) and all(type(each) is Data for each in copies)
+    origins = frozenset().union(*(each.origins for each in copies)) if exact else deps_of(value)
     return (Key(tuple(origins), exact),)
 
 

@@ -10,18 +10,23 @@ from invaract_launch.analysis.joins import slot_of
 from invaract_launch.analysis.machine import Exit, Machine, State, serials
 from invaract_launch.analysis.rows import with_slot
 from invaract_launch.analysis.values import (
+    Const,
+    Data,
     OneOf,
     Ref,
     Row,
+    Slot,
+    Value,
     as_row,
     indirect,
+    is_cell,
     type_of,
 )
 from invaract_launch.plan import ALWAYS
 
 
-def _is_compare(node: Any, op: type) -> bool:
-    return type(node) is ast.Compare and type(node.ops[0]) is op
+def _is_compare(node: Any, *ops: type) -> bool:
+    return type(node) is ast.Compare and len(node.ops) == 1 and type(node.ops[0]) in ops
 
 
 def cases_of(m: Machine, test: Any) -> list[State]:
@@ -47,27 +52,81 @@ def cases_of(m: Machine, test: Any) -> list[State]:
     return [m.state]
 
 
-def _member(node: Any) -> tuple[str, Any] | None:
-    """`name["key"]`, `name.key`, `name.get("key")` or `"key" in name`, as (name, key)."""
+def _member(node: Any, m: Machine | None = None) -> tuple[str, Any] | None:
+    """`name["key"]`, `name.key`, `name.get("key")` or `"key" in name`, as (name, key).
+
+    With a machine, the key may also be a variable that holds a constant.
+    """
     holder = key = None
     if type(node) is ast.Subscript:
         holder, key = node.value, node.slice
     elif type(node) is ast.Attribute:
         holder, key = node.value, ast.Constant(node.attr)
-    elif type(node) is ast.Compare and type(node.ops[0]) in (ast.In, ast.NotIn):
+    elif _is_compare(node, ast.In, ast.NotIn):
         holder, key = node.comparators[0], node.left
     elif type(node) is ast.Call and getattr(node.func, "attr", "") == "get" and len(node.args) == 1:
         holder, key = node.func.value, node.args[0]  # type: ignore[attr-defined]
-    return (holder.id, key.value) if type(holder) is ast.Name and type(key) is ast.Constant else None
+    found: Any = scopes.peek(m, key.id) if m and type(key) is ast.Name else key
+    return (holder.id, found.value) if type(holder) is ast.Name and type(found) in (ast.Constant, Const) else None
 
 
-def note_presence(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
-    """After `"key" in row` or a true `row.get("key")`, the key is there."""
-    name, key = _member(test) or ("", None)
-    is_positive = type(test) is ast.Call or _is_compare(test, ast.In)
-    for m.state, _ in fails if _is_compare(test, ast.NotIn) else holds if is_positive else []:
-        holder = scopes.peek(m, name)
-        if type(holder) is Ref and records.is_record(cell := m.open(Ref(holder.address))):
-            slot = slot_of(as_row(cell), key)
-            if slot and slot.presence != ALWAYS and (type(cell) is Row or type_of(cell) == "struct"):
-                m.refine(holder, with_slot(as_row(cell), key, slot._replace(presence=ALWAYS)))
+def _tested_slot(m: Machine, node: Any) -> tuple[Ref, Row, Any, Slot | None] | None:
+    name, key = _member(node, m) or ("", None)
+    holder = scopes.peek(m, name)
+    cell: Value = m.open(Ref(holder.address)) if type(holder) is Ref else None
+    if not records.is_record(cell) or not (type(cell) is Row or type_of(cell) == "struct"):
+        return None
+    return holder, as_row(cell), key, slot_of(as_row(cell), key)
+
+
+def narrow(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
+    is_negative = _is_compare(test, ast.NotIn)
+    if is_negative or type(test) is ast.Call or _is_compare(test, ast.In):
+        for m.state, _ in fails if is_negative else holds:  # after `"key" in row` or a true `row.get("key")`
+            found = _tested_slot(m, test)
+            if found and found[3] and found[3].presence != ALWAYS:
+                m.refine(found[0], with_slot(found[1], found[2], found[3]._replace(presence=ALWAYS)))
+    if not m.briefing.watched:
+        return
+    subject = test
+    if _is_compare(test, ast.Is, ast.Eq, ast.IsNot, ast.NotEq) and getattr(test.comparators[0], "value", 0) in (
+        None,
+        "",
+    ):
+        subject, is_negative = test.left, _is_compare(test, ast.Is, ast.Eq)
+    for m.state, _ in holds if is_negative else fails:
+        _note_blank(m, subject)
+
+
+def _note_blank(m: Machine, subject: Any) -> None:
+    if type(subject) is ast.Name:
+        value = scopes.peek(m, subject.id)
+        if value and (blanked := blank(m, value)) is not value:
+            scopes.narrow(m, subject.id, blanked)
+    elif (
+        (found := _tested_slot(m, subject))
+        and (slot := found[3])
+        and (blanked := blank(m, slot.value)) is not slot.value
+    ):
+        m.refine(found[0], with_slot(found[1], found[2], slot._replace(value=blanked)))
+
+
+def blank(m: Machine, value: Value) -> Value:
+    """A sensitive value that is known to be absent, None or empty shows no more than that, so it needs no mask."""
+    if type(value) is not Data or is_cell(value):
+        return value
+    is_watched = any(each.covers(column) for each in value.origins for column in m.briefing.watched)
+    return value._replace(origins=indirect(value.origins)) if is_watched else value
+
+
+def note_removal(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
+    """After `if "key" in row:` with a body that removes the key, no path has it."""
+    if not done or not _is_compare(test, ast.In):
+        return
+    for m.state, _ in done:
+        found = _tested_slot(m, test)
+        if not found or found[3]:
+            return
+    for m.state, _ in skipped:
+        if found := _tested_slot(m, test):
+            m.refine(found[0], with_slot(found[1], found[2], None))

@@ -24,6 +24,7 @@ from invaract_launch.analysis.values import (
     OneOf,
     Opaque,
     Row,
+    Scalar,
     Slot,
     Tagged,
     Tuple,
@@ -115,7 +116,8 @@ def per_element(
     outputs = _by_tag(m, flow, items, [each for each in later if each.items or each.rest], kept)
     if dead_letter:
         outputs = {tag: each.gated(frozenset(failed_on)) for tag, each in outputs.items()}
-        error = Opaque(m.gap("an exception"), deps=incidental(frozenset(failed_on)))
+        said = Scalar("string", incidental(frozenset(failed_on)))
+        error = Tuple((Opaque(m.gap("an exception's class"), deps=said.deps), said, many(said)))
         outputs[dead_letter] = flow._replace(value=Tuple((_as_left(m, flow.value), error)))
     return outputs
 

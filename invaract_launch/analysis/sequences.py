@@ -11,6 +11,7 @@ from invaract_launch.analysis.joins import join, join_all
 from invaract_launch.analysis.machine import DeadEnd, Machine
 from invaract_launch.analysis.rows import known_slots, unnamed_values
 from invaract_launch.analysis.values import (
+    DOCUMENT,
     LEAVES,
     NO_DEPS,
     Const,
@@ -38,7 +39,7 @@ from invaract_launch.analysis.values import (
     through,
     type_of,
 )
-from invaract_launch.plan import ALWAYS, ASSUMED, UNKNOWN, Effect
+from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, UNKNOWN, Effect
 
 
 def items_of(m: Machine, value: Value) -> Items:
@@ -54,6 +55,9 @@ def items_of(m: Machine, value: Value) -> Items:
         if len(usable) < len(cell.alternatives):
             m.may_raise(Scalar("boolean", cell.deps))
         return join_all((m.freeze(items_of(m, each)) for each in usable), cell.deps) or many(None)
+    if kind is Data and type_of(cell) == "struct" and cell.column.name == DOCUMENT:  # it holds a list of records
+        record = cell._replace(column=cell.column._replace(name=""), identity=(*cell.identity, OTHERS))
+        return many(record, incidental(cell.origins))
     if (kind is Row and cell.kind == "dict") or (kind is Data and type_of(cell) == "struct" and cell.kind == "dict"):
         return view(m, value, lambda key, _: key)
     if (kind is Row and not cell.cls) or (kind is Data and type_of(cell) == "struct"):

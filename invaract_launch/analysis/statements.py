@@ -15,6 +15,7 @@ from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.expressions import branch, closure, evaluate
 from invaract_launch.analysis.loops import for_each
 from invaract_launch.analysis.machine import Attempt, DeadEnd, Exit, Machine, State, serials
+from invaract_launch.analysis.narrowing import note_removal
 from invaract_launch.analysis.sequences import blurred, extend
 from invaract_launch.analysis.values import (
     FALSE,
@@ -117,9 +118,11 @@ def _delete(m: Machine, node: Any) -> None:
 
 
 def _if(m: Machine, node: Any) -> list[Exit]:
-    scope, paths = m.scope, []
+    scope = m.scope
+    paths: list[Exit] = []
     left_early = len(scope.returns) + len(scope.breaks) + len(scope.continues)
     for states, block in zip(branch(m, node.test), (node.body, node.orelse)):
+        note_removal(m, node.test, paths, states)
         for m.state, _ in states:
             paths += paths_through(m, block)
     is_whole = left_early == len(scope.returns) + len(scope.breaks) + len(scope.continues)

@@ -99,7 +99,7 @@ def _bound(node: Any, codes: dict[Any, types.CodeType], known: Any, namespace: d
         module = resolve_name("." * node.level + (node.module or ""), namespace["__package__"])
         return {each.asname or each.name: Imported(module, each.name) for each in node.names}
     if isinstance(node, ast.FunctionDef):
-        line = min(each.lineno for each in (node, *node.decorator_list))
+        line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
         defaults = tuple(_value(each, known) for each in node.args.defaults)
         function: Any = types.FunctionType(codes[node.name, line], namespace, None, defaults)
         keywords = zip(node.args.kwonlyargs, node.args.kw_defaults)

@@ -18,6 +18,7 @@ Family = frozenset[tuple[Any, ...]]
 NO_DEPS: Deps = frozenset()
 NO_FAMILY: Family = frozenset()
 ANY_TAG = "\0any"
+DOCUMENT = "\0document"  # the name of a whole file, and of the JSON parsed from one
 SYMBOLIC = object()
 
 

@@ -366,3 +366,41 @@
             self._fh.write(b"x")
     sales(p) | fileio.WriteToFiles("out/totals", sink=Tee())
   violations: [UNDECLARED_SIDE_EFFECT]
+
+- name: a class-level client and its use
+  job: |
+    import boto3
+    class Put(beam.DoFn):
+        client = None
+        @classmethod
+        def connect(cls):
+            if cls.client is None:
+                cls.client = boto3.client("s3")
+            return cls.client
+        def process(self, r):
+            self.connect().put_object(Body=str(r))  # <-
+            yield r
+    sales(p) | beam.ParDo(Put()) | save()
+  violations: [UNDECLARED_SIDE_EFFECT]
+
+- name: a look-up's answer changed locally
+  job: |
+    import boto3
+    def f(r):
+        item = boto3.resource("dynamodb").Table("t").get_item(Key={"id": r["id"]}).get("Item", {})
+        item.update({"a": 1}); item.pop("b", None)
+        return r
+    sales(p) | beam.Map(f) | save()
+
+- name: a client made by a module that a function imports
+  files:
+    clients.py: |
+      import boto3
+      S3 = boto3.client("s3")
+  job: |
+    def f(r):
+        from clients import S3
+        S3.put_object(Body=str(r))  # <-
+        return r
+    sales(p) | beam.Map(f) | save()
+  violations: [UNDECLARED_SIDE_EFFECT]

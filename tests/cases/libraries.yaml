@@ -567,3 +567,86 @@
   job: |
     from apache_beam.io.gcp.internal.clients import bigquery
     sales(p) | beam.io.WriteToBigQuery(lambda r: bigquery.TableReference(projectId="shop", datasetId="mart", tableId="t_" + r["state"]), method="STREAMING_INSERTS")
+
+- name: tagged pairs in one stream
+  contract:
+    inputs: [{name: clicks, location: in/clicks, format: json, schema: {fields: [{name: id, type: long}, {name: page, type: string}, {name: ip, type: string}, {name: ms, type: long}]}}]
+  fields: [{name: id, type: long}]
+  job: |
+    def parse(line):
+        try:
+            return "ok", json.loads(line)
+        except ValueError as e:
+            return "bad", {"line": line}
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(parse) | beam.Filter(lambda x: x[0] == "ok") | beam.Map(lambda x: x[1]) | save_json()
+
+- name: the parts of an exception record
+  fields: [{name: error, type: string}, {name: trace, type: string}]
+  job: |
+    good, bad = sales(p) | beam.Map(lambda r: r).with_exception_handling()
+    bad | beam.MapTuple(lambda row, e: {"error": e[1], "trace": "".join(e[2])}) | save_json()
+
+- name: a whole JSON file as an array
+  contract:
+    inputs: [{name: clicks, location: in/clicks, format: json, schema: {fields: [{name: id, type: long}, {name: page, type: string}, {name: ip, type: string}, {name: ms, type: long}]}}]
+  fields: [{name: id, type: long}]
+  job: |
+    p | fileio.MatchFiles("in/clicks/*") | fileio.ReadMatches() | beam.FlatMap(lambda f: json.loads(f.read_utf8())) | beam.Map(lambda r: {"id": r["id"]}) | save_json()
+
+- name: a class-level counter
+  fields: [{name: id, type: long}]
+  job: |
+    class Count(beam.DoFn):
+        seen = 0
+        def process(self, r):
+            Count.seen += 1
+            yield {"id": r["id"]}
+    sales(p) | beam.ParDo(Count()) | save_json()
+
+- name: a class in a module that a function imports
+  fields: [{name: id, type: long}, {name: label, type: string}]
+  files:
+    pkg/__init__.py: |
+      """A package."""
+    pkg/names.py: |
+      import logging
+      LOG = logging.getLogger(__name__)
+      ID = "id"
+    pkg/shapes.py: |
+      from . import names
+      class Shaper:
+          def __init__(self, prefix="x"): self.prefix = prefix
+          def shape(self, r):
+              names.LOG.debug("shaping")
+              return {names.ID: r["id"], "label": self.label(r)}
+          @staticmethod
+          def label(r): return str(r["id"])
+  job: |
+    class Shape(beam.DoFn):
+        def setup(self):
+            from pkg.shapes import Shaper
+            self.shaper = Shaper("eu")
+        def process(self, r): yield self.shaper.shape(r)
+    sales(p) | beam.ParDo(Shape()) | save_json()
+
+- name: a module that changes its constants on import
+  fields: [{name: id, type: long, required: true, nullable: true}]
+  files:
+    shaping.py: |
+      KEYS = ["id"]
+      KEYS.clear()
+  job: |
+    def f(r):
+        import shaping
+        return {k: r["id"] for k in shaping.KEYS}
+    sales(p) | beam.Map(f) | save_json()
+  violations: [UNVERIFIABLE_WRITE]
+
+- name: an unknown model's encode
+  fields: [{name: v, type: binary, required: true, nullable: true}]
+  job: |
+    def f(r):
+        import sentence_models
+        return {"v": sentence_models.load().encode(r["state"])}
+    sales(p) | beam.Map(f) | save_json()
+  violations: [UNVERIFIABLE_WRITE]

@@ -269,3 +269,135 @@
       - {type: WriteToJson, config: {path: out/totals}}
     """)
   sources: {total: ['in/staff:age', '~in/staff:name']}
+
+- name: group by get
+  contract:
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: required_group_by, columns: [shop_id]}]
+  job: |
+    p = new_pipeline(auto_unique_labels=True)
+    sales(p) | beam.Map(lambda r: (r.get("shop_id"), 1)) | beam.combiners.Count.PerKey() | save_json()
+
+- name: masked in place if present
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256]}]
+  job: |
+    def m(r):
+        r = dict(r)
+        for k in ["email"]:
+            if r.get(k) is not None:
+                r[k] = hashlib.sha256(r[k].encode()).hexdigest()
+        return r
+    sales(p) | beam.Map(m) | save_json()
+
+- name: a mask if the key is there
+  contract:
+    inputs: [{name: clicks, location: in/clicks, format: json, schema: {fields: [{name: id, type: long}, {name: page, type: string}, {name: ip, type: string, sensitivityTags: [pii]}, {name: ms, type: long}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256]}]
+  job: |
+    def m(r):
+        if "ip" in r:
+            r["ip"] = hashlib.sha256(r["ip"].encode()).hexdigest()
+        return r
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(m) | save_json()
+
+- name: a helper mask that passes None on
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256]}]
+  job: |
+    def h(v):
+        if not v:
+            return v
+        return hashlib.sha256(v.encode()).hexdigest()
+    sales(p) | beam.Map(lambda r: {"e": h(r["email"])}) | save_json()
+
+- name: a mask after and
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256]}]
+  job: |
+    sales(p) | beam.Map(lambda r: {"e": r["email"] and hashlib.sha256(r["email"].encode()).hexdigest()}) | save_json()
+
+- name: masked on one branch
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256]}]
+  job: |
+    sales(p) | beam.Map(lambda r: {"d": hashlib.sha256(r["email"].encode()).hexdigest() if r["total"] else r["email"]}) | save_json()
+  violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+
+- name: deleted if there
+  contract:
+    inputs: [{name: clicks, location: in/clicks, format: json, schema: {fields: [{name: id, type: long}, {name: page, type: string}, {name: ip, type: string, sensitivityTags: [pii]}, {name: ms, type: long}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [a.b]}]
+  job: |
+    def m(r):
+        for k in ("ip", "ssn"):
+            if k in r:
+                del r[k]
+        return r
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(m) | save_json()
+
+- name: a temporary file read back by name
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [a.b]}]
+  job: |
+    def f(r):
+        with open("/tmp/scratch", "w") as t:
+            t.write(r["email"])
+        return open("/tmp/scratch").read()
+    sales(p) | beam.Map(f) | beam.io.WriteToText("out/totals")
+  violations: [RULE_UNVERIFIABLE]
+
+- name: an unknown client's get with a sensitive column
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [a.b]}]
+  job: |
+    class Look(beam.DoFn):
+        def setup(self):
+            import crm_sdk
+            self.client = crm_sdk.Client()
+        def process(self, r):
+            self.client.get(r["email"])
+            yield {"id": 1, "total": 1}
+    sales(p) | beam.ParDo(Look()) | save()
+  violations: [RULE_UNVERIFIABLE]
+
+- name: a leak through a class attribute
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [a.b]}]
+  job: |
+    class Keep(beam.DoFn):
+        last = None
+        def process(self, r):
+            yield {"before": self.last}
+            Keep.last = r["email"]
+    sales(p) | beam.ParDo(Keep()) | save_json()
+  violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+
+- name: a raw value kept when it is set
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long}, {name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: totals, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [a.b]}]
+  job: |
+    def m(r):
+        e = r["email"]
+        if not e or r["total"]:
+            return e
+        return "x"
+    sales(p) | beam.Map(m) | save_json()
+  violations: [RULE_SENSITIVE_FLOW_VIOLATION]

@@ -15,6 +15,7 @@ from invaract_launch.analysis.models import MODELS, model
 from invaract_launch.analysis.sequences import append, is_exact, items_of
 from invaract_launch.analysis.strings import brace_format, joined, recoded, text, time_format, with_spec
 from invaract_launch.analysis.values import (
+    DOCUMENT,
     NONE,
     Const,
     Data,
@@ -41,7 +42,6 @@ from invaract_launch.analysis.values import (
 )
 from invaract_launch.plan import OTHERS, Column, Gap
 
-DOCUMENT = "\0document"  # the name of a whole file, and of the JSON parsed from one
 _DECORATION = frozenset("\"' \r\n\ufeff\0")
 
 
