@@ -52,7 +52,7 @@ INTERCEPTED = {
     "sqlite3": {"connect": "databases.sqlite"},
     "sqlite3.dbapi2": {"connect": "databases.sqlite"},
     "psycopg2": {"connect": "databases.psycopg2"},
-    "psycopg.cursor": {"Cursor.execute Cursor.executemany": "databases.execute"},
+    "psycopg.cursor": {"Cursor.execute Cursor.executemany Cursor.copy": "databases.execute"},
     "pymysql.cursors": {"Cursor.execute Cursor.executemany": "databases.execute"},
     "MySQLdb.cursors": {"BaseCursor.execute BaseCursor.executemany": "databases.execute"},
     "mysql.connector.cursor": {"MySQLCursor.execute MySQLCursor.executemany": "databases.execute"},

@@ -18,7 +18,7 @@ _STATEMENTS = ("execute", "executemany", "executescript", "copy_expert", "copy_f
 
 
 def execute(call: Call) -> Any:
-    cursor, given = call.args[0], call.get(1, "query", "operation", "sql", "command")
+    cursor, given = call.args[0], call.get(1, "query", "operation", "sql", "command", "statement")
     statement = given.decode(errors="replace") if isinstance(given, bytes) else str(given)
     if call.name.endswith(("copy_from", "callproc")):
         statement = f"insert into {call.get(2, 'table') if 'copy' in call.name else statement}"
@@ -26,6 +26,8 @@ def execute(call: Call) -> Any:
     file = getattr(cursor, "guarded_file", None)
     if is_export or sql_kind(statement) == READ or guard.may_change(call, file, filter(None, [file]), [statement]):
         return call.proceed()
+    if call.name.endswith(".copy"):  # the job would go on to stream rows into it
+        raise guard.stopped(call)
     return cursor.cursor() if hasattr(cursor, "cursor") else cursor
 
 
