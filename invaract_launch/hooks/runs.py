@@ -15,6 +15,7 @@ from apache_beam.pipeline import Pipeline
 from apache_beam.runners.runner import PipelineRunner, create_runner
 from apache_beam.transforms.ptransform import PTransform
 
+from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks import driver, sites
 from invaract_launch.hooks.session import Session
 from invaract_launch.upstream import is_runner
@@ -47,7 +48,11 @@ def patch(session: Session) -> None:
         eager = sys._getframe(1).f_code is PTransform.__ror__.__code__
         if not eager and not _is_cleared(self):
             self.runner = _delegated(session, self.runner)
-        return _submit(session, self, self.runner, lambda: original_run(self, *args, **kwargs), eager)
+        try:
+            return _submit(session, self, self.runner, lambda: original_run(self, *args, **kwargs), eager)
+        except (ContractViolation, CheckNotRun) as error:
+            error.__traceback__ = None  # our frames would only bury the job's own
+            raise
 
     # On the base class, this covers runners defined later and leaves nothing of ours in a class that may be pickled.
     def __getattribute__(self: Any, name: str) -> Any:
