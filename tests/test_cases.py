@@ -20,7 +20,7 @@ import fastavro
 import pyarrow.parquet as pq
 import pytest
 import yaml
-from workshop import CONTRACT
+from workshop import CONTRACT, HEADER
 
 from invaract_launch.check import draft
 from invaract_launch.hooks import offline, sites
@@ -115,3 +115,27 @@ def columns_in(file, format):
     return (
         json.loads(first) if first.startswith("{") else next(csv.reader([first], csv.Sniffer().sniff(first, ",;|\t")))
     )
+
+
+@pytest.mark.parametrize("options", [(), ("--check-only",)])
+def test_calls_that_the_start_up_guard_intercepts_are_read_as_themselves(shop, options):
+    shop.job(
+        "import pathlib, shutil, subprocess\n"
+        "from os import remove\n"
+        "def keep(r):\n"
+        "    rates = json.load(open('rates.json'))\n"
+        "    open('copy', 'a').write(str(r))\n"
+        "    remove('a')\n"
+        "    shutil.rmtree('b')\n"
+        "    pathlib.Path('c').unlink()\n"
+        "    beam.io.filesystems.FileSystems.delete(['d'])\n"
+        "    subprocess.run(['true'])\n"
+        "    return r\n"
+        "with new_pipeline() as p:\n"
+        "    sales(p) | beam.Map(keep) | save()\n"
+    )
+    first = HEADER.count("\n") + 5
+
+    assert shop.launch(*options).returncode == 80
+    found = [(each["type"], each["file"], each["line"]) for each in shop.result["violations"]]
+    assert found == [("UNDECLARED_SIDE_EFFECT", "job.py", line) for line in range(first, first + 6)]

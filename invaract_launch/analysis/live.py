@@ -45,6 +45,7 @@ MAX_KNOWN_ITEMS = 10_000
 MAX_DEPTH = 20
 MISSING = object()
 
+_OUR_HOOKS = "invaract_launch.hooks."
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _PUBLIC_MODULES = {"posix": "os", "posixpath": "os.path", "genericpath": "os.path", "pathlib._local": "pathlib"}
 _SCALAR_TYPES = {
@@ -108,6 +109,8 @@ class World:
         """Whether a function, class or module is the job's own code, which is read, or else a library's."""
         module = _module_name(target)
         file: str | None
+        if module.startswith(_OUR_HOOKS):
+            return False
         if isinstance(target, types.FunctionType):
             file = target.__code__.co_filename
         else:
@@ -130,6 +133,8 @@ class World:
         kind = type(target)
         if is_constant_type(target):
             return const(target)
+        if _module_name(target if kind is types.FunctionType else kind).startswith(_OUR_HOOKS):
+            return self.lift(target.__wrapped__)  # the guard on start-up code stands in for `open` and the like
         if issubclass(kind, enum.Enum):
             return Const("string" if issubclass(kind, str) else "long" if issubclass(kind, int) else "other", target)
         if kind in _SCALAR_TYPES:
@@ -326,4 +331,4 @@ def public_name(target: Any) -> str:
     if is_module:
         return module
     name = str(target.__qualname__).removeprefix("openssl_")
-    return name if module == "builtins" or target is open else f"{module}.{name}"
+    return name if module == "builtins" or (module, name) == ("io", "open") else f"{module}.{name}"

@@ -145,7 +145,9 @@ def unpacked(m: Machine, value: Value, count: int) -> list[Value]:
         for each in value.alternatives:
             with contextlib.suppress(DeadEnd):
                 fitting.append(Tuple(tuple(map(m.freeze, unpacked(m, each, count)))))
-        return list(m.either(fitting, value.deps).items)
+        if not fitting:
+            raise DeadEnd
+        return [m.either(members, value.deps) for members in zip(*(each.items for each in fitting))]
     items = positional(m, value)
     m.may_raise(*([] if is_exact(items) else [Scalar("long", items.deps)]))
     if items.rest is None and len(items.items) != count:
