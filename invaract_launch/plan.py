@@ -67,6 +67,11 @@ class Column(NamedTuple):
     plain_none: bool = False  # a path through the code writes a literal None
     any_width: bool = False  # a Python number, which has no width
 
+    @property
+    def all_sources(self) -> tuple[Origin, ...]:
+        """With those of its members, at any depth."""
+        return (*self.sources, *(origin for member in self.members or () for origin in member.all_sources))
+
 
 class Record(NamedTuple):
     """What the analysis found entering a sink."""

@@ -62,12 +62,15 @@ def declared_columns(fields: Iterable[Field], dataset: str) -> tuple[Column, ...
         rest = (
             Gap(f"the input '{dataset}' may have more under '{field.name}' than it declares") if has_members else None
         )
-        return Column(field.name, kind.type if is_known else None, field.nullable or None, members, ASSUMED, rest, gap)
+        # ODCS names only a family of numbers, widest last.
+        *narrower, widest = str(kind.type).split("|")
+        found = Column(field.name, widest if is_known else None, field.nullable or None, members, ASSUMED, rest, gap)
+        return found._replace(any_width=bool(narrower))
 
     return tuple(map(column, fields))
 
 
-class _Index:
+class DatasetIndex:
     """Finds the datasets at a location without comparing it to each."""
 
     def __init__(self, datasets: Iterable[Dataset], place: Place) -> None:
@@ -102,7 +105,10 @@ class Case:
     def __init__(self, plan: Plan, contract: Contract, strictness: Strictness) -> None:
         self.contract, self.strictness = contract, strictness
         self.place = Place(plan.cwd, plan.project, strictness.location_root)
-        self._inputs, self._outputs = _Index(contract.inputs, self.place), _Index(contract.outputs, self.place)
+        self._inputs, self._outputs = (
+            DatasetIndex(contract.inputs, self.place),
+            DatasetIndex(contract.outputs, self.place),
+        )
         self.masks = tuple(dict.fromkeys(mask for rule in contract.rules for mask in rule.masks))
         self.queries: dict[int, Any] = {}
         self.plan = plan

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.contract.model import Dataset, Field
-from invaract_launch.contract.types import ANY, render_type, satisfies
+from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, render_type, satisfies
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE, Column
 from invaract_launch.spelling import nearest
 
@@ -137,14 +137,13 @@ class Comparison(NamedTuple):
             yield self._unknown(name, column, "it is not clear that every row has it")
 
     def _type(self, field: Field, name: str, column: Column) -> Flags:
+        kinds = str(column.type).split("|")
+        if not self.stated and not set(kinds).isdisjoint(FLOATS):  # as in `total / count if count else 0`
+            column = column._replace(type="|".join(each for each in kinds if each not in INTEGERS))
         fits = column.type == "null" or satisfies(column, field.type, ordered=self.stated)
         found, wanted = render_type(column), str(field.type.type).partition("(")[0].partition("|")[0]
         if self.is_text and not self.stated and wanted == "string":
-            fits = (
-                fits
-                or (column.type and all(each.startswith(_WRITTEN_AS_TEXT[:5]) for each in column.type.split("|")))
-                or fits
-            )
+            fits = fits or all(each.startswith(_WRITTEN_AS_TEXT[:5]) for each in kinds) or fits
         is_guess = (
             self.side == "INPUT"
             and column.any_width

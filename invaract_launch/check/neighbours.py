@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from invaract_launch.check.case import _Index
+from invaract_launch.check.case import DatasetIndex
 from invaract_launch.contract.locations import Place, anchored
 from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.types import parse_type, satisfies
@@ -26,7 +26,7 @@ def conflicts(results: Mapping[str, Json], contracts: Mapping[str, Contract], fo
         for write in pipeline["writes"]
         if write["location"]
     ]
-    inputs = _Index(
+    inputs = DatasetIndex(
         (each._replace(description=job) for job, contract in contracts.items() for each in contract.inputs),
         Place(folder),
     )

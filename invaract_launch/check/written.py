@@ -21,11 +21,7 @@ def traced_record(write: Write, output: Dataset | None = None) -> Column:
     shape = record.shape
 
     def unnamed(reason: str) -> Column:
-        return Column(
-            "",
-            gap=Gap(reason),
-            sources=tuple({*shape.sources, *(origin for each in shape.members or () for origin in each.sources)}),
-        )
+        return Column("", gap=Gap(reason), sources=tuple(dict.fromkeys(shape.all_sources)))
 
     if record.encoding == "repr" and (record.is_mapping or not write.columns):
         return unnamed("its lines are Python's own printed form of the rows; encode them with json.dumps")
@@ -54,7 +50,7 @@ def _overlaid(stated: Column, traced: Column, key: Callable[[str], str]) -> Colu
         return traced._replace(name=stated.name, presence=stated.presence)
     column = stated._replace(sources=traced.sources, site=traced.site)
     if stated.type != "struct" or stated.members is None:
-        return column
+        return column._replace(sources=tuple(dict.fromkeys(traced.all_sources)))
     is_traced = traced.type == "struct" and traced.members is not None
     found = {key(each.name): each for each in traced.members or ()} if is_traced else {}
 

@@ -81,7 +81,7 @@ def _write(case: Case, target: Target, known: dict[str, list[str]]) -> dict[str,
     has_columns = record.type == "struct" and (record.members or not record.rest)
     is_traced = write.record is not None and write.record.shape.type is not None
     columns = [
-        {**_column(each), "sources": sources_of((*each.sources, *steering), known) if is_traced else None}
+        {**_column(each), "sources": sources_of((*each.all_sources, *steering), known) if is_traced else None}
         for each in record.members or ()
     ]
     return {

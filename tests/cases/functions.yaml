@@ -355,3 +355,12 @@
   contract: *tables
   job: 'sales(p) | beam.io.WriteToBigQuery(lambda r: "acme-prod:shop." + r["state"])'
   violations: [UNVERIFIABLE_WRITE]
+
+- name: a fraction that falls back to a whole number
+  fields: [{name: share, type: double}]
+  job: 'sales(p) | beam.Map(lambda r: {"share": r["id"] / r["total"] if r["total"] else 0}) | save_json()'
+
+- name: a whole number that is sometimes a fraction
+  fields: [{name: share, type: long}]
+  job: 'sales(p) | beam.Map(lambda r: {"share": r["id"] / r["total"] if r["total"] else 0}) | save_json()'
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH]

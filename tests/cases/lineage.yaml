@@ -401,3 +401,11 @@
         return "x"
     sales(p) | beam.Map(m) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+
+- name: a nested record that is passed on with one more key
+  contract:
+    inputs: [{name: clicks, location: in/clicks}]
+    outputs: [{name: totals, location: out/totals}]
+  job: |
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(lambda r: {"who": {**r["user"], "ip": r["ip"]}}) | save_json()
+  sources: {who: ["in/clicks:ip", "in/clicks:user"]}
