@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import os
 import re
@@ -23,6 +24,7 @@ def main() -> NoReturn:
         guard.set_mode(guard.OFF)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(50_000)  # a start makes many objects and no garbage
     _import_yaml()
     code = run(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):

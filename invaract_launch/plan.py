@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from invaract_launch.tuples import NamedTuple
 
 # How sure a column's presence is, from best to worst.
 ALWAYS = "always"

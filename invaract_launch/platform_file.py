@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import os
 import shlex
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.codes import CODES
 from invaract_launch.contract.files import beside
@@ -13,6 +13,7 @@ from invaract_launch.contract.reader import Problem, Reader, Section
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.settings import OPTIONS, SETTINGS, parse_value
 from invaract_launch.spelling import fold, suggestion
+from invaract_launch.tuples import NamedTuple
 
 PLATFORM_KEYS = ("defaults", "locked", "jobs")
 WAIVER_KEYS = ("type", "reason", "until", "step", "location", "column")

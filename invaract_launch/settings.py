@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.contract.reader import BOOLEANS
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.spelling import suggestion
+from invaract_launch.tuples import NamedTuple
 
 VARIABLE_PREFIX = "INVARACT_LAUNCH_"
 SWITCH, TEXT, LIST, PAIRS, OPTIONS = "switch", "text", "list", "pairs", "options"

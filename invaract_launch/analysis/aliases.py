@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.joins import Joiner, join
 from invaract_launch.analysis.rows import with_slot
@@ -33,6 +33,7 @@ from invaract_launch.analysis.values import (
     type_of,
 )
 from invaract_launch.plan import OTHERS, Gap
+from invaract_launch.tuples import NamedTuple
 
 Edit = Callable[[Value, Value], Value]
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import NamedTuple
 
 from invaract_launch.plan import LOG, POST, READ, UNKNOWN, WRITE
+from invaract_launch.tuples import NamedTuple
 
 HARMLESS = "harmless"
 SQL = "sql"  # decided by the statement

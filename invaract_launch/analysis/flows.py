@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from invaract_launch.analysis.joins import join_all
 from invaract_launch.analysis.machine import serials
 from invaract_launch.analysis.shapes import origins, record_of
@@ -19,6 +17,7 @@ from invaract_launch.analysis.values import (
     through,
 )
 from invaract_launch.plan import Gap, Record
+from invaract_launch.tuples import NamedTuple
 
 
 class Flow(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.aliases import renamed
 from invaract_launch.analysis.budget import GiveUp, spend
@@ -35,6 +35,7 @@ from invaract_launch.analysis.values import (
     tainted,
 )
 from invaract_launch.plan import ALWAYS, Briefing, Effect, Join, Key, Misread, Site
+from invaract_launch.tuples import NamedTuple
 
 __all__ = ["Attempt", "Call", "DeadEnd", "Exit", "Machine", "State", "serials"]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.aliases import renamed, shared_between, unshared, weakened
 from invaract_launch.analysis.attributes import ANSWER, attribute
@@ -41,6 +41,7 @@ from invaract_launch.analysis.values import (
     type_of,
 )
 from invaract_launch.plan import OTHERS, POST, READ, WRITE, Join, Key
+from invaract_launch.tuples import NamedTuple
 
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed
 Emit = Callable[[Value], Value]  # from an element to a list of elements

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis import budget, calls
 from invaract_launch.analysis.aliases import Change, forgetting, weakened
@@ -29,6 +29,7 @@ from invaract_launch.analysis.values import (
     through,
 )
 from invaract_launch.plan import POST, UNKNOWN, WRITE, Briefing, Column, Effect, Gap, Site
+from invaract_launch.tuples import NamedTuple
 
 Port = tuple[int, Any]  # a step's index, and one of its output tags
 MAX_PASSES = 4

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import operator
 import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.values import LEAVES, NO_DEPS, Closure, Deps, Ref, Value, children
+from invaract_launch.tuples import NamedTuple
 
 
 class _Serials(threading.local):

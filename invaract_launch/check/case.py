@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.contract import locations
 from invaract_launch.contract.locations import Match, Place, normalise, table_path, wildcard_match, without_globs
 from invaract_launch.contract.model import Contract, Dataset, Field
 from invaract_launch.contract.types import ANY, KEYWORDS
 from invaract_launch.plan import ASSUMED, FILE, FOLDER, TABLE, Column, Finding, Gap, Plan, Read, Site, Write
+from invaract_launch.tuples import NamedTuple
 
 VIOLATION, WARNING, UNCHECKED = range(3)
 Flag = tuple[int, Finding]

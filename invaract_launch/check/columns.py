@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, render_type, satisfies
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE, Column
 from invaract_launch.spelling import nearest
+from invaract_launch.tuples import NamedTuple
 
 # JSON and CSV have no such types, so their values travel as strings.
 _WRITTEN_AS_TEXT = ("date", "time", "timestamp", "timestamp_ntz", "decimal", "binary", "json", "geography", "interval")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.check.briefing import tagged_columns
 from invaract_launch.check.case import Case
@@ -13,6 +13,7 @@ from invaract_launch.check.storage import partition_keys
 from invaract_launch.check.written import name_key, traced_record, written_record
 from invaract_launch.contract.types import ANY, render_type
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, Column, Gap, Read, Write
+from invaract_launch.tuples import NamedTuple
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _DATES = (

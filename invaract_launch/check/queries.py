@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
@@ -14,6 +14,7 @@ from sqlglot.optimizer.scope import Scope, build_scope, walk_in_scope
 from invaract_launch.check.query_types import common_type, expression_type
 from invaract_launch.contract.locations import table_path
 from invaract_launch.plan import ALWAYS, Column, Gap, Join, Key, Origin, Read
+from invaract_launch.tuples import NamedTuple
 
 MAX_SQL_CHARACTERS = 1 << 20
 _LEGACY_TABLE = re.compile(r"(\s|,)\[(?:([\w.-]+):)?(\w+\.\w+)\]")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from invaract_launch.check.case import UNCHECKED, VIOLATION, Case, Flag, Flags
 from invaract_launch.contract.model import Rule
 from invaract_launch.contract.native import RULE_TYPES
 from invaract_launch.plan import OTHERS, UNKNOWN, Column, Gap, Join, Key, Origin, Record, Site, Write
+from invaract_launch.tuples import NamedTuple
 
 
 class Route(NamedTuple):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from invaract_launch.check.briefing import tagged_columns
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flags, Target
@@ -11,6 +10,7 @@ from invaract_launch.check.rules import column_name, unverifiable
 from invaract_launch.check.written import written_record
 from invaract_launch.contract.model import Dataset, Field, walk
 from invaract_launch.plan import LOG, READ, TABLE, UNKNOWN, Column, Gap, Origin, Site
+from invaract_launch.tuples import NamedTuple
 
 RULE, CODE = "forbid_sensitive_flow", "RULE_SENSITIVE_FLOW_VIOLATION"
 

@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch import gate  # noqa: F401 (imported once here, so that no forked launcher has to)
 from invaract_launch.check.neighbours import conflicts
@@ -31,6 +31,7 @@ from invaract_launch.report.log import printable
 from invaract_launch.report.result import FORMAT_VERSION, Result
 from invaract_launch.settings import flag_of, from_environment, parse_all
 from invaract_launch.supervisor import linux
+from invaract_launch.tuples import NamedTuple
 
 TIME_LIMIT_SECONDS = 300
 

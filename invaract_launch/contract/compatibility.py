@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Contract, Dataset, Field
+from invaract_launch.tuples import NamedTuple
 
 PATCH, MINOR, BREAKING = range(3)
 LEVELS = ("patch", "minor", "breaking")

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.contract.files import fetch, read_properties
 from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader
 from invaract_launch.errors import ConfigurationError
+from invaract_launch.tuples import NamedTuple
 
 
 class Sources(NamedTuple):

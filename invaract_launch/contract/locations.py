@@ -5,9 +5,9 @@ from __future__ import annotations
 import posixpath
 import re
 from functools import cache
-from typing import NamedTuple
 
 from invaract_launch.plan import FILE, TABLE
+from invaract_launch.tuples import NamedTuple
 
 _SCHEMES = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasbs": "wasb"}
 

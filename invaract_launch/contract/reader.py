@@ -6,11 +6,11 @@ import contextlib
 import datetime
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from invaract_launch.contract.document import Node, parse
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.spelling import fold, nearest, suggestion
+from invaract_launch.tuples import NamedTuple
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import socket
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch import wire
 from invaract_launch.errors import CheckNotRun
 from invaract_launch.plan import FAIL, RUN, Answer
+from invaract_launch.tuples import NamedTuple
 
 TIMEOUT_SECONDS = 60
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from invaract_launch.tuples import NamedTuple
 
 if TYPE_CHECKING:
     from invaract_launch.report.log import Log

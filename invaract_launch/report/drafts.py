@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from invaract_launch.check import draft
 from invaract_launch.check.case import VIOLATION, Case
@@ -16,6 +15,7 @@ from invaract_launch.report.files import write_atomically
 from invaract_launch.report.log import Log
 from invaract_launch.report.result import Result
 from invaract_launch.settings import Settings
+from invaract_launch.tuples import NamedTuple
 
 
 class WriteDraft(NamedTuple):

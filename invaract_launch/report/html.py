@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
@@ -17,6 +17,7 @@ from invaract_launch.report import text
 from invaract_launch.report.excerpts import masked_line
 from invaract_launch.report.picture import Box, Picture, lay_out
 from invaract_launch.report.result import Result, pipeline_json
+from invaract_launch.tuples import NamedTuple
 
 MAX_BOXES = 400
 _SHORTEST_FOLD = 5

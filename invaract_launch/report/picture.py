@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import types
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from grandalf.graphs import Edge, Graph, Vertex
 from grandalf.layouts import SugiyamaLayout
+
+from invaract_launch.tuples import NamedTuple
 
 HEIGHT, MARGIN, GAP = 46, 12, 26
 CHARACTER_WIDTH, MAX_CHARACTERS = 7.2, 44

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.check.case import Case, Target
 from invaract_launch.check.rules import column_name
@@ -12,6 +12,7 @@ from invaract_launch.contract.model import Contract
 from invaract_launch.contract.types import render_type
 from invaract_launch.plan import OTHERS, Column, Origin, Verdict
 from invaract_launch.report.text import one_line
+from invaract_launch.tuples import NamedTuple
 
 FORMAT_VERSION = 1
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import resource
 import time
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from invaract_launch.supervisor.channel import Channel
 from invaract_launch.supervisor.job import Job, signals_held
 from invaract_launch.supervisor.linux import IS_LINUX
 from invaract_launch.supervisor.server import Server
 from invaract_launch.supervisor.watcher import Watcher
+from invaract_launch.tuples import NamedTuple
 
 # After an exit 0 with no verdict, how long to wait for processes left in the background.
 LINGER_SECONDS = 10

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple, Union
+from typing import Any, Union
 
 from invaract_launch.plan import Column, Gap, Read, Write
+from invaract_launch.tuples import NamedTuple
 
 # How a source gives its data, and how a sink takes it.
 DICTS, ROWS, LINES, BYTES, MESSAGES, NAMED_LINES, NAMED_DICTS, PAIRS, MATCHES, OTHER = range(10)

@@ -7,13 +7,14 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import state
 from invaract_launch.plan import REFUSE, RUN, SKIP, Answer, Site
+from invaract_launch.tuples import NamedTuple
 
 REHEARSAL_SECONDS = 600
 IS_REHEARSAL = driver.REHEARSAL in os.environ
