@@ -35,6 +35,7 @@ def build(steps, columns, outputs, rejoins=0):
     rows = p | beam.io.ReadFromParquet("in/*.parquet")
     for n in range(steps):
         rows = rows | f"Step{n}" >> beam.Map(lambda r, n=n: {**r, "c1": (r["c1"] or 0) + n})
+        rows.windowing  # Beam would otherwise find it by a recursion as deep as the chain
     for n in range(rejoins):
         half = rows | f"Half{n}" >> beam.Map(lambda r, key=f"c{n % columns}": {**r, key: r[key] + r["c0"]})
         rows = (half, rows | f"Other{n}" >> beam.Filter(lambda r: r["c0"])) | f"Both{n}" >> beam.Flatten()
@@ -128,7 +129,7 @@ def scale():
     for size in sizes:
         prepare(*size[1:3])
         job = ["python", "job.py", *map(str, size)]
-        found = medians({"bare": job, "ours": [*LAUNCH, *job]}, 1 if size[0] > 1000 else 3)
+        found = medians({"bare": job, "ours": [*LAUNCH, *job]}, 1 if size[0] > 1000 or size[2] > 100 else 3)
         check, building = found["ours"][1] - found["bare"][1], found["bare"][3]
         print(
             "{} steps, {} columns, {} outputs, {} rejoins:".format(*size),
