@@ -30,6 +30,8 @@ def test_the_built_wheel_runs_the_example_and_hooks_no_other_python(shop):
         "venv/bin/python",
     )
     refused = shop.run(*launch, "changed_job.py")
-    assert (refused.returncode, shop.written, str(packages) in refused.stderr) == (80, [], True)
+    assert (refused.returncode, shop.written) == (80, [])
     assert "<svg" in (shop.folder / "report.html").read_text()
     assert (shop.run(*launch, "job.py").returncode, len(shop.written)) == (0, 1)
+    hook = "import sys; print(sys.modules['invaract_launch'].__file__)"
+    assert shop.run(*launch, "-c", hook).stdout.startswith(str(packages))
