@@ -19,6 +19,12 @@ WRITE, READ, LOG, POST, UNKNOWN = "write", "read", "log", "post", "unknown"
 # The last member of an origin's path when it stands for columns or items that cannot be named.
 OTHERS = "*"
 
+# The type of the empty text or record that `x and float(x)` gives back, if the input holds one.
+EMPTY = "empty"
+
+# What a `Fault` is: a value that JSON cannot hold; None in a line's cell, as a whole line, or as a step's element.
+NOT_JSON, NONE_CELL, NONE_LINE, NONE_ROW = "json", "cell", "line", "row"
+
 # What the job does with its pipeline.
 RUN, SKIP, REFUSE, FAIL = "run", "skip", "refuse", "fail"
 
@@ -175,6 +181,16 @@ class Misread(NamedTuple):
     drops_meant: bool = False  # the step never reads that column
 
 
+class Fault(NamedTuple):
+    """A value that fails, or is garbled, where the code uses it."""
+
+    kind: str
+    site: Site | None
+    proved: bool  # or else it may only happen
+    name: str = ""  # of its column
+    found: str = ""  # its type
+
+
 class Step(NamedTuple):
     label: str
     kind: str
@@ -184,6 +200,7 @@ class Step(NamedTuple):
     sees_data: bool = True  # False when it sees only what a write reports
     effects: tuple[Effect, ...] = ()
     misreads: tuple[Misread, ...] = ()
+    faults: tuple[Fault, ...] = ()
     groupings: tuple[tuple[Key, ...], ...] = ()
     joins: tuple[Join, ...] = ()
     carries: tuple[tuple[Origin, str], ...] = ()  # watched columns in its output, and their names there
