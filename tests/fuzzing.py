@@ -9,14 +9,14 @@ import itertools
 import sys
 
 from apache_beam.pvalue import TaggedOutput
-from programs import FLAGS, HELPERS, WIDE, program
+from programs import FLAGS, HELPERS, RANGES, WIDE, program
 
 from invaract_launch.analysis.domain.values import ANY_TAG, data
 from invaract_launch.analysis.graph import operations, propagate
 from invaract_launch.analysis.graph.flows import Flow
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.loading.live import World
-from invaract_launch.plan import ALWAYS, Briefing, Column, Origin
+from invaract_launch.plan import ALWAYS, EMPTY, Briefing, Column, Origin
 
 NUMBER = Column("", "long", False)
 INPUT = Column("", "struct", False, (
@@ -158,7 +158,9 @@ def shape_problems(column, value, path):
         return
     if value is None:
         yield from [f"{path} is None"] * (column.nullable is False)
-    elif TYPES[type(value)] not in column.type.replace("double", "double|long").split("|"):
+    elif TYPES[type(value)] not in column.type.replace("double", "double|long").replace(EMPTY, "string|struct").split(
+        "|"
+    ):
         yield f"{path} is {value!r}, not {column.type}"
     elif column.type == "struct" and column.members is not None:
         members = {each.name: each for each in column.members}
@@ -236,8 +238,8 @@ def counterexample(seed):
 
 
 def seeds(first, count):
-    """A third each for plain functions, validations and every construct."""
-    return [start + first + at for start in (0, FLAGS, WIDE) for at in range(-(-count // 3))][:count]
+    """A quarter for each kind of program."""
+    return [start + first + at for start in (0, FLAGS, WIDE, RANGES) for at in range(-(-count // 4))][:count]
 
 
 TALLY = collections.Counter()

@@ -1,15 +1,20 @@
-"""Writes the fuzzer's programs. Seeds give plain functions, then from FLAGS validations, then from WIDE every construct."""
+"""Writes the fuzzer's programs. Seeds give plain functions; from FLAGS validations, from WIDE every construct, from RANGES chains of tests."""
 
 import random
 import textwrap
 
-FLAGS, WIDE = 500_000, 1_000_000
+FLAGS, WIDE, RANGES = 500_000, 1_000_000, 1_500_000
 LOOPS = ["p in r['l']", "p in list(acc)", "v in (1, 2)", "v in range(r['b'])"]
 HELPERS = """
 import copy
 def stamp(row, key, value):
     row[key] = value
     return row
+def number(text, errors):
+    try:
+        return int(text)
+    except ValueError:
+        errors.append({})
 def choose(flag, first, second):
     if flag:
         return first
@@ -230,6 +235,41 @@ class FlagGenerator(Generator):
         return super().function(name).replace("acc = []", "acc = []; flag = False", 1)
 
 
+class RangeGenerator(FlagGenerator):
+    """Adds chains that may cover every value, tests for None, counts of keys, and calls that flag a failure."""
+
+    def test(self, depth=0):
+        row = self.pick("oor")
+        tests = [f"len({row}) {self.pick(['==', '>', '<'])} {self.pick('123')}", "not acc", "v is None", "r['c']"]
+        tests += [f"isinstance({self.pick(['v', f'{row}.get({self.key()})'])}, int)", f"{row}.get('c') is not None"]
+        return self.pick(tests) if self.rng.random() < 0.5 else super().test(depth)
+
+    def statement(self, depth, in_loop):
+        subject = self.pick(["v", "r['a']", "r['c']", "r['a'] / 2", "len(acc)", "o.pop('a', 1)", "r['a'] % 2"])
+
+        def link():
+            test = f"{subject} {self.pick(['<', '<=', '>', '>=', '==', '!='])} {self.pick([*'011', 'r[B]'])}"
+            test = test.replace("B", "'b'") + self.pick(["", "", "", f" {self.pick(['and', 'or'])} r['b']"])
+            return f"if {test}:\n    o[{key}] = {self.value(1)}{leave}"
+
+        def call():
+            return f"number({self.pick(['r[S]', 'r[S]', 'str(v)'])}, {self.pick(['acc', 'acc', 'notes'])})"
+
+        key, leave = self.key(), self.pick(["", "; yield o; return"])
+        statements = [
+            self.pick(["\nel", "\n"]).join(link() for _ in range(self.pick([2, 2, 3]))),
+            f"o = {{{self.key()}: {call()}, {self.key()}: {call()}}}".replace("S", "'s'"),
+            f"v = {call()}".replace("S", "'s'"),
+            self.pick(["v = r['c']", "v = r['c'] and str(r['c'])", "v = r['s'][1:] and 1.5", "o = dict(r)"]),
+            "for k, w in o.items():\n    if w is not None:\n        o[k] = str(w)",
+            f"if {self.test()}:\n    {self.pick(['o', 'r'])}['c'] = {self.value(1)}",
+        ]
+        return self.pick(statements) if self.rng.random() < 0.6 else super().statement(depth, in_loop)
+
+    def function(self, name):
+        return super().function(name).replace("acc = []", "acc = []; notes = []", 1)
+
+
 def step_text(rng, name, kind):
     """A step named for `fuzzing`: a function, a DoFn, or a function of a side input's or a group's rows."""
     generator = WideGenerator(rng, has_state=kind == "dofn", has_rows=kind in ("side", "group"))
@@ -252,12 +292,13 @@ def program(seed):
     rng = random.Random(seed)
     generator, kind = Generator(rng), "filter" if seed % 5 == 0 else "function"
     feeders = [0] if kind == "filter" else rng.choice([[0], [0], [0, 0], [0, 1], [0, 1, 1]])
-    if seed >= WIDE:
+    if WIDE <= seed < RANGES:
         kind = ("function", "function", "dofn", "side", "group")[seed % 5]
         feeders = feeders if kind == "function" else [0]
         text = "".join(step_text(rng, f"f{index}", kind) for index in range(len(feeders)))
     else:
-        generator = FlagGenerator(rng) if seed >= FLAGS and kind != "filter" else generator
+        if seed >= FLAGS and kind != "filter":
+            generator = (RangeGenerator if seed >= RANGES else FlagGenerator)(rng)
         write = generator.filter_function if kind == "filter" else generator.function
         text = "".join(write(f"f{index}") for index in range(len(feeders)))
     return text, feeders, kind, rng

@@ -154,11 +154,12 @@ _QUALIFIED_TYPES = (
                "urllib.parse.urlun* urllib.parse.*.path urllib.parse.*.query urllib.parse.*.fragment "
                "urllib.parse.*.geturl xml.etree.*.tag requests.*.text httpx.*.text textwrap.shorten "
                "textwrap.fill string.capwords pathlib.*.name pathlib.*.stem pathlib.*.suffix pathlib.*.as_posix "
-               "secrets.token_urlsafe shlex.quote"),
+               "secrets.token_urlsafe shlex.quote uuid.*.urn uuid.*.variant"),
     ("string|null", "os.getenv os.environ.get xml.etree.*.text xml.etree.*.findtext urllib.parse.*.hostname"),
-    ("binary", "pickle.dumps os.urandom requests.*.content *.download_as_bytes"),
+    ("binary", "pickle.dumps os.urandom requests.*.content *.download_as_bytes uuid.*.bytes*"),
     ("boolean", "jsonschema.*.is_valid"),
-    ("long", "os.getpid os.path.getsize uuid.*.int random.getrandbits"),
+    ("long", "os.getpid os.path.getsize uuid.*.int uuid.*.version uuid.*.node uuid.*.time* uuid.*.clock* "
+             "random.getrandbits"),
     ("double", "statistics.*variance random.*variate"),
     (None, "*.find *.rfind"),
 )  # fmt: skip

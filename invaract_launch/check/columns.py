@@ -6,7 +6,7 @@ from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag
 from invaract_launch.check.misspellings import Misspellings
 from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, keyword_of, render_type, satisfies, struct_in
-from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE, Column, Gap
+from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY, SOMETIMES, UNSURE, Column, Gap
 from invaract_launch.tuples import NamedTuple
 
 # JSON and CSV have no such types, so their values travel as strings. Python turns the first kind into strings itself.
@@ -50,16 +50,24 @@ class Comparison(NamedTuple):
             level, code, self.step, message, remedy, site, column=name, location=self.location, **more
         )
 
-    def _unknown(self, name: str, at: Column, gap: Gap | None, doubt: str) -> Flag:
+    def _unknown(self, name: str, at: Column, gap: Gap | None, doubt: str, is_type: bool = False) -> Flag:
         at = at._replace(site=gap.site) if gap and gap.site else at
         message = f"'{name}' of '{self.dataset.name}' cannot be checked: {doubt}"
-        remedy = (
-            f"Declare the columns and types of the input that '{name}' comes from, set it plainly (as in "
-            "int(...) or str(...)), or declare it as 'type: any'."
-        )
+        remedy = self._to_know(name, gap, is_type)
         if self.side == "INPUT":
             return self._flag(UNCHECKED, _TYPE, name, at, message, remedy)
         return self._flag(VIOLATION, "UNVERIFIABLE_WRITE", name, at, message, remedy)
+
+    def _to_know(self, name: str, gap: Gap | None, is_type: bool) -> str:
+        """The remedy, which is in the contract if an input is at fault, and else in the code."""
+        is_of_input = gap and "declare" in gap.reason
+        declare = f"Declare '{name}', or the column that it comes from, with its type in the input's schema"
+        if is_type:
+            convert = "onvert it where it is set, as with str(...), int(...) or float(...)"
+            return f"{f'{declare}; c' if is_of_input else 'C'}{convert}; or declare it as 'type: any' in the output."
+        after = f" after {self.case.where(gap.site)}" if gap and gap.site and not is_of_input else ""
+        build = f"et it under a constant key{after}, as in {{'{name}': str(...)}} or with int(...) or float(...)"
+        return f"{f'{declare}; s' if is_of_input else 'S'}{build}; or give the sink a schema."
 
     def _absent(self, field: Field, name: str, record: Column, misspellings: Misspellings) -> Flags:
         if record.rest:
@@ -106,12 +114,17 @@ class Comparison(NamedTuple):
                 message = f"'{name}' is a dict; that it is a {field.type_text} is not checked"
                 yield self._flag(UNCHECKED, _TYPE, name, column, message)
             return
+        if EMPTY in (kinds := str(column.type).split("|")) and field.type.type != ANY:
+            column = column._replace(type="|".join(each for each in kinds if each != EMPTY) or "null")
+            message = f"'{name}' is not {field.type_text} where the value before its 'and' is empty, and not None"
+            yield self._flag(UNCHECKED, _TYPE, name, column, message, "Write it as 'float(x) if x else None'.")
         column = self._as_written(column, wanted)
         fits = column.type == "null" or satisfies(column, field.type, ordered=self.stated)
         if fits is None:
             inner = next((each for each in column.members or () if each.gap), column)
-            doubt = f"its type is not known, given {self.case.why(inner.gap or inner.rest or column.rest)}"
-            yield self._unknown(name, inner, inner.gap, doubt)
+            gap = inner.gap or inner.rest or column.rest
+            doubt = f"its type is not known, given {self.case.why(gap)}"
+            yield self._unknown(name, inner, gap, doubt, is_type=True)
         elif not fits:
             yield self._other_type(field, name, column)
         else:

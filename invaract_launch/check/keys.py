@@ -5,15 +5,11 @@ from __future__ import annotations
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Target
 from invaract_launch.check.misspellings import Misspellings
 from invaract_launch.check.written import name_key
-from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.model import Field
-from invaract_launch.contract.types import FLOATS, INTEGERS, struct_in
+from invaract_launch.contract.types import struct_in
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE, Column, Record, Site, Write
 
 _SHAPE, _UNFILLED = "OUTPUT_SHAPE_MISMATCH", "UNFILLED_OUTPUT_COLUMN"
-_NUMBERS = (*INTEGERS, *FLOATS)
-_PLAIN = ("string", "boolean", *_NUMBERS)
-_TIMES = ("date", "time", "timestamp", "timestamp_ntz")
 _USUAL_CAUSES = {
     "array": " A function that yields its rows, or returns a list of them, needs FlatMap.",
     "null": " A function gives None if it has no return, and so does dict.update().",
@@ -27,24 +23,31 @@ def check_keys(case: Case, target: Target) -> Flags:
         message = "the write may have to create its table, and has no schema to create it with"
         remedy = "Pass schema=, or create_disposition='CREATE_NEVER'."
         yield case.flag(WARNING, "UNVERIFIABLE_WRITE", write.step, message, remedy)
-    if record and record.encoding == "json" and record.shape.plain_none and record.shape.members:
-        message = "a path through the code writes null instead of a row"
-        yield case.flag(WARNING, _SHAPE, write.step, message, "Drop those elements with a Filter.")
+    fields = target.output.fields if target.output else ()
+    if record and record.encoding == "json" and record.shape.members:
+        yield from _none_rows(case, write, record.shape, VIOLATION if fields else WARNING)
     if not write.needs_records or record is None:
         return
     if mismatch := _not_dicts(case, write, record):
         yield mismatch
         return
-    shape, fields = record.shape, target.output.fields if target.output else ()
-    if shape.plain_none:
-        message = "a path through the code sends the sink None instead of a row"
-        yield case.flag(WARNING, _SHAPE, write.step, message, "Drop those elements with a Filter, or use FlatMap.")
+    shape = record.shape
+    yield from _none_rows(case, write, shape, VIOLATION)
     if write.columns and shape.members is not None and shape.type == "struct":
         yield from _Filling(case, write, write.columns, shape, "").run(fields)
     elif write.columns and fields:
         message = f"whether the rows fill the sink's columns is not known, given {case.why(shape.gap)}"
         site = shape.gap and shape.gap.site
         yield case.flag(UNCHECKED, _UNFILLED, write.step, message, site=site, location=write.location)
+
+
+def _none_rows(case: Case, write: Write, shape: Column, level: int) -> Flags:
+    if shape.plain_none or shape.nullable:
+        from invaract_launch.check.faults import DROP_NONE
+
+        when = "a path through the code sends" if shape.plain_none else "some data may make the code send"
+        message = f"{when} the sink None instead of a row"
+        yield case.flag(level if shape.plain_none else UNCHECKED, _SHAPE, write.step, message, DROP_NONE)
 
 
 def _not_dicts(case: Case, write: Write, record: Record) -> Flag | None:
@@ -85,7 +88,9 @@ class _Filling:
                 continue
             if found.presence != ALWAYS or found.plain_none:
                 yield from self._not_always_set(column, found, field)
-            if found.type != column.type:
+            if found.nullable and not found.plain_none and column.nullable is False and self._is_required(column, None):
+                yield self._may_be_null(column, found)
+            if found.type != column.type or str(found.type).startswith(("date", "time", "decimal")):
                 yield from self._other_type(column, found)
             elif column.members and (inner := struct_in(column)) and inner.members and (row := struct_in(found)):
                 row, prefix = row._replace(site=row.site or self.row.site), f"{self.prefix}{column.name}."
@@ -148,30 +153,20 @@ class _Filling:
         elif field and is_required and found.presence in (UNSURE, ASSUMED):
             self.untraced.append(name)
 
-    def _other_type(self, column: Column, found: Column) -> Flags:
-        kinds, name = str(found.type).split("|"), self.prefix + column.name
-        rejected = [self._rejects(str(column.type), each) for each in kinds]
-        is_strict = format_of(self.write.format).checks_types
-        # A date that an input's contract declares may be held as a string, and a double may be a whole number.
-        is_suspect = (column.type == "string" and found.type in _TIMES and found.any_width) or (
-            column.type in INTEGERS and found.type in FLOATS
-        )
-        if any(rejected) or (is_strict and is_suspect):
-            level, outcome = (VIOLATION, "cannot") if all(rejected) else (WARNING, "may not")
-            message = (
-                f"'{name}' is {' or '.join(kinds)} in the rows and {column.type} in the sink's schema, "
-                f"which {outcome} hold it"
-            )
-            remedy = f"Make '{name}' {column.type} before the write, or change the sink's schema."
-            yield self._flag(level, "OUTPUT_FIELD_TYPE_MISMATCH", column, message, remedy, found.site)
+    def _may_be_null(self, column: Column, found: Column) -> Flag:
+        name = self.prefix + column.name
+        message = f"the sink's schema requires '{name}', which may be None in the rows; only the data can show"
+        remedy = f"Give '{name}' a default, or drop the rows where it is None."
+        return self._flag(UNCHECKED, "OUTPUT_FIELD_NULLABILITY_MISMATCH", column, message, remedy, found.site)
 
-    def _rejects(self, stated: str, given: str) -> bool:
-        """BigQuery converts one plain value to another, but never to or from a list or a record."""
-        is_strict = format_of(self.write.format).checks_types
-        kinds = {stated, given}
-        if kinds & {"array", "struct"} and kinds & {*_PLAIN, *_TIMES}:
-            return is_strict or self.write.format == "bigquery"
-        return is_strict and "string" in kinds and not kinds.isdisjoint((*_NUMBERS, "boolean"))
+    def _other_type(self, column: Column, found: Column) -> Flags:
+        from invaract_launch.check.conversions import misfit
+
+        name = self.prefix + column.name
+        if outcome := misfit(self.case, self.write, name, column, found):
+            is_proved, message, remedy = outcome
+            for level in (VIOLATION,) if is_proved else (WARNING, UNCHECKED):
+                yield self._flag(level, "OUTPUT_FIELD_TYPE_MISMATCH", column, message, remedy, found.site)
 
     def _rejected(self, column: Column) -> Flag:
         name, level = self.prefix + column.name, WARNING if column.presence == ASSUMED else VIOLATION

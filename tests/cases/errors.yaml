@@ -168,3 +168,36 @@
     sales(p) | beam.Map(check) | beam.Filter(jsonschema.Draft7Validator({}).is_valid) | save()
   violations: *leak
   sources: {id: [in/sales:id]}
+
+- name: the repr of a UnicodeError, its object and its args hold the whole value
+  contract: *sensitive
+  job: |
+    def check(r):
+        try:
+            r["email"].encode("ascii")
+        except UnicodeError as error:
+            logging.error(repr(error))  # <-
+            logging.error(f"{error!r}")  # <-
+            logging.error("%r", error)  # <-
+            logging.error("{!r}".format(error))  # <-
+            logging.error(error.object)  # <-
+            logging.error(error.args)  # <-
+        return {"id": r["id"], "total": 0}
+    sales(p) | beam.Map(check) | save()
+  violations: *leak
+
+- name: the message of a UnicodeError does not
+  contract: *sensitive
+  job: |
+    def check(r):
+        try:
+            r["email"].encode("ascii")
+        except UnicodeError as error:
+            logging.exception(f"{error} {type(error)!r}")
+        try:
+            r["email"].encode("utf-8"), r["email"].encode("ascii", "ignore")
+        except Exception as error:
+            logging.error(repr(error))
+        return {"id": r["id"], "total": 0}
+    sales(p) | beam.Map(check) | save()
+  warnings: []

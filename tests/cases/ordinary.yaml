@@ -228,7 +228,7 @@
     def shape(r):
         at = pandas.to_datetime(r["id"], unit="ms")
         return {"at": at, "day": at.isoformat(), "code": json.loads(r["state"])["code"].replace("-", "")}
-    sales(p) | beam.Map(shape) | save_json()
+    sales(p) | beam.Map(shape) | beam.Map(json.dumps, default=str) | beam.io.WriteToText("out/totals")
   columns: {at: timestamp, day: string, code: string}
 
 # Pydantic

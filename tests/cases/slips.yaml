@@ -17,9 +17,10 @@
     sales(p) | beam.Map(lambda r: {"id": str(r["id"]), "more": r["address"]}) | beam.io.WriteToBigQuery("shop:mart.totals", schema="id:INTEGER,more:JSON")
   warnings: []
 
-- name: a default of another type, or a fraction, may not fit a Parquet column
+- name: a default of another type does not fit a Parquet column, and a fraction may not
   job: |
     sales(p) | beam.Map(lambda r: {"id": r["id"] / 2, "total": r["total"] or ""}) | save()
+  violations: *type
   warnings: *type
   says: ["'id' is double in the rows", "'total' is long or string in the rows"]
 

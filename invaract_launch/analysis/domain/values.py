@@ -24,6 +24,7 @@ EXCEPTION = "an exception"  # the reason why a caught one is not known
 MATCHED = "\0matched"  # the dataset of an origin that marks a matched file's path; its path lists the real datasets
 SIDE_KEYS = "a side input's keys"
 SYMBOLIC = object()
+MADE = frozenset([Origin("\0made")])  # as what a Scalar excludes: it is a date or a Decimal itself, and not its text
 
 
 class Const(NamedTuple):
@@ -155,6 +156,7 @@ class Items(NamedTuple):
     kind: str = "list"
     presences: tuple[str, ...] = ()  # given when not every item is sure to be there
     padded: bool = False  # a split line: taken to be as long as the code expects
+    is_set: bool = False  # a list of a set's items has the kind "set" too, as their order is not known
     family: Family = NO_FAMILY
     picked_by: Deps = NO_DEPS
     deps: Deps = NO_DEPS
@@ -232,6 +234,16 @@ def may_be_none(value: Value) -> bool:
     return type(value) is Data and value.column.nullable is not False
 
 
+def rejoined(a: Data, b: Data) -> Data | None:
+    """One column again, after a test has told where it is None."""
+    a, b = (b, a) if a.column.type == "null" else (a, b)
+    x, y = a.column, b.column
+    is_same = y.type == "null" or (a.origins == b.origins and x == y._replace(nullable=x.nullable))
+    if is_same and x != y and (may_be_none(a) or may_be_none(b)) and a.parsed == b.parsed and not is_cell(a):
+        return a._replace(column=x._replace(nullable=x.nullable or y.nullable or None))
+    return None
+
+
 def as_row(cell: Row | Data) -> Row:
     return cell if isinstance(cell, Row) else Row({}, (cell,), kind=cell.kind, family=family_of(cell))
 
@@ -270,7 +282,7 @@ def listed(values: Iterable[Value], kind: str = "list", deps: Deps = NO_DEPS) ->
     for item in items:
         if type(item) in (Tagged, OneOf) or None not in tallies or not tallies[None].sure:
             tallies = tallied(tallies, item)
-    return Items(items, None, tallies, kind, deps=deps)
+    return Items(items, None, tallies, kind, is_set=kind == "set", deps=deps)
 
 
 def many(item: Value, deps: Deps = NO_DEPS, sure: bool = False, kind: str = "list") -> Items:

@@ -58,7 +58,7 @@ def _members(m: Machine, targets: list[Any], value: Value) -> list[Value]:
     if is_exact(items):
         middle = listed(items.items[star : len(items.items) - after], deps=items.deps)
     else:
-        middle = blurred(m, items._replace(items=items.items[star:]), sure=False)
+        middle = blurred(m, items._replace(items=items.items[star:], is_set=False), sure=False)
     ends = [item_at(m, value, items, index) for index in (*range(star), *range(-after, 0))]
     return [*ends[:star], m.new(middle), *ends[star:]]
 

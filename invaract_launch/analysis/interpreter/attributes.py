@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.joins import NOT_EMPTY, slot_of
 from invaract_launch.analysis.domain.values import (
     ABSENT,
     EXCEPTION,
+    MADE,
     SYMBOLIC,
     Const,
     Data,
@@ -46,19 +47,28 @@ _PROPERTIES = {
 _RECEIPTS = ("status_code", "ok", "reason")
 ANSWER = "\0answer"  # the dataset of an origin that marks an HTTP POST's answer
 SILENT = Origin(ABSENT, direct=False, incidental=True, computed=True)  # marks an error that has no message
-TEMPORARY = Origin("\0temporary")  # marks a temporary file and its path
+# Marks a library's object for a temporary file or its path. Any text that is made from one inherits its dependencies,
+# so a Scalar that still starts with the folder has the mark in its `excludes` too.
+TEMPORARY = Origin("\0temporary")
 
 
 def typed(m: Machine, kind: str, deps: Deps) -> Value:
     """A value of one of the types, as the table of results gives them."""
-    return m.either([Scalar(each, deps if each != "null" else indirect(deps)) for each in kind.split("|")])
+    marks = MADE if kind.startswith(("date", "time", "decimal")) else deps & {TEMPORARY}
+    return m.either([Scalar(each, deps if each != "null" else indirect(deps), marks) for each in kind.split("|")])
+
+
+def in_full(deps: Deps) -> Deps:
+    """With the text that a `UnicodeError` keeps, which its `repr` shows and its message does not."""
+    return deps | {each._replace(direct=True, incidental=False) for each in deps if each.quoted and each.computed}
 
 
 def class_of_unknown(m: Machine, value: Value) -> Value:
     """An exception's class shows nothing of its message."""
     cell = m.open(value)
     is_exception = type(cell) is Opaque and cell.gap.reason == EXCEPTION
-    return m.unknown("a value's class", (incidental if is_exception else indirect)(m.deps(value)))
+    deps = frozenset(each for each in m.deps(value) if not (each.quoted and each.computed))
+    return m.unknown("a value's class", (incidental if is_exception else indirect)(deps))
 
 
 def attribute(m: Machine, holder: Value, name: str) -> Value:
@@ -76,6 +86,8 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         return m.split(holder._replace(alternatives=usable), lambda each: attribute(m, each, name))
     cell = m.open(holder)
     kind = type(cell)
+    if type_of(cell) == "null" and not hasattr(None, name):
+        raise m.throw()
     if kind is Named:
         return _of_definition(m, cell, name)
     if kind is Tuple and name in cell.names:
@@ -94,10 +106,14 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         deps = frozenset(each for each in cell.deps if each.dataset != ANSWER or name not in _RECEIPTS)
         if name in ("doc", "object") and cell.gap.reason == EXCEPTION:  # all the text that could not be decoded
             deps |= {each._replace(direct=True, incidental=False) for each in deps if not each.path}
+        if name in ("object", "args"):
+            deps = in_full(deps)
         if name in _PROPERTIES and not cell.unread and not _is_called(m, name) and not is_array_call(cell.name):
             return Scalar(RESULT_TYPES[name], deps, NOT_EMPTY if name == "__name__" else frozenset())
         if _is_called(m, name):
             return _method(holder, name)
+        if name in ("parts", "suffixes", "anchor"):
+            deps -= {TEMPORARY}
         if cell.name and not cell.unread and (found := result_type(f"{cell.name}.{name}", False)):
             return typed(m, found, deps - {TEMPORARY})
         # A snapshot is data, but its reference is a handle again.
@@ -237,6 +253,8 @@ def _bound(m: Machine, member: Any, cls: Any, holder: Value) -> Value:
         return Partial(lift(member.__func__), (lift(cls),))
     if isinstance(member, (property, functools.cached_property)):
         return m.call(lift(member.fget if isinstance(member, property) else member.func), holder)
+    if isinstance(member, functools.singledispatchmethod) and isinstance(member.func, types.FunctionType):
+        return Partial(Named("functools.singledispatchmethod()"), (lift(member.dispatcher), holder))
     if isinstance(member, types.FunctionType) or type(member) is type(functools.lru_cache(len)):
         return Partial(lift(member), (holder,))
     return lift(member)

@@ -38,7 +38,7 @@ from invaract_launch.analysis.interpreter.generators import deferred, note_membe
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
 from invaract_launch.analysis.interpreter.scopes import Scope
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of
-from invaract_launch.analysis.interpreter.statements import run_body
+from invaract_launch.analysis.interpreter.statements import replays, run_body
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, class_attribute, public_name
 from invaract_launch.analysis.loading.source import NoSource
 from invaract_launch.plan import ALWAYS, Gap
@@ -126,6 +126,8 @@ def _named(m: Machine, callee: Named, call: Call) -> Value:
         decorator = str(target.__globals__.get("__name__"))
         if decorator.startswith(_RETRIERS):
             return _function(m, wrapped, call)
+        if decorator == "functools" and "registry" in vars(target) and call.args:
+            return library.call(m, call._replace(name="functools.singledispatch()", args=(callee, *call.args)))
         if decorator == "contextlib" and _passes_errors_on(m, wrapped):
             entered = any_item(m, items_of(m, _function(m, wrapped, call._replace(as_test=False)))) or NONE
             if type(entered) in (Const, Opaque):  # anything else would be entered a second time
@@ -209,6 +211,8 @@ def _enter(m: Machine, node: Any, scope: Scope, arguments: dict[str, Value], cal
     if scope.as_test:
         m.outcomes = scope.returns
         return None if scope.returns else m.resume([])
+    if len(scope.returns) > 1 and call.is_written and not scope.output:
+        return m.resume(replays().chosen(m, scope.returns))
     return m.resume([Exit(each.state, scope.output) for each in scope.returns] if scope.output else scope.returns)
 
 

@@ -31,7 +31,7 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.domain.walks import children
 from invaract_launch.analysis.interpreter import places
-from invaract_launch.analysis.interpreter.attributes import ANSWER, TEMPORARY, typed
+from invaract_launch.analysis.interpreter.attributes import ANSWER, TEMPORARY, in_full, typed
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.places import texts
 from invaract_launch.analysis.models import streams
@@ -90,6 +90,8 @@ def by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Value
         m.may_quote(error, *own.values[:1], own.get(0, "instance") or NONE, package=call.name.partition(".")[0])
     if m.handling and _shows_error(call, verb):
         deps = deps.union(*m.handling.values())
+    if m.handling and any(type(each) is Const and "%r" in str(each.value) for each in call.args):
+        deps = in_full(deps)
     if m.world.scratch and (
         call.name.startswith(_SCRATCH_HANDLE)
         or (kind in (READ, WRITE, POST) and any(places.may_be_temporary(m, each) for each in call.values))

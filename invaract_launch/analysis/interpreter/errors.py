@@ -11,6 +11,7 @@ from invaract_launch.analysis.domain.values import (
     Deps,
     Named,
     Opaque,
+    incidental,
 )
 from invaract_launch.analysis.interpreter import scopes
 from invaract_launch.analysis.interpreter.attributes import SILENT
@@ -45,7 +46,9 @@ def try_statement(m: Machine, node: Any) -> list[Exit]:
 def _handled(m: Machine, node: Any) -> list[Exit]:
     """A `try` statement up to its `finally`."""
     quotes: Quotes = {}
+    known = set(m.faults)
     ends, failures = attempted(m, lambda: execute(m, node.body), quotes, bool(node.handlers))
+    faults = {key: each for key, each in m.faults.items() if each and key not in known}
     ends = continued(m, ends, node.orelse)
     if failures:
         deps = frozenset().union(*(each[2] for failure in failures for each in failure.state.conditions[-1:]))
@@ -56,12 +59,19 @@ def _handled(m: Machine, node: Any) -> list[Exit]:
             m.state, m.node = start.fork(test, index, chosen_by), handler
             outer, m.handling = m.handling, {key: each for key, each in quotes.items() if _catches(m, handler, *key)}
             quotes = {key: each for key, each in quotes.items() if key not in m.handling or key == _ANY_ERROR}
+            for key in m.handling.keys() & {(UnicodeEncodeError, ""), (UnicodeDecodeError, "")}:
+                kept = (each._replace(computed=True) for each in m.handling[key] if each.direct)
+                m.handling[key] = incidental(frozenset(kept))  # for `in_full`
             if handler.name:
                 scopes.store(m, handler.name, m.unknown(EXCEPTION, deps.union(quoted, *m.handling.values())))
+            takes_over, tags = faults and _catches(m, handler, TypeError, ""), m.tags_made
             try:
-                ends += ends_of(m, lambda handler=handler: execute(m, handler.body))  # type: ignore[misc]
+                handled = ends_of(m, lambda handler=handler: execute(m, handler.body))  # type: ignore[misc]
             finally:
                 m.handling = outer
+            ends += handled
+            if takes_over and m.tags_made == tags and type(handler.body[-1]) is not ast.Raise:  # it may be a fallback
+                m.faults.update({key: each._replace(proved=False) for key, each in faults.items()})
     m.pass_on(quotes)
     return m.by_flag(ends)
 
@@ -95,6 +105,7 @@ def assert_statement(m: Machine, node: Any) -> None:
 
     holds, fails = branch(m, node.test)
     for m.state, _ in fails:
+        m.node = node
         ends_of(m, lambda: m.pass_on({(AssertionError, ""): said()}))
         m.throw()
     m.resume(holds)

@@ -33,11 +33,11 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter import operators, records, scopes
-from invaract_launch.analysis.interpreter.attributes import attribute, inherited, special
+from invaract_launch.analysis.interpreter.attributes import attribute, in_full, inherited, special
 from invaract_launch.analysis.interpreter.comprehensions import comprehension
 from invaract_launch.analysis.interpreter.generators import DRAINS, note_yield
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, serials
-from invaract_launch.analysis.interpreter.narrowing import blank, cases_of, may_probe, narrow, probes
+from invaract_launch.analysis.interpreter.narrowing import blank, cases_of, facts, may_probe, probes, ranges
 from invaract_launch.analysis.interpreter.operators import test_deps, truth
 from invaract_launch.analysis.interpreter.sequences import (
     any_item,
@@ -76,7 +76,8 @@ def branch(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
         rest = name if first is node else ast.copy_location(ast.Compare(name, node.ops, node.comparators), node)
         return branch(m, vars(node).setdefault("rest", rest))
     before = m.state.conditions
-    return m.two_ways(before, *(_boolean_test if type(node) is ast.BoolOp else _plain_test)(m, node))
+    sides = m.two_ways(before, *(_boolean_test if type(node) is ast.BoolOp else _plain_test)(m, node))
+    return ranges().unless_idle(m, node, sides) if all(sides) and m.briefing.filter_columns else sides
 
 
 def _boolean_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
@@ -88,16 +89,7 @@ def _boolean_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
             m.resume(undecided)
             outcome = branch(m, operand)
             settled, undecided = settled + outcome[settles], outcome[not settles]
-    if not settles and m.briefing.filter_columns and _always_differs(node):
-        return settled + undecided, []
     return (undecided, settled) if settles else (settled, undecided)
-
-
-def _always_differs(node: Any) -> bool:
-    """As in `state != "void" or state != "test"`, which drops nothing."""
-    tests = [each for each in node.values if [*map(type, getattr(each, "ops", ()))] == [ast.NotEq]]
-    pairs = {(ast.dump(a.left), b.value) for a in tests if type(b := a.comparators[0]) is ast.Constant}
-    return len(pairs) > len(dict(pairs))
 
 
 def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
@@ -117,7 +109,7 @@ def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
                 probes().sharpen(m, start, node, run, (true, false))
             holds += true
             fails += false
-    narrow(m, node, holds, fails)
+    facts().narrow(m, node, holds, fails)
     return holds, fails
 
 
@@ -169,8 +161,10 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
     deps = test_deps(m, value)
     if first == len(node.values) - 2 and type(node.values[-1]) is ast.Constant:
         result = m.either([*stopping, evaluate(m, node.values[-1])], deps)
-    else:
+    elif stops_on:
         result = m.paths([lambda: m.either(stopping, deps), lambda: _boolean(m, node, first + 1)], deps)
+    else:
+        result = facts().guarded(m, stopping, lambda: _boolean(m, node, first + 1), deps)
     is_test = type_of(value) == "boolean" and type(result) is not Const
     return tainted(result, value.deps) if is_test else result
 
@@ -250,7 +244,7 @@ def _dict(m: Machine, node: Any) -> Value:
 def _formatted(m: Machine, node: Any) -> Value:
     value, spec = evaluate(m, node.value), evaluate(m, node.format_spec) if node.format_spec else const("")
     if node.conversion in (ord("r"), ord("a")) or type(spec) is not Const:
-        return Scalar("string", m.deps(value, spec))
+        return Scalar("string", in_full(m.deps(value, spec)))
     return with_spec(m, value, spec.value)
 
 
@@ -298,7 +292,8 @@ def _applied(m: Machine, node: Any, callee: Value, as_test: bool) -> Value:
     m.node = node
     if mapping and type(callee) is Partial and callee.callee == Named(".format") and type(callee.args[0]) is Const:
         return brace_format(m, callee.args[0], Call(tuple(args), kwargs), mapping)
-    return m.apply(callee, Call(tuple(args), {**kwargs, "**": mapping} if mapping else kwargs, spread, as_test=as_test))
+    kwargs = {**kwargs, "**": mapping} if mapping else kwargs
+    return m.apply(callee, Call(tuple(args), kwargs, spread, is_written=True, as_test=as_test))
 
 
 def _has_known_keys(cell: Value) -> bool:

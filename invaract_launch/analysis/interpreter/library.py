@@ -32,11 +32,23 @@ from invaract_launch.analysis.interpreter.effects import FRAME, by_table, has_da
 from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import use_up
-from invaract_launch.analysis.models import MODELS, lists, mappings, regexes, scalars, sets, streams, texts, workers  # noqa: F401 (they register)
+from invaract_launch.analysis.models import (  # noqa: F401 (they register)
+    MODELS,
+    documents,
+    lists,
+    mappings,
+    regexes,
+    scalars,
+    sets,
+    streams,
+    texts,
+    workers,
+)
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE
 
 _TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")
 _WRAP_ITERATORS = ("iter", "zip", "enumerate", "csv.reader", "csv.DictReader")
+_VARYING = "random.* numpy.random.* secrets.* uuid.* time.* *now *today *urandom"
 keywords, call_unknown = mappings.keywords, effects.call_unknown
 
 _CHANGING_METHODS = {
@@ -74,6 +86,7 @@ def call(m: Machine, call: Call) -> Value:
 
 def _modelled(m: Machine, call: Call) -> Value:
     model = MODELS.get(call.name)
+    m.varying_calls += m.is_probing and table.is_one_of(call.name, _VARYING)
     if model is None or (call.spread and call.name not in _TAKE_ANY_NUMBER):
         return None
     if call.name in ("map", "filter"):

@@ -38,7 +38,7 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter.heap import Heap
 from invaract_launch.analysis.loading.live import World
-from invaract_launch.plan import ALWAYS, Briefing, Effect, Join, Key, Misread, Site
+from invaract_launch.plan import ALWAYS, Briefing, Effect, Fault, Join, Key, Misread, Site
 from invaract_launch.tuples import NamedTuple
 
 __all__ = ["IN_BREACH", "Attempt", "Call", "DeadEnd", "Exit", "Machine", "State", "serials"]
@@ -52,6 +52,7 @@ class Call(NamedTuple):
     kwargs: dict[str, Value] = {}
     spread: Value = None  # stands for any number of further arguments
     name: str = ""
+    is_written: bool = False  # the job's code makes it, and no library's on its behalf
     as_test: bool = False  # the caller wants `Machine.outcomes`: the states where the result is true and false
 
     def get(self, position: int, *names: str) -> Value:
@@ -82,16 +83,18 @@ class Machine(Heap):
         self.initial: dict[Any, Value] = {}  # captured variables, as they were before the step stored to them
         self.merged_tags: frozenset[Any] = frozenset()  # output tags that are to be read as one
         # What was observed:
+        self.thrown_at: tuple[Any, Site | None] = None, site  # the latest error
         self.predicate: Any = None  # a filter's test
         self.effects: dict[tuple[Any, ...], Effect] = {}
         self.misreads: dict[Any, Misread | None] = {}
+        self.faults: dict[Any, Fault | None] = {}
         self.joins: dict[Join, None] = {}
         self.groupings: list[tuple[Key, ...]] = []
         self.stored_twice: set[tuple[Any, ...]] = set()  # objects that a loop put in one list more than once
         self.tests: set[Deps] = set()
         self.has_sides = self.loops_over_side = self.relates_pooled_rows = False
         self.mixes_yield_and_return: Site | None = None
-        self.tags_made = 0
+        self.tags_made = self.varying_calls = 0
         self.called: dict[Any, None] = {}  # the job's definitions that were not read, and libraries by name
 
     @property
@@ -149,14 +152,14 @@ class Machine(Heap):
     def by_flag(self, exits: list[Exit]) -> list[Exit]:
         """As one path; or as two, if some lack a value and hold a flag that says so."""
         for whole in exits if len(exits) > 1 else ():
-            flagged = [each for each in exits if is_flagged(self._unlike(each.state, whole.state))]
+            flagged = [each for each in exits if is_flagged(self.unlike(each.state, whole.state))]
             if flagged:
                 before = whole.state.conditions[: min(shared_conditions(whole, each) for each in exits)]
                 others = [each for each in exits if all(each is not one for one in flagged)]
                 return [each for side in self.two_ways(before, others, flagged) for each in side]
         return [self.merge(exits)] if exits else []
 
-    def _unlike(self, a: State, b: State) -> Iterator[tuple[Value, Value]]:
+    def unlike(self, a: State, b: State) -> Iterator[tuple[Value, Value]]:
         spend((len(a.variables) + len(a.heap)) // 64)
         for mine, theirs in ((a.variables, b.variables), (a.heap, b.heap)):
             for key, x in mine.items():
@@ -312,6 +315,7 @@ class Machine(Heap):
             self.may_raise(cell)
 
     def throw(self, exception: Value = None) -> DeadEnd:
+        self.thrown_at = self.node, self.site
         for attempt in self.attempts:
             attempt.raised.append(Exit(self.state.fork(), exception))
         return DeadEnd()

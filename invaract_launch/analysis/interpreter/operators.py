@@ -12,6 +12,7 @@ from invaract_launch.analysis.domain.joins import NOT_EMPTY
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
 from invaract_launch.analysis.domain.values import (
     FALSE,
+    MADE,
     TRUE,
     Closure,
     Const,
@@ -43,6 +44,7 @@ from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY, misread, special
 from invaract_launch.analysis.interpreter.keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
+from invaract_launch.analysis.interpreter.narrowing import on_first_use
 from invaract_launch.analysis.interpreter.sequences import (
     any_item,
     as_declared,
@@ -60,6 +62,7 @@ from invaract_launch.analysis.loading.live import class_attribute
 from invaract_launch.plan import ALWAYS
 
 INTEGERS = ("boolean", "byte", "short", "integer", "long")
+places = on_first_use("places")
 FLOATS = ("float", "double")
 _FOLDED: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv,
@@ -122,9 +125,10 @@ def is_none(m: Machine, value: Value) -> Value:
     if type_of(cell) == "null":
         return tainted(TRUE, cell.deps)
     if type(cell) is Data:
-        if cell.column.nullable is False and cell.column.name not in m.briefing.filter_columns:
+        is_copy = not (cell.parsed or cell.column.any_width)  # of a column whose file may yet allow nulls
+        if cell.column.nullable is False and not (is_copy and cell.column.name in m.briefing.filter_columns):
             return FALSE
-    elif type(cell) not in (Opaque, Scalar) or "" in getattr(cell, "excludes", ()):
+    elif type(cell) is not Opaque:
         return FALSE
     return Scalar("boolean", m.deps(cell) if type_of(cell) != "struct" else test_deps(m, cell))
 
@@ -156,7 +160,7 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
                 return is_none(m, other)
             if type(one) is Const and (one.value in getattr(other, "excludes", ()) or type_of(other) == "null"):
                 return FALSE
-            if type_of(other) == "string" and _is_never_text(one):
+            if _is_unlike(one, other):
                 return FALSE
             if op is ast.Eq and (answer := _equals_empty(m, one, other)):
                 return answer
@@ -170,11 +174,14 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
     return Scalar("boolean", m.deps(left, right))
 
 
-def _is_never_text(value: Value) -> bool:
-    """A plain enum, or a string's method that is not called."""
+def _is_unlike(value: Value, other: Value) -> bool:
+    """Text and a plain enum, a number, or a string's method that is not called."""
     if type(value) is Partial:
-        return hasattr(str, getattr(value.callee, "name", "")[1:]) and type_of(value.args[0]) == "string"
-    return type(value) is Const and value.type == "other"
+        is_of_text = type_of(other) == "string" and hasattr(str, getattr(value.callee, "name", "")[1:])
+        return is_of_text and type_of(value.args[0]) == "string"
+    kinds = {value.type if type(value) is Const else None, type_of(other)}
+    is_declared = type(other) is Data and other.column.presence != ALWAYS
+    return "string" in kinds and not kinds.isdisjoint(["other"] if is_declared else ["other", *INTEGERS, *FLOATS])
 
 
 def _overloaded(m: Machine, op: type, left: Value, right: Value) -> Value:
@@ -269,13 +276,15 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         both = concatenated(m, items_of(m, left), items_of(m, right))
         return m.new(both if op in (ast.Add, ast.BitOr) else blurred(m, both, False, indirect(m.deps(a, b))))
     deps = m.deps(a) | (m.deps(b) - {TEMPORARY})  # a path is temporary by how it starts
+    if TEMPORARY in deps and (path := places().extended(m, op, a, b)):
+        return path
     for handle in (a, b):
         if type(handle) is Opaque and (handle.unread or handle.name.startswith("pathlib")):
             return m.new(handle._replace(deps=deps))
     is_inverse = op is ast.Pow and type(b) is Const and y == "long" and b.value < 0
     kind = _arithmetic_type(ast.Div if is_inverse else op, x, y)
     if kind:
-        return Scalar(kind, deps)
+        return Scalar(kind, deps, MADE & {*getattr(a, "excludes", ()), *getattr(b, "excludes", ())})
     gap = next(
         (
             each.gap if type(each) is Opaque else each.column.gap
@@ -321,6 +330,8 @@ def subscript(m: Machine, holder: Value, key: Value) -> Value:
         m.may_raise(Scalar("boolean", holder.deps))
         return m.split(holder._replace(alternatives=tuple(usable)), lambda each: subscript(m, each, key))
     cell = m.open(holder)
+    if type_of(cell) == "null":
+        raise m.throw()
     is_index = type_of(key) in INTEGERS
     if records.is_record(cell) and not (is_index and type(cell) is Data and type_of(cell) is None):
         return records.get(m, holder, key)
@@ -355,6 +366,8 @@ def sliced(m: Machine, holder: Value, bounds: list[Value]) -> Value:
     cell, deps = m.open(holder), m.deps(*bounds)
     known = all(type(each) is Const and each.type in ("long", "null") for each in bounds) and bounds[2].value != 0
     part = slice(*(each.value for each in bounds)) if known else None
+    if TEMPORARY in (m.deps(cell) if type(cell) in (Text, Scalar, Opaque) else ()):
+        return places().sliced(m, cell, part, deps)
     if type_of(cell) in ("string", "binary"):
         if type(cell) is Const and part:
             return const(cell.value[part], cell.deps | deps)

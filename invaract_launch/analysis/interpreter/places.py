@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import tempfile
 
 from invaract_launch.analysis.calls_table import is_one_of
 from invaract_launch.analysis.domain.shapes import patterns
-from invaract_launch.analysis.domain.values import NONE, TRUE, Items, OneOf, Text, Tuple, Value
-from invaract_launch.analysis.domain.walks import deps_of
+from invaract_launch.analysis.domain.values import (
+    NONE,
+    TRUE,
+    Deps,
+    Items,
+    OneOf,
+    Opaque,
+    Scalar,
+    Text,
+    Tuple,
+    Value,
+    type_of,
+)
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY
 from invaract_launch.analysis.interpreter.machine import Call, Machine
+from invaract_launch.analysis.interpreter.strings import text
 
 _FIRST = (
     "path file filename fileobj path_or_buf path_or_buffer buf where name file_or_filename fname fo sink src "
@@ -29,7 +42,7 @@ _CHANGE_THE_SECOND = (
 # Their result is in the folder that their first value is in.
 _KEEP_THE_FOLDER = (
     "*Path joinpath with_* resolve absolute as_posix abspath realpath normpath dirname fspath expanduser *glob iterdir "
-    "walk scandir fileno ??code fs??code rstrip removesuffix format"
+    "walk scandir fileno ??code fs??code strip rstrip removesuffix format"
 )
 
 
@@ -57,6 +70,10 @@ def _is_scratch(name: str) -> bool:
     return name in (os.devnull, ":memory:") or any(os.path.commonpath([name, home]) in (each, "/") for each in folders)
 
 
+def _climbs(name: str) -> bool:
+    return ".." in name.split("/")
+
+
 def is_temporary(m: Machine, path: Value) -> bool:
     """Whether it must be. Only how a path starts tells: `out/<a temporary file's name>` is not."""
 
@@ -69,8 +86,9 @@ def is_temporary(m: Machine, path: Value) -> bool:
             return True
         if type(value) is Text:
             start = next(filter(None, value.parts), "")
-            return type(start) is not str and holds(start)
-        return TEMPORARY in deps_of(value)
+            return type(start) is not str and holds(start) and not any(map(_climbs, patterns(value)))
+        is_handle = type(value) is Opaque and value.name and not value.unread
+        return TEMPORARY in (value.deps if is_handle else getattr(value, "excludes", ()))
 
     return path is not None and holds(m.freeze(path))
 
@@ -96,4 +114,26 @@ def gives_temporary(m: Machine, call: Call) -> bool:
     verb = call.name.rpartition(".")[2]
     if verb == "replace" and len(call.args) > 2:  # a string's, which may swap the folder
         return is_temporary(m, call.args[0]) and "/" not in "".join(texts(m, call.args[1]))
+    more = [each for value in call.args[1:] for each in texts(m, value)]
+    if verb.endswith(("Path", "joinpath", "strip")) and any(each.startswith("/") or _climbs(each) for each in more):
+        return verb == "rstrip" and is_temporary(m, call.get(0))
     return is_one_of(verb, _KEEP_THE_FOLDER) and is_temporary(m, call.get(0))
+
+
+def start_of(m: Machine, path: Value, part: Value) -> Value:
+    """A part of a path that starts where the path does, and so is in its folder."""
+    return part._replace(excludes=part.excludes | {TEMPORARY}) if is_temporary(m, path) else part
+
+
+def sliced(m: Machine, path: Value, part: slice | None, deps: Deps) -> Value:
+    """Only cutting off its end leaves a path in its folder."""
+    piece = Scalar(type_of(path) or "string", m.deps(path) | deps)
+    return start_of(m, path, piece) if part and not part.start and not part.step and (part.stop or -1) < 0 else piece
+
+
+def extended(m: Machine, op: type, path: Value, more: Value) -> Value:
+    """`path + more`, or a `path / more` that leaves its folder. None for anything else."""
+    if op is ast.Add and (type(path) is Opaque or type_of(path) == "string"):
+        return text(m, [path, more])
+    leaves = op is ast.Div and any(each.startswith("/") or _climbs(each) for each in texts(m, more))
+    return m.new(path._replace(deps=m.deps(path, more) - {TEMPORARY})) if leaves and type(path) is Opaque else None

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from typing import Any
 
@@ -120,19 +121,29 @@ def _put(m: Machine, doubt: _Doubt, new: Slot | None) -> None:
     scopes.narrow(m, doubt.name, edited(value, doubt.path) if doubt.path else new and new.value)
 
 
-def _tried(m: Machine, start: State, doubt: _Doubt, run: Callable[[], Sides]) -> Sides:
-    """The real run has seen all that this one can, so nothing is kept of it."""
-    kept = m.attempts, m.misreads, m.waiting, m.changes, m.node
+@contextmanager
+def aside(m: Machine, start: State) -> Iterator[None]:
+    """For running code again from a state. The real run has seen all that this one can, so nothing is kept of it."""
+    kept = m.attempts, m.misreads, m.waiting, m.changes, m.node, m.is_probing
     m.state, m.attempts, m.misreads, m.waiting, m.changes = start.fork(), [], {}, list(m.waiting), []
     m.is_probing = True
     try:
+        yield
+    finally:
+        m.attempts, m.misreads, m.waiting, m.changes, m.node, m.is_probing = kept
+
+
+def has_changed(m: Machine, since: int) -> bool:
+    """Whether an object from before that time has been changed."""
+    later = takewhile(lambda each: each[0] >= since, reversed(m.written))
+    return any(abs(member[0]) < since for _, family in later for member in family)
+
+
+def _tried(m: Machine, start: State, doubt: _Doubt, run: Callable[[], Sides]) -> Sides:
+    with aside(m, start), suppress(DeadEnd):
         _put(m, doubt, doubt.lacking)
         return run()
-    except DeadEnd:
-        return [], []
-    finally:
-        m.attempts, m.misreads, m.waiting, m.changes, m.node = kept
-        m.is_probing = False
+    return [], []
 
 
 def _ruled_out(m: Machine, start: Start, test: Any, run: Callable[[], Sides]) -> tuple[list[_Doubt], list[_Doubt]]:
@@ -147,8 +158,7 @@ def _ruled_out(m: Machine, start: Start, test: Any, run: Callable[[], Sides]) ->
 
 def _settle(m: Machine, start: Start, doubts: list[_Doubt]) -> None:
     """A test that changes an object, or a variable, says nothing of what that holds now."""
-    since = takewhile(lambda each: each[0] >= start[1], reversed(m.written))
-    if any(abs(member[0]) < start[1] for _, family in since for member in family):
+    if has_changed(m, start[1]):
         return
     for doubt in [each for each in doubts if _is_same(scopes.peek(m, each.name), each.root)]:
         slot = _at(m, doubt)

@@ -278,6 +278,8 @@ def update(m: Machine, holder: Ref, source: Value) -> None:
             return tainted(cell, m.deps(other))
         return overlaid(m, as_row(cell), other)._replace(family=family_of(cell))
 
+    if type_of(source) == "null":
+        raise m.throw()
     m.dereference(source)
     m.write(holder, edit, m.open(source))
 

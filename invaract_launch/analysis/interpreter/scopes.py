@@ -20,6 +20,7 @@ class Scope:
         self.declared: dict[str, bool] = {}  # by `global` (True) and `nonlocal`
         self.is_comprehension = self.has_closure = self.closed = self.as_test = False
         self.receiver: Value = None
+        self.replay: Any = None  # for a statement that can be run again: how many loops are open, or its `Replay`
         self.returns: list[Exit] = []
         self.output: Value = None  # what a generator has yielded
         self.breaks: list[Exit] = []

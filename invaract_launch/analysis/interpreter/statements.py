@@ -7,7 +7,6 @@ import copy
 import sys
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from importlib.util import resolve_name
 from typing import Any
 
@@ -33,11 +32,13 @@ from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.expressions import branch, closure, evaluate
 from invaract_launch.analysis.interpreter.loops import for_each, is_unrolled
 from invaract_launch.analysis.interpreter.machine import Attempt, DeadEnd, Exit, Machine, State, serials
-from invaract_launch.analysis.interpreter.narrowing import may_probe, note_removal, probes
+from invaract_launch.analysis.interpreter.narrowing import facts, may_probe, on_first_use, probes, ranges
 from invaract_launch.analysis.interpreter.sequences import blurred, extend
 
 MAX_OPEN_PATHS = 4
 MAX_COUNTED_ROUNDS = 200
+_SIMPLE = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return)
+replays = on_first_use("replays")
 
 
 def execute(m: Machine, statements: list[Any]) -> None:
@@ -46,7 +47,7 @@ def execute(m: Machine, statements: list[Any]) -> None:
 
 def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
     """The states in which a block ends. After an `if` that some paths leave early, the others are kept apart."""
-    paths = [Exit(m.state)]
+    paths, scope = [Exit(m.state)], m.scope
     for node in statements:
         handler = _HANDLERS.get(type(node).__name__)
         m.node, entering, paths = node, paths, []
@@ -56,7 +57,11 @@ def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
             m.node = node
             spend()
             before, since = m.state.fork(), serials.last
+            scope.replay = m.looping if type(node) in _SIMPLE else None
             ends = _paths(m, handler, node)
+            if hasattr(scope.replay, "choices"):
+                ends = replays().all_paths(m, before, ends, partial(_paths, m, handler, node))
+            scope.replay = None
             for each in ends:  # or every later write and join would pay for the statement's temporaries
                 each.state.collect(before, since, m.parents)
             paths += ends
@@ -167,8 +172,11 @@ def _if(m: Machine, node: Any) -> list[Exit]:
     scope = m.scope
     paths: list[Exit] = []
     left_early = len(scope.returns) + len(scope.breaks) + len(scope.continues)
-    for states, block in zip(branch(m, node.test), (node.body, node.orelse)):
-        note_removal(m, node.test, paths, states)
+    before, sides = m.state.conditions, branch(m, node.test)
+    if all(sides):
+        sides = ranges().unless_exhausted(m, node, before, sides)
+    for states, block in zip(sides, (node.body, node.orelse)):
+        facts().note_removal(m, node.test, paths, states)
         for m.state, _ in states:
             paths += paths_through(m, block)
     is_whole = left_early == len(scope.returns) + len(scope.breaks) + len(scope.continues)
@@ -297,6 +305,7 @@ def _match(m: Machine, node: Any) -> None:
         scopes.store(m, name, m.world.lift(helper))
     if not hasattr(node, "as_ifs"):
         node.as_ifs = patterns.as_ifs(node)
+        ranges().link(node.as_ifs)
     execute(m, node.as_ifs)
 
 
@@ -305,7 +314,8 @@ def _declare(m: Machine, node: Any) -> None:
 
 
 def _on_first_use(module: str, name: str) -> Callable[[Machine, Any], object]:
-    return lambda m, node: getattr(import_module(f"{__package__}.{module}"), name)(m, node)
+    imported = on_first_use(module)
+    return lambda m, node: getattr(imported(), name)(m, node)
 
 
 _HANDLERS: dict[str, Callable[[Machine, Any], object]] = {

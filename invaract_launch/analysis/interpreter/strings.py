@@ -23,7 +23,7 @@ from invaract_launch.analysis.domain.values import (
     const,
     tainted,
 )
-from invaract_launch.analysis.interpreter.attributes import SILENT, special
+from invaract_launch.analysis.interpreter.attributes import SILENT, in_full, special
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.records import get, is_record
 from invaract_launch.analysis.interpreter.sequences import as_declared, is_exact, items_of
@@ -84,7 +84,8 @@ def with_spec(m: Machine, value: Value, spec: str) -> Value:
     if "%" in spec[:-1]:
         return time_format(m, value, spec)
     numeric = {"d": "long", "i": "long", "f": "double", "e": "double", "g": "double"}.get(spec[-1])
-    return Scalar(numeric if numeric and not set(spec) & set(",%") else "string", m.deps(value))
+    deps = in_full(m.deps(value)) if spec[-1] in "ra" else m.deps(value)
+    return Scalar(numeric if numeric and not set(spec) & set(",%") else "string", deps)
 
 
 def time_format(m: Machine, moment: Value, template: str) -> Value:
@@ -131,7 +132,7 @@ def brace_format(m: Machine, template: Value, call: Call, mapping: Value = None)
             value = get(m, value, const(key)) if key.isidentifier() and is_record(m.open(value)) else None
         if value is None or "{" in (spec or ""):
             return Scalar("string", m.deps(*everything))
-        pieces.append(Scalar("string", m.deps(value)) if conversion in ("r", "a") else with_spec(m, value, spec or ""))
+        pieces.append(with_spec(m, value, conversion if conversion in ("r", "a") else spec or ""))
     return tainted(text(m, pieces), template.deps)
 
 

@@ -77,6 +77,8 @@ class World:
         self.own_packages: set[str] = set()
         self.stand_ins: dict[type, Callable[[Any], Value]] = {}  # how the caller's own kinds of object are lifted
         self.matched: dict[tuple[str, ...], Value] = {}  # a line of the files that each read finds, by its datasets
+        self.typed: set[str] = set()  # the inputs whose own schemas are known, so that their dates are objects
+        self.parsed: set[str] = set()  # those that are parsed from JSON, so that their dates are text
         self.scratch: Deps = frozenset()  # all that was put in temporary files, any of which may be read back
         self._objects: dict[int, Any] = {}
         self._cells: dict[int, Value] = {}

@@ -7,12 +7,14 @@ import ast
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import join, join_all
 from invaract_launch.analysis.domain.pools import pool_depth, pooled
+from invaract_launch.analysis.domain.rows import is_closed, known_slots
 from invaract_launch.analysis.domain.values import (
     NONE,
     Const,
     Data,
     Items,
     Named,
+    OneOf,
     Ref,
     Row,
     Scalar,
@@ -62,7 +64,8 @@ def _collection(m: Machine, call: Call) -> Value:
     if call.name.endswith("deque") and len(call.values) > 1:
         return None
     kind = "set" if "set" in call.name or items.kind == "set" else "iterator" if call.name == "iter" else "list"
-    return m.new(items._replace(kind="side" if items.kind == "side" and kind == "list" else kind))
+    kind = "side" if items.kind == "side" and kind == "list" else kind
+    return m.new(items._replace(kind=kind, is_set="set" in call.name))
 
 
 @model("list.append list.add")
@@ -152,7 +155,7 @@ def _flattened(m: Machine, call: Call) -> Value:
 def _some(m: Machine, call: Call) -> Value:
     source = call.args[1 if "heapq" in call.name else 0]
     deps = m.deps(_order(m, source, call), *(each for each in call.args if each is not source))
-    return m.new(blurred(m, items_of(m, source), False, indirect(deps)))
+    return m.new(blurred(m, items_of(m, source), False, indirect(deps))._replace(is_set=False))
 
 
 def _order(m: Machine, values: Value, call: Call) -> Value:
@@ -178,6 +181,7 @@ def _sorted(m: Machine, call: Call) -> Value:
     return m.new(
         ordered._replace(
             kind="side" if items.kind == "side" else "list",
+            is_set=False,
             rest=ordered.rest and tainted(ordered.rest, incidental(deps)),
         )
     )
@@ -190,7 +194,7 @@ def _one_of(m: Machine, call: Call) -> Value:
     m.may_raise(items)
     deps = indirect(_order(m, items, call).deps | length_deps(items))
     if item is not None and "key" not in call.kwargs and type_of(item) not in (None, "struct", "array"):
-        item = Scalar(str(type_of(item)), deps_of(item))
+        item = item if type(item) is Scalar else Scalar(str(type_of(item)), deps_of(item))
     return tainted(m.either([item, None if is_filled(items) else call.kwargs.get("default")], deps), deps)
 
 
@@ -254,6 +258,8 @@ def _runs(m: Machine, call: Call) -> Value:
 
 @model("len")
 def _length(m: Machine, call: Call) -> Value:
+    if type(call.args[0]) is OneOf and all(type(m.open(each)) is Row for each in call.args[0].alternatives):
+        return m.split(call.args[0], lambda each: _length(m, call._replace(args=(each,))))
     cell = m.open(call.args[0])
     if length := special(m, call.args[0], "__len__"):
         return length
@@ -264,8 +270,13 @@ def _length(m: Machine, call: Call) -> Value:
         if is_exact(items) and not items.presences:
             return const(len(items.items), items.deps)
         return Scalar("long", indirect(length_deps(items)))
-    if type(cell) is Row and cell.kind == "dict" and operators.truth(m, cell) is False:
-        return const(0, indirect(cell.deps))
+    if type(cell) is Row and cell.kind == "dict" and is_closed(cell):
+        slots, deps = known_slots(cell).values(), operators.test_deps(m, cell)
+        counts = range(sum(each.presence == ALWAYS for each in slots), len(slots) + 1)
+        if len(counts) == 1:
+            return const(counts[0], deps)
+        if m.is_probing:  # to find which keys a test of the count requires
+            return OneOf(tuple(map(const, counts)), deps)
     is_record = type(cell) is Row or type_of(cell) == "struct"
     return Scalar("long", operators.test_deps(m, cell) if is_record else m.deps(cell))
 

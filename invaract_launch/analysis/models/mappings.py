@@ -42,7 +42,7 @@ from invaract_launch.analysis.interpreter.operators import subscript
 from invaract_launch.analysis.interpreter.sequences import any_item, blurred, items_of, unpacked, view
 from invaract_launch.analysis.loading.live import MISSING, class_attribute
 from invaract_launch.analysis.models import model
-from invaract_launch.analysis.models.scalars import CLASSES
+from invaract_launch.analysis.models.scalars import CLASSES, by_column_type
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES
 
 _ATTRS = ("attr", "attrs", "attr._funcs", "attr._make", "attr._next_gen")
@@ -320,7 +320,8 @@ def _hasattr(m: Machine, call: Call) -> Value:
             return const(known)
         if type(name) is Const and records.is_record(m.open(holder), "object"):
             return records.has(m, holder, name)
-        return Scalar("boolean", indirect(m.deps(holder, name)))
+        answer = type(name) is Const and by_column_type(m, m.open(holder), lambda each: hasattr(each, name.value))
+        return answer or Scalar("boolean", indirect(m.deps(holder, name)))
 
     name = call.args[1]
     return m.spread(call.args[0], test)

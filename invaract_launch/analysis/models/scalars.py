@@ -6,7 +6,9 @@ import ast
 import collections.abc
 import datetime
 import decimal
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
@@ -27,14 +29,18 @@ from invaract_launch.analysis.domain.values import (
     alternatives,
     const,
     indirect,
+    is_cell,
     may_be_none,
     tainted,
     type_of,
 )
 from invaract_launch.analysis.interpreter import operators, records
 from invaract_launch.analysis.interpreter.attributes import class_of_unknown, typed
+from invaract_launch.analysis.interpreter.facts import as_filled, as_none
 from invaract_launch.analysis.interpreter.machine import Call, Machine
+from invaract_launch.analysis.loading.live import public_name
 from invaract_launch.analysis.models import model
+from invaract_launch.analysis.models.moments import OBJECT, TEXT, held_as, is_uuid
 from invaract_launch.plan import Column
 
 _CONVERSIONS = {
@@ -63,6 +69,8 @@ _HOLDERS: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "date": (datetime.date, str),
     "decimal": (decimal.Decimal, str, float),
+    "time": (datetime.time, str),
+    "interval": (datetime.timedelta, str),
     **dict.fromkeys(["timestamp", "timestamp_ntz"], (datetime.datetime, str)),
 }
 
@@ -123,19 +131,22 @@ def _class_of(cell: Value) -> Any:
         return cell.cls if isinstance(cell.cls, type) else None if cell.names else tuple
     if kind is Data:
         is_record = cell.column.type == "struct" and cell.kind == "dict"
-        return None if cell.column.nullable is not False else dict if is_record else CLASSES.get(cell.column.type)
+        is_unsure = cell.column.nullable is not False and cell.column.type != "null"
+        return None if is_unsure else dict if is_record else CLASSES.get(cell.column.type)
     return type(cell.value) if kind is Const else CLASSES.get(type_of(cell))
 
 
-def _by_column_type(m: Machine, cell: Value, wanted: list[Any]) -> Value:
-    """A type test on a value that may be None, or that more than one class can hold."""
+def by_column_type(m: Machine, cell: Value, test: Callable[[Any], bool]) -> Value:
+    """A test of the class of a value that may be None, or that more than one class can hold."""
     kind = str(type_of(cell)).partition("(")[0]
     classes = (dict,) if kind == "struct" and cell.kind == "dict" else _HOLDERS.get(kind) or (CLASSES.get(kind),)
-    if None in classes or issubclass(type(None), tuple(wanted)):
+    if kind in _HOLDERS:
+        classes = {OBJECT: classes[:1], TEXT: classes[1:]}.get(str(held_as(m, cell)), classes)
+    if None in classes or (test(type(None)) and may_be_none(cell)):
         return None
-    answers = {issubclass(each, tuple(wanted)) for each in classes}  # type: ignore[arg-type]
+    answers = set(map(test, classes))
     if answers == {True}:
-        return operators.negated(m, operators.is_none(m, cell)) if type(cell) is Data else TRUE
+        return operators.negated(m, operators.is_none(m, cell)) if may_be_none(cell) else TRUE
     return FALSE if answers == {False} else None
 
 
@@ -150,8 +161,12 @@ def _isinstance(m: Machine, call: Call) -> Value:
         found = _class_of(cell)
         if plain and found:
             return const(issubclass(found, tuple(wanted)))
-        if plain and (answer := _by_column_type(m, cell, wanted)):
+        if plain and (answer := by_column_type(m, cell, lambda each: issubclass(each, tuple(wanted)))):
             return answer
+        if plain and type(cell) is Items and cell.is_set and (set in wanted) == (frozenset in wanted):
+            return const(not {set, frozenset, object}.isdisjoint(wanted))
+        if plain and is_uuid(cell):
+            return const(any(public_name(each) in ("uuid.UUID", "object") for each in wanted))
         is_row = records.is_record(cell, "object") or (type(cell) is Tuple and cell.names)
         if plain and is_row and set(wanted) <= {dict, list, collections.abc.Mapping, *CLASSES.values()}:
             return FALSE
@@ -261,3 +276,30 @@ def _message(m: Machine, call: Call) -> Value:
         Named("apache_beam.pvalue.Row"),
         Call((), {"data": call.get(0, "data") or NONE, "attributes": call.get(1, "attributes") or NONE}),
     )
+
+
+@model("functools.singledispatch() functools.singledispatchmethod()")
+def _dispatch(m: Machine, call: Call) -> Value:
+    """As a chain of `isinstance` tests, the narrowest class first."""
+    dispatcher, *args = call.args
+    registry, at = vars(dispatcher.target)["registry"], int("method" in call.name)
+    classes = sorted(registry, key=lambda each: (type(each) is not type, -len(each.__mro__)))
+    classes.sort(key=lambda each: each is object)
+
+    def tried(value: Value, left: list[type]) -> Value:
+        def run() -> Value:
+            return m.apply(m.world.lift(registry[left[0]]), Call((*args[:at], value, *args[at + 1 :]), call.kwargs))
+
+        test = TRUE if left[0] is object else _isinstance(m, Call((value, m.world.lift(left[0]))))
+        known = operators.truth(m, test)
+        if known is None:
+            return m.paths([run, lambda: tried(value, left[1:])], operators.test_deps(m, test))
+        return run() if known else tried(value, left[1:])
+
+    def each_case(value: Value) -> Value:
+        if not may_be_none(value) or is_cell(value):
+            return tried(value, classes)
+        cases = (as_filled(value), as_none(value))
+        return m.paths([functools.partial(tried, each, classes) for each in cases], indirect(m.deps(value)))
+
+    return m.split(args[at], each_case) if len(args) > at else None

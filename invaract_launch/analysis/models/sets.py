@@ -55,6 +55,5 @@ def _exactly(m: Machine, is_within: bool, left: Items, right: Items) -> Items | 
     rest = left.rest._replace(excludes=left.rest.excludes | names) if left.rest and not is_within else None
     tallies: dict[str | None, Tally] = {None: Tally(ALWAYS in presences)} if kept or rest else {}
     deps = left.deps | indirect(m.deps(right))
-    return Items(
-        tuple(each for each, _ in kept), rest, tallies, "set", presences if {*presences} - {ALWAYS} else (), deps=deps
-    )
+    presences = presences if {*presences} - {ALWAYS} else ()
+    return Items(tuple(each for each, _ in kept), rest, tallies, "set", presences, is_set=True, deps=deps)

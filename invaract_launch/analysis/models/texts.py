@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import json
 import textwrap
 from typing import Any
 
 from invaract_launch.analysis.calls_table import RESULT_TYPES
-from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
+    NO_DEPS,
     NONE,
     Const,
     Data,
     Items,
     Json,
     Named,
-    Opaque,
     Row,
     Scalar,
     Slot,
@@ -35,12 +33,15 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
+from invaract_launch.analysis.interpreter.attributes import TEMPORARY, in_full, typed
 from invaract_launch.analysis.interpreter.loops import for_each
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
+from invaract_launch.analysis.interpreter.nones import left_empty
+from invaract_launch.analysis.interpreter.places import gives_temporary, is_temporary, start_of
 from invaract_launch.analysis.interpreter.sequences import append, is_exact, items_of
 from invaract_launch.analysis.interpreter.strings import brace_format, joined, recoded, text, time_format, with_spec
 from invaract_launch.analysis.models import MODELS, model
-from invaract_launch.plan import OTHERS, Column, Gap
+from invaract_launch.plan import OTHERS, Column
 
 _DECORATION = frozenset("\"' \r\n\ufeff\0")
 
@@ -65,8 +66,10 @@ def _string(m: Machine, call: Call) -> Value:
         return (
             _recode(m, call._replace(name="str.encode")) if call.get(1, "encoding") else Scalar("binary", m.deps(value))
         )
+    if call.name == "str" and call.get(1, "encoding"):
+        return m.spread(value, lambda each: _recode(m, call._replace(args=(each, *call.args[1:]))))
     if call.name == "repr" or (spec and type(spec) is not Const):
-        return Scalar("string", m.deps(*call.values), frozenset() if spec else NOT_EMPTY)
+        return Scalar("string", in_full(m.deps(*call.values)), frozenset() if spec else NOT_EMPTY)
     return m.spread(value, lambda each: text(m, [with_spec(m, each, spec.value if spec else "")]))
 
 
@@ -74,12 +77,16 @@ def _string(m: Machine, call: Call) -> Value:
 def _recode(m: Machine, call: Call) -> Value:
     value, kind = call.args[0], "binary" if call.name == "str.encode" else "string"
     m.may_raise(value)
+    codec = str(getattr(call.get(1, "encoding"), "value", "utf")).lower()
+    is_total = codec.startswith("utf" if kind == "binary" else ("latin", "iso"))
+    if not is_total and call.get(2, "errors") in (None, const("strict")):
+        m.may_quote(UnicodeEncodeError if kind == "binary" else UnicodeDecodeError, value)
     if type(value) in (Json, Text) or is_raw(value):
         return recoded(value, kind)
     return (
         Text(kind, (value.value,), value.deps)
         if type(value) is Const and value.type == "string"
-        else Scalar(kind, m.deps(value))
+        else Scalar(kind, m.deps(value), getattr(value, "excludes", NO_DEPS) & {TEMPORARY})
     )
 
 
@@ -106,7 +113,7 @@ def _respelt(m: Machine, call: Call) -> Value:
         and set("".join(given)) <= _DECORATION - {value.delimiter}
     ):
         return value
-    if type(value) is not Text or value.type != "string" or (given and len(given[0]) != 1):
+    if type(value) is not Text or value.type != "string" or (given and len(given[0]) != 1) or gives_temporary(m, call):
         return None
     parts = (
         getattr(str, name)(each, *given) if type(each) is str else Scalar("string", deps_of(each))
@@ -152,7 +159,8 @@ def _path(m: Machine, call: Call) -> Value:
 
 @model("os.path.split os.path.splitext")
 def _path_halves(m: Machine, call: Call) -> Value:
-    return Tuple((Scalar("string", m.deps(*call.values)),) * 2)
+    half = Scalar("string", m.deps(*call.values))
+    return Tuple((start_of(m, call.values[0], half), half))
 
 
 @model("apache_beam.io.gcp.internal.clients.bigquery.bigquery_v2_messages.TableReference")
@@ -213,6 +221,8 @@ def _split(m: Machine, call: Call) -> Value:
     if is_raw(line) and getattr(separator, "value", None) in ("\n", "\r\n"):
         return _lines(m, call)
     cells, limit = _cells(m, line, separator), call.get(2, "maxsplit")
+    if call.name == "str.rsplit" and limit == const(1) and is_temporary(m, line):
+        return m.new(cells._replace(items=(start_of(m, line, cells.rest),)))
     if limit is not None:
         kept = limit.value if call.name == "str.split" and type(limit) is Const and limit.type == "long" else 0
         remainder = Scalar(type_of(cells.rest) or "string", m.deps(*cells.items[max(kept, 0) :], cells.rest, limit))
@@ -229,7 +239,8 @@ def _lines(m: Machine, call: Call) -> Value:
 
 @model("str.partition str.rpartition")
 def _partition(m: Machine, call: Call) -> Value:
-    return Tuple((Scalar("string", m.deps(*call.values)),) * 3)
+    part = Scalar("string", m.deps(*call.values))
+    return Tuple((start_of(m, call.args[0], part) if call.name == "str.rpartition" else part, part, part))
 
 
 def string_method(m: Machine, call: Call) -> Value:
@@ -251,80 +262,17 @@ def string_method(m: Machine, call: Call) -> Value:
         if name in ("time", "timetz")
         else RESULT_TYPES.get(name, "string" if name == "replace" and type_of(receiver) == "string" else None)
     )
-    if name in ("replace", "astimezone") and type_of(receiver):
-        kind = type_of(receiver)
-    elif name == "replace" and type_of(call.get(1)) == "string":  # of plain data, only a string takes one
+    if name == "replace" and type_of(call.get(1)) == "string":  # of plain data, only a string takes one
         kind = "string"
+    elif name in ("replace", "astimezone") and type_of(receiver):
+        kind = type_of(receiver)
     if kind == "string" and type_of(receiver) == "binary" and name != "hex":
         kind = "binary"
     m.may_raise(*call.values)
     deps = m.deps(*call.values)
-    return Scalar(kind, deps) if kind else m.unknown(f"the result of .{name}()", deps)
-
-
-@model("json.dumps simplejson.dumps ujson.dumps orjson.dumps")
-def _to_json(m: Machine, call: Call) -> Value:
-    value, default = m.freeze(call.get(0, "obj")), call.kwargs.get("default")
-    if "cls" in call.kwargs:
-        value = _without_objects(m, value)
-    elif getattr(default, "name", None) == "str":
-        value = _stringified(value)
-    elif default:
-        m.call(default, m.unknown("a value that JSON cannot hold", deps_of(value)))
-        value = _without_objects(m, value)
-    m.may_raise(value)
-    return Json("binary" if call.name.startswith("orjson") else "string", value)
-
-
-def _stringified(value: Value) -> Value:
-    is_object = type(value) is Opaque and value.name.startswith(("uuid.", "pathlib.", "ipaddress."))
-    if is_object or (type(value) is Row and value.kind == "object"):
-        return Scalar("string", deps_of(value))
-    return remapped(value, _stringified)
-
-
-def _without_objects(m: Machine, value: Value) -> Value:
-    if records.is_record(value, "object"):
-        return Opaque(m.gap("an object written by a custom JSON encoder"), deps=deps_of(value))
-    return remapped(value, lambda each: _without_objects(m, each))
-
-
-@model("json.loads simplejson.loads ujson.loads orjson.loads ast.literal_eval")
-def _from_json(m: Machine, call: Call) -> Value:
-    def parse(source: Value) -> Value:
-        if type(source) is Json:
-            return m.place(tainted(unshared(_as_json(source.value), serials), source.deps))
-        unknown = Column("", gap=m.gap("JSON whose columns no input declares"))
-        if type(source) is Const and source.type in ("string", "binary") and call.name == "json.loads" and not hooks:
-            try:
-                return m.place(tainted(unshared(m.world.summary([json.loads(source.value)]), serials), source.deps))
-            except ValueError:
-                raise m.throw() from None
-        if is_raw(source) and source.parsed.type == "struct" and not source.parsed.members:
-            unknown = Column("", gap=source.parsed.rest)  # it may as well be a list of records
-        elif is_raw(source) and source.parsed.type == "struct":
-            record = (_with_decimals(source.parsed) if hooks else source.parsed)._replace(name=source.column.name)
-            return m.place(data(record, source.origins, (next(serials),), deps=source.deps))
-        if type(source) is Data:
-            return m.place(data(unknown, source.origins, (next(serials),), deps=source.deps))
-        return m.unknown("JSON parsed from computed text", m.deps(source))
-
-    hooks = {key: getattr(each, "name", None) for key, each in call.kwargs.items() if key != "strict"}
-    hooks = {key: name for key, name in hooks.items() if name not in ("dict", "collections.OrderedDict")}
-    m.may_raise(call.args[0])
-    return m.split(call.args[0], parse) if hooks in ({}, {"parse_float": "decimal.Decimal"}) else None
-
-
-def _with_decimals(column: Column) -> Column:
-    members = column.members and tuple(map(_with_decimals, column.members))
-    return column._replace(type="decimal" if column.type in ("float", "double") else column.type, members=members)
-
-
-def _as_json(value: Value) -> Value:
-    value = remapped(value, _as_json)
-    if type(value) is Row and not all(isinstance(key, str) for key in value.fields):
-        return Opaque(Gap("JSON with keys that are not strings"), deps=deps_of(value))
-    return listed(value.items, deps=value.deps) if type(value) is Tuple else value
+    if not kind:
+        return m.unknown(f"the result of .{name}()", deps)
+    return typed(m, kind, deps if gives_temporary(m, call) else deps - {TEMPORARY})
 
 
 def _delimiter(call: Call, position: int) -> Value:
@@ -387,7 +335,9 @@ def _csv_row(m: Machine, call: Call) -> Value:
                 if records.is_record(m.open(row))
                 else row
             )
-        line = joined(m, delimiter, row) if type(m.open(row)) in (Items, Tuple) else Scalar("string", m.deps(row))
+        line = Scalar("string", m.deps(row))
+        if type(m.open(row)) in (Items, Tuple):
+            line = joined(m, delimiter, remapped(m.freeze(row), left_empty, frozenset()))
         m.call(Named(".write"), target, text(m, [line, "\r\n"]))
 
     if call.name.endswith("rows"):

@@ -30,10 +30,12 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
+from invaract_launch.analysis.interpreter.attributes import typed
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine, serials
 from invaract_launch.analysis.interpreter.sequences import any_item, is_filled, items_of, length_deps
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, public_name
 from invaract_launch.analysis.models.mappings import keywords
+from invaract_launch.analysis.models.moments import TEXT, held_as
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE
 
 Schema = dict[str, Any]
@@ -166,8 +168,8 @@ def _converted(m: Machine, schema: Schema, value: Value) -> Value:
         return m.new(Opaque(m.gap("a UUID"), "uuid.UUID()", deps=m.deps(value)))
     if kind in ("int", "float"):
         return m.call(Named(kind), value)
-    if not str(type_of(cell)).startswith(_SCALARS[kind]) or schema["is_respelt"]:
-        return Scalar(_SCALARS[kind], m.deps(value))
+    if not str(type_of(cell)).startswith(_SCALARS[kind]) or schema["is_respelt"] or held_as(m, cell) == TEXT:
+        return typed(m, _SCALARS[kind], m.deps(value))
     return cell._replace(column=cell.column._replace(nullable=False)) if type(cell) is Data else cell
 
 

@@ -1,0 +1,245 @@
+"""What a test reveals about the variables in it."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from invaract_launch.analysis.domain.aliases import one_of_many
+from invaract_launch.analysis.domain.joins import BREACH, slot_of
+from invaract_launch.analysis.domain.rows import is_promised, with_slot
+from invaract_launch.analysis.domain.values import (
+    MADE,
+    TRUE,
+    Const,
+    Data,
+    Deps,
+    Items,
+    Ref,
+    Row,
+    Scalar,
+    Slot,
+    Tuple,
+    Value,
+    alternatives,
+    as_row,
+    const,
+    is_cell,
+    listed,
+    may_be_none,
+    tainted,
+    type_of,
+)
+from invaract_launch.analysis.interpreter import records, scopes
+from invaract_launch.analysis.interpreter.machine import IN_BREACH, Exit, Machine
+from invaract_launch.analysis.interpreter.narrowing import blank, is_compare, member
+from invaract_launch.analysis.interpreter.sequences import is_exact
+from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY
+
+MAX_CELLS = 1000
+_NEVER_FALSE = ("date", "time")  # how the names of such types start
+
+
+def _tested_slot(m: Machine, node: Any) -> tuple[Ref, Row, Any, Slot | None] | None:
+    name, key = member(node, m) or ("", None)
+    holder = scopes.peek(m, name)
+    cell: Value = m.open(Ref(holder.address)) if type(holder) is Ref else None
+    if not records.is_record(cell) or not (type(cell) is Row or type_of(cell) == "struct"):
+        return None
+    return holder, as_row(cell), key, slot_of(as_row(cell), key)
+
+
+def narrow(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
+    is_negative = is_compare(test, ast.NotIn)
+    if is_negative or type(test) is ast.Call or is_compare(test, ast.In):
+        for m.state, _ in fails if is_negative else holds:  # after `"key" in row` or a true `row.get("key")`
+            found = _tested_slot(m, test)
+            if found and found[3] and found[3].presence != ALWAYS:
+                m.refine(found[0], with_slot(found[1], found[2], found[3]._replace(presence=ALWAYS)))
+    _note_breach(m, test, holds, fails)
+    if is_compare(test, ast.Eq, ast.NotEq):
+        for m.state, _ in holds if is_compare(test, ast.Eq) else fails:
+            _note_length(m, _measured(m, test.left), test.comparators[0])
+    if holds and fails:
+        _note_none(m, test, holds, fails)
+    if not m.briefing.watched:
+        return
+    subject = test
+    if is_compare(test, ast.Is, ast.Eq, ast.IsNot, ast.NotEq) and getattr(test.comparators[0], "value", 0) in (
+        None,
+        "",
+    ):
+        subject, is_negative = test.left, is_compare(test, ast.Is, ast.Eq)
+    for m.state, _ in holds if is_negative else fails:
+        _edit(m, subject, lambda value: blank(m, value))
+
+
+def _note_breach(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
+    """Marks the path on which a column is None or absent, though its contract says that it never is."""
+    is_of_none = is_compare(test, ast.Is, ast.IsNot) and getattr(test.comparators[0], "value", 0) is None
+    if not is_of_none and not is_compare(test, ast.In, ast.NotIn):
+        return
+    subject = test.left if is_of_none else test
+    for m.state, _ in holds if is_compare(test, ast.Is, ast.NotIn) else fails:
+        found = _tested_slot(m, subject)
+        slot = (found and found[3]) or Slot(scopes.peek(m, getattr(subject, "id", "")))
+        is_breach = slot.value and (is_promised(slot.value) or BREACH in slot.value.deps)
+        if is_breach and slot.presence in (ALWAYS, ASSUMED):
+            m.state.variables[IN_BREACH] = TRUE
+
+
+def _measured(m: Machine, node: Any) -> str:
+    """The name in `len(name)`."""
+    is_length = type(node) is ast.Call and getattr(node.func, "id", "") == "len" and len(node.args) == 1
+    return getattr(node.args[0], "id", "") if is_length and getattr(scopes.load(m, "len"), "target", 0) is len else ""
+
+
+def _note_length(m: Machine, name: str, length: Any) -> None:
+    """A split line whose cells were counted has just so many."""
+    holder, count = scopes.peek(m, name), getattr(length, "value", None)
+    cells = m.open(Ref(holder.address)) if type(holder) is Ref else None
+    if type(cells) is not Items or not (cells.padded and cells.rest) or cells.presences or cells.kind != "list":
+        return
+    if type(length) is ast.Name and type(value := scopes.load(m, length.id)) is Const:
+        count = value.value
+    elif other := _measured(m, length):
+        names = m.open(scopes.load(m, other))
+        is_fixed = type(names) is Tuple or (type(names) is Items and is_exact(names) and not names.presences)
+        count = len(names.items) if is_fixed and not names.deps else None
+    if type(count) is int and 0 < count <= MAX_CELLS:
+        counted = listed([*cells.items, *(one_of_many(cells.rest) for _ in range(count))][:count])
+        m.refine(holder, cells._replace(items=counted.items, rest=None, tallies=counted.tallies, padded=False))
+
+
+def _edit(m: Machine, subject: Any, edit: Callable[[Value], Value]) -> None:
+    if type(subject) is ast.Name:
+        value = scopes.peek(m, subject.id)
+        if value and (edited := edit(value)) is not value:
+            scopes.narrow(m, subject.id, edited)
+    elif (found := _tested_slot(m, subject)) and (slot := found[3]) and (edited := edit(slot.value)) is not slot.value:
+        m.refine(found[0], with_slot(found[1], found[2], slot._replace(value=edited)))
+
+
+def _with_column(value: Value, **changes: Any) -> Value:
+    is_open = may_be_none(value) and not is_cell(value) and type_of(value) != "null"
+    return value._replace(column=value.column._replace(**changes)) if is_open else value
+
+
+def as_none(value: Value) -> Value:
+    return _with_column(value, type="null")
+
+
+def as_filled(value: Value) -> Value:
+    return _with_column(value, nullable=False)
+
+
+def _if_false(value: Value) -> Value:
+    return as_none(value) if str(type_of(value)).startswith(_NEVER_FALSE) else value
+
+
+def _note_none(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
+    """Tells a column's None from its other values, so that converting only those leaves it with one type."""
+    subject, otherwise = test, _if_false
+    if is_compare(test, ast.Is, ast.Eq, ast.IsNot, ast.NotEq) and getattr(test.comparators[0], "value", 0) is None:
+        subject, otherwise = test.left, as_none
+        holds, fails = (fails, holds) if is_compare(test, ast.Is, ast.Eq) else (holds, fails)
+    elif getattr(getattr(test, "func", None), "id", "") in ("isinstance", "hasattr") and len(test.args) == 2:
+        subject, otherwise, holds = test.args[0], lambda value: _of_no_class(m, test, value), []
+    if type(subject) is ast.Compare:
+        return
+    for m.state, _ in holds:
+        _edit(m, subject, as_filled)
+    for m.state, _ in fails:
+        value = scopes.peek(m, getattr(subject, "id", ""))
+        _edit(m, subject, otherwise)
+        if value and (type_of(value) == "null" or otherwise(value) is not value):
+            _edit_source(m, subject.id, value, otherwise)
+
+
+def _of_no_class(m: Machine, test: Any, value: Value) -> Value:
+    """A column for which `isinstance` or `hasattr` has failed."""
+    from invaract_launch.analysis.interpreter.expressions import evaluate
+    from invaract_launch.analysis.models.moments import AS_TEXT, EITHER, held_as
+
+    if type(value) is not Data or is_cell(value) or ast.Call in map(type, ast.walk(test.args[1])):
+        return value
+    function, wanted, filled = evaluate(m, test.func), evaluate(m, test.args[1]), as_filled(value)
+    if getattr(function, "target", None) not in (isinstance, hasattr):
+        return value
+    if m.call(function, filled, wanted)[:2] == TRUE[:2]:
+        return as_none(value)
+    as_object = Scalar(str(type_of(value)), excludes=MADE)
+    is_text = held_as(m, value) == EITHER and m.call(function, as_object, wanted)[:2] == TRUE[:2]
+    return tainted(value, AS_TEXT) if is_text else value
+
+
+def _edit_source(m: Machine, name: str, value: Value, edit: Callable[[Value], Value]) -> None:
+    """What is learnt of a variable holds for the row's member that it was read from, while that is as it was."""
+    function = m.calling[-1]
+    if not hasattr(function, "read_from"):
+        function.read_from = _members_read(function)
+    source = function.read_from.get(name)
+    slot = source and (found := _tested_slot(m, source)) and found[3]
+    if slot and type(slot.value) is Data and slot.site is None:
+        is_same = type(value) is not Data or (slot.value.identity, slot.value.column) == (value.identity, value.column)
+        _edit(m, source, edit if is_same else lambda each: each)
+
+
+def _members_read(function: Any) -> dict[str, Any]:
+    """The variables that only ever hold a member of a row, by `x = row[key]` or `for key, x in row.items()`."""
+    nodes: list[Any] = list(ast.walk(function))
+    found: dict[str, Any] = {}
+    items: Any
+    stores = Counter(each.id for each in nodes if type(each) is ast.Name and type(getattr(each, "ctx", 0)) is ast.Store)
+    stores.update(each.arg for each in nodes if type(each) is ast.arg)
+    for node in nodes:
+        if type(node) is ast.Assign and type(node.targets[0]) is ast.Name and type(node.value) is not ast.Compare:
+            found[node.targets[0].id] = node.value
+        elif type(node) is ast.For and [*map(type, getattr(node.target, "elts", ()))] == [ast.Name] * 2:
+            items, (key, value) = node.iter, node.target.elts  # type: ignore[attr-defined]
+            items = items.args[0] if getattr(getattr(items, "func", 0), "id", "") == "list" and items.args else items
+            if getattr(getattr(items, "func", 0), "attr", "") == "items":
+                found[value.id] = ast.Subscript(items.func.value, key)
+    return {
+        name: source
+        for name, source in found.items()
+        if stores[name] == 1 and all(stores[each.id] < 2 for each in ast.walk(source) if type(each) is ast.Name)
+    }
+
+
+def note_removal(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
+    """After `if "key" in row:` with a body that removes the key, no path has it."""
+    if not done or not is_compare(test, ast.In):
+        return
+    for m.state, _ in done:
+        found = _tested_slot(m, test)
+        if not found or found[3]:
+            return
+    for m.state, _ in skipped:
+        if found := _tested_slot(m, test):
+            m.refine(found[0], with_slot(found[1], found[2], None))
+
+
+def guarded(m: Machine, guards: list[Value], rest: Callable[[], Value], deps: Deps) -> Value:
+    """`guard and rest`, which gives a guard only where it is None or empty."""
+    kinds: set[str | None] = set()
+    may_lack = any(type_of(each) == "null" or may_be_none(m.open(each)) for each in guards)
+
+    def passed() -> Value:
+        value = rest()
+        kinds.update(type_of(m.open(each)) for each in alternatives(value))
+        return value
+
+    def stopped(guard: Value) -> list[Value]:
+        cell = m.open(guard)
+        kind, none = type_of(cell), [Scalar("null", deps)] * may_be_none(cell)
+        if kind in kinds or type(cell) is Const or kind not in ("string", "struct"):
+            return [_if_false(guard)]
+        if kind == "struct" and any(each.presence == ALWAYS for each in cell.members.values()):
+            return [Scalar("null", deps)]
+        # Where None is possible the guard may be just for that, and only the data can show an empty one.
+        return [*none, Const(EMPTY, "", deps) if may_lack or kind == "struct" else const("", deps)]
+
+    return m.paths([passed, lambda: m.either([each for guard in guards for each in stopped(guard)], deps)], deps)

@@ -1,0 +1,75 @@
+"""A None where it does harm: printed in a line of text, or given to a step that needs a row."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from invaract_launch.analysis.domain.joins import BREACH, excused
+from invaract_launch.analysis.domain.shapes import record_of
+from invaract_launch.analysis.domain.states import DeadEnd
+from invaract_launch.analysis.domain.values import (
+    NONE,
+    Const,
+    Data,
+    OneOf,
+    Scalar,
+    Text,
+    Value,
+    alternatives,
+    const,
+    type_of,
+)
+from invaract_launch.analysis.interpreter.machine import Machine
+from invaract_launch.plan import NONE_CELL, NONE_LINE, NONE_ROW, Fault
+
+_PRINTED, _MAY_BE_PRINTED = "a None", "a null"  # types that stand in for a None while a line's cells are found
+
+
+def left_empty(cell: Value) -> Value:
+    """A value as `csv.writer` writes it."""
+    found = []
+    for each in alternatives(cell):
+        empty = const("", each.deps)
+        if type_of(each) == "null":
+            found.append(empty if type(each) is Const else excused(empty))
+        elif type(each) is Data and each.column.nullable:
+            found += each._replace(column=each.column._replace(nullable=False)), excused(empty)
+        else:
+            found.append(each)
+    return cell if tuple(found) == alternatives(cell) else OneOf(tuple(found), cell.deps)
+
+
+def _marked(value: Value) -> Value:
+    if type(value) is Text:
+        return value._replace(parts=tuple(each if type(each) is str else _marked(each) for each in value.parts))
+    if type(value) is OneOf:
+        return value._replace(alternatives=tuple(map(_marked, value.alternatives)))
+    if value[:2] == NONE[:2]:
+        return Scalar(_PRINTED)
+    is_nullable = value.column.nullable if type(value) is Data else type_of(value) == "null"
+    return Scalar(_MAY_BE_PRINTED) if is_nullable and BREACH not in value.deps else value
+
+
+def note_printed(m: Machine, lines: Value, header: str | None) -> None:
+    """Where a text sink is given None, or a line that has the word None in a cell."""
+    choices = alternatives(lines)
+    if len(choices) > 1 and any(each[:2] == NONE[:2] for each in choices):
+        m.faults[NONE_LINE,] = Fault(NONE_LINE, m.site, True)
+    for line in choices:
+        marked = _marked(line) if type(line) is Text else line
+        record = record_of(marked, True, header) if marked != line else None
+        for cell in record.shape.members or () if record and record.encoding == "csv" else ():
+            for kind in {_PRINTED, _MAY_BE_PRINTED}.intersection(str(cell.type).split("|")):
+                m.faults[NONE_CELL, cell.name, kind] = Fault(NONE_CELL, m.site, kind == _PRINTED, cell.name)
+
+
+def given_none(m: Machine, run: Callable[[], Value]) -> Value:
+    """Runs a step on the None that an earlier one emits. If it raises its own error for that, it is meant to."""
+    try:
+        return run()
+    except DeadEnd:
+        node, site = m.thrown_at
+        if not isinstance(node, (ast.Raise, ast.Assert)):
+            m.faults[NONE_ROW,] = Fault(NONE_ROW, site, True)
+        raise

@@ -1,0 +1,173 @@
+"""Writing and parsing JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from invaract_launch.analysis.domain.aliases import unshared
+from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
+from invaract_launch.analysis.domain.values import (
+    MADE,
+    NONE,
+    Const,
+    Data,
+    Items,
+    Json,
+    OneOf,
+    Opaque,
+    Row,
+    Scalar,
+    Tuple,
+    Value,
+    as_items,
+    as_row,
+    data,
+    is_cell,
+    listed,
+    tainted,
+    type_of,
+)
+from invaract_launch.analysis.domain.walks import deps_of, remapped
+from invaract_launch.analysis.interpreter import records
+from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
+from invaract_launch.analysis.models import model
+from invaract_launch.analysis.models.moments import AS_TEXT, NOT_IN_JSON, OBJECT, TEXT, held_as, is_uuid
+from invaract_launch.analysis.models.texts import is_raw
+from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap
+
+# What each library writes of the values that the standard one rejects.
+_TAKES = {
+    "orjson": ("date", "time", "UUID", "enum", "dataclass"),
+    "simplejson": ("decimal", "binary"),
+    "ujson": ("decimal", "object", "dataclass"),
+}
+_Rejected = tuple[str, str, bool]  # a column's name, its type, and whether every row has such a value
+
+
+@model("json.dumps simplejson.dumps ujson.dumps orjson.dumps")
+def _to_json(m: Machine, call: Call) -> Value:
+    value, default = m.freeze(call.get(0, "obj")), call.kwargs.get("default")
+    if call.name.startswith("orjson"):
+        default = call.get(1, "default")
+    if call.kwargs.get("cls", NONE) != NONE or "**" in call.kwargs:
+        value = _without_objects(m, value)
+    elif getattr(default, "name", None) == "str":
+        value = _stringified(value)
+    elif default and default != NONE:
+        m.call(default, m.unknown("a value that JSON cannot hold", deps_of(value)))
+        value = _without_objects(m, value)
+    elif not m.is_probing:
+        _note_rejected(m, value, _TAKES.get(call.name.partition(".")[0], ()))
+    m.may_raise(value)
+    return Json("binary" if call.name.startswith("orjson") else "string", value)
+
+
+def _note_rejected(m: Machine, value: Value, takes: tuple[str, ...]) -> None:
+    """The call is proved to fail only if it does so each time that it is reached."""
+    found = [each for each in _rejected(m, value, "") if not each[1].startswith(takes)]
+    call = NOT_JSON, id(m.node)
+    if not any(is_sure for *_, is_sure in found):
+        m.faults.update({key: each._replace(proved=False) for key, each in m.faults.items() if each and key[0] == call})
+        m.faults[call] = None
+    for name, kind, is_sure in found:
+        m.faults.setdefault((call, name), Fault(NOT_JSON, m.site, is_sure and call not in m.faults, name, kind))
+
+
+def _rejected(m: Machine, value: Value, name: str) -> Iterator[_Rejected]:
+    """A None, or an empty list, does not excuse a column: the first row that fills it fails."""
+    kind = type(value)
+    if kind is OneOf:
+        found = [list(_rejected(m, each, name)) for each in value.alternatives if type_of(each) != "null"]
+        always = all(any(is_sure for *_, is_sure in each) for each in found)
+        yield from ((at, what, is_sure and always) for each in found for at, what, is_sure in each)
+    elif what := _foreign(value):
+        yield name, what, True
+    elif kind is Row or type_of(value) == "struct":
+        row = as_row(value)
+        for key, slot in known_slots(row).items():
+            inner = _rejected(m, slot.value, f"{name}.{key}" if name else str(key))
+            yield from ((at, what, is_sure and slot.presence in (ALWAYS, ASSUMED)) for at, what, is_sure in inner)
+        for each in unnamed_values(row) if row.rest else ():
+            yield from _rejected(m, each, name)
+    elif kind in (Items, Tuple) or (type_of(value) in ("array", "map") and value.column.members):
+        items = as_items(value) if kind is Data else value
+        for each in filter(None, [*items.items, getattr(items, "rest", None)]):
+            yield from _rejected(m, each, name)
+    elif (held := held_as(m, value)) and held != TEXT:
+        yield name, str(type_of(value)), held == OBJECT
+
+
+def _foreign(value: Value) -> str | None:
+    """What it is, if JSON has no such thing whatever it holds."""
+    kind = type(value)
+    if kind is Items:
+        return "set" if value.is_set else "view" if value.kind == "view" else None
+    if kind is Row and isinstance(value.cls, type):
+        return "dataclass" if hasattr(value.cls, "__dataclass_fields__") else "object"
+    if is_uuid(value):
+        return "UUID"
+    return "enum" if kind is Const and value.type == "other" else None
+
+
+def _stringified(value: Value) -> Value:
+    is_object = type(value) is Opaque and value.name.startswith(("uuid.", "pathlib.", "ipaddress."))
+    if is_object or (type(value) is Row and value.kind == "object"):
+        return Scalar("string", deps_of(value))
+    return remapped(value, _stringified)
+
+
+def _without_objects(m: Machine, value: Value) -> Value:
+    if records.is_record(value, "object"):
+        return Opaque(m.gap("an object written by a custom JSON encoder"), deps=deps_of(value))
+    return remapped(value, lambda each: _without_objects(m, each))
+
+
+@model("json.loads simplejson.loads ujson.loads orjson.loads ast.literal_eval")
+def _from_json(m: Machine, call: Call) -> Value:
+    def parse(source: Value) -> Value:
+        if type(source) is Json:
+            return m.place(tainted(unshared(_as_json(source.value), serials), source.deps))
+        unknown = Column("", gap=m.gap("JSON whose columns no input declares"))
+        if type(source) is Const and source.type in ("string", "binary") and call.name == "json.loads" and not hooks:
+            try:
+                return m.place(tainted(unshared(m.world.summary([json.loads(source.value)]), serials), source.deps))
+            except ValueError:
+                raise m.throw() from None
+        m.world.parsed.update(each.dataset for each in getattr(source, "origins", ()) if is_raw(source))
+        if is_raw(source) and source.parsed.type == "struct" and not source.parsed.members:
+            unknown = Column("", gap=source.parsed.rest)  # it may as well be a list of records
+        elif is_raw(source) and source.parsed.type == "struct":
+            record = (_with_decimals(source.parsed) if hooks else source.parsed)._replace(name=source.column.name)
+            return m.place(data(record, source.origins, (next(serials),), deps=source.deps))
+        if type(source) is Data:
+            return m.place(data(unknown, source.origins, (next(serials),), deps=source.deps))
+        return m.unknown("JSON parsed from computed text", m.deps(source))
+
+    hooks = {key: getattr(each, "name", None) for key, each in call.kwargs.items() if key != "strict"}
+    hooks = {key: name for key, name in hooks.items() if name not in ("dict", "collections.OrderedDict")}
+    m.may_raise(call.args[0])
+    return m.split(call.args[0], parse) if hooks in ({}, {"parse_float": "decimal.Decimal"}) else None
+
+
+def _with_decimals(column: Column) -> Column:
+    members = column.members and tuple(map(_with_decimals, column.members))
+    if str(column.type).startswith(("float", "double", "decimal")):
+        return column._replace(type="decimal", any_width=True)
+    return column._replace(members=members)
+
+
+def _as_json(value: Value) -> Value:
+    """What comes back when a value is written and parsed again."""
+    value = remapped(value, _as_json, frozenset())
+    if str(type_of(value)).startswith(NOT_IN_JSON) or (type(value) is Data and is_cell(value)):
+        return tainted(value._replace(excludes=value.excludes - MADE) if type(value) is Scalar else value, AS_TEXT)
+    if type(value) is Row and value.bases:
+        value = value._replace(bases=tuple(map(_as_json, value.bases)))
+    if _foreign(value) in ("set", "view"):
+        return value._replace(is_set=False, kind="set")
+    if _foreign(value) in ("UUID", "enum", "dataclass", "object"):
+        return Opaque(Gap("an object that was written as JSON and parsed again"), deps=deps_of(value))
+    if type(value) is Row and not all(isinstance(key, str) for key in value.fields):
+        return Opaque(Gap("JSON with keys that are not strings"), deps=deps_of(value))
+    return listed(value.items, deps=value.deps) if type(value) is Tuple else value

@@ -1,0 +1,264 @@
+# Paths that no row can take, and tests that no row can fail.
+
+- name: chains that cover every value
+  fields: &both [{name: id, type: long, required: true}, {name: total, type: long, required: true}]
+  job: |
+    LIMIT, OPEN = 10, ("new", "held")
+    def by_range(r):
+        if r["id"] < LIMIT:
+            return 1
+        elif LIMIT <= r["id"] <= 99:
+            return 2
+        elif r["id"] >= 100:
+            return 3
+    def by_early_returns(r):
+        share = r["id"] / 3
+        if share > 0.5:
+            return 1
+        if share <= 0.5:
+            return 2
+    def by_two_tests(r):
+        is_big, state = r["id"] > 2, r["state"]
+        if is_big and state == "paid":
+            return 1
+        elif is_big and state != "paid":
+            return 2
+        elif is_big == False:
+            return 3
+    def by_membership(r):
+        if r["state"].lower() in OPEN:
+            return 1
+        elif r["state"].lower() not in OPEN:
+            return 2
+    def by_columns(r):
+        rank = None
+        if r["id"] < r["shop_id"]:
+            rank = 1
+        elif r["shop_id"] < r["id"]:
+            rank = 2
+        elif r["id"] == r["shop_id"]:
+            rank = 3
+        return rank
+    def by_count(r):
+        if len(r["items"]) == 0:
+            return 0
+        elif len(r["items"]) > 0 and r["id"] % 2 == 0:
+            return 1
+        elif r["id"] % 2 == 1:
+            return 2
+    ways = [by_range, by_early_returns, by_two_tests, by_membership, by_columns, by_count]
+    sales(p) | beam.Map(lambda r: {"id": r["id"], "total": ways[r["id"]](r)}) | save_json()
+  unchecked: []
+  runs: true
+
+- name: chains with a hole
+  fields: [{name: a, type: long, required: true}, {name: b, type: long, required: true}, {name: c, type: long, required: true}, {name: d, type: long, required: true}]
+  job: |
+    import random
+    def at_the_edge(n):
+        if n < 10:
+            return 1
+        elif n > 10:
+            return 2
+    def between_whole_numbers(share):
+        if share <= 9:
+            return 1
+        elif share >= 10:
+            return 2
+    def changed(n):
+        if n < 10:
+            return 1
+        n -= 1
+        if n >= 10:
+            return 2
+    def by_chance():
+        if random.random() < 0.5:
+            return 1
+        elif random.random() >= 0.5:
+            return 2
+    sales(p) | beam.Map(lambda r: {"a": at_the_edge(r["id"]), "b": between_whole_numbers(r["id"] / 2), "c": changed(r["id"]), "d": by_chance()}) | save_json()
+  violations: &null [OUTPUT_FIELD_NULLABILITY_MISMATCH]
+  says: ["'a' as never null, but", "'b' as never null, but", "'c' as never null, but", "'d' as never null, but"]
+
+- name: chains over all of an enum or a Literal hold if the data does
+  fields: *both
+  job: |
+    import enum
+    class State(enum.Enum):
+        PAID, VOID = "paid", "void"
+    def by_values(state):
+        if state == State.PAID.value:
+            return 1
+        elif state == State.VOID.value:
+            return 2
+    def by_literal(state: typing.Literal["paid", "void"]):
+        if state == "paid":
+            return 1
+        if state == "void":
+            return 2
+    def by_members(r):
+        if State(r["state"]) is State.PAID:
+            return 1
+        elif State(r["state"]) is State.VOID:
+            return 2
+    sales(p) | beam.Map(lambda r: {"id": by_members(r), "total": by_values(r["state"]) if r["id"] else by_literal(r["state"])}) | save_json()
+  unchecked: *null
+  hides: ["'id' as never null"]
+
+- name: a chain that leaves out a member
+  fields: *both
+  job: |
+    def rank(state: typing.Literal["paid", "void", "held"]):
+        if state == "paid":
+            return 1
+        elif state == "void":
+            return 2
+    sales(p) | beam.Map(lambda r: {"id": r["id"], "total": rank(r["state"])}) | save_json()
+  violations: *null
+
+- name: a match on both truths
+  python: "3.10"
+  fields: *both
+  job: |
+    def rank(r):
+        match r["id"] > 1:
+            case True:
+                return 1
+            case False:
+                return 2
+    sales(p) | beam.Map(lambda r: {"id": r["id"], "total": rank(r)}) | save_json()
+
+- name: tests that no row can fail are no filter
+  contract: {rules: [{type: required_filter_columns, columns: [state]}]}
+  job: |
+    def both_ways(r):
+        if r["state"] == "paid":
+            return True
+        elif r["state"] != "paid":
+            return True
+    tests = [
+        lambda r: r["state"].strip() is not None, lambda r: len(r["state"]) >= 0, lambda r: r["state"].lower() != 0,
+        lambda r: r["state"] >= "a" or r["state"] < "z", lambda r: not (r["state"] == "a" and r["state"] == "b"), both_ways,
+    ]
+    rows = sales(p)
+    for at, test in enumerate(tests):
+        rows |= str(at) >> beam.Filter(test)
+    rows | save()
+  violations: [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION]
+
+- name: a count of keys as a validation
+  fields: *both
+  job: |
+    def shape(r):
+        row = {"id": r["id"]}
+        if r["state"]:
+            row["state"] = r["state"]
+        if r["total"]:
+            row["total"] = r["total"]
+        return row
+    rows = sales(p) | beam.Map(shape)
+    [rows | "a" >> beam.Filter(lambda r: len(r) == 3), rows | "b" >> beam.Filter(lambda r: len(r) > 2)] | beam.Flatten() | save_json()
+  unchecked: []
+
+- name: a count of keys that is too low
+  fields: *both
+  job: |
+    def shape(r):
+        row = {"id": r["id"]}
+        if r["state"]:
+            row["state"] = r["state"]
+        if r["total"]:
+            row["total"] = r["total"]
+        return row
+    sales(p) | beam.Map(shape) | beam.Filter(lambda r: len(r) >= 2) | save_json()
+  violations: [MISSING_OUTPUT_FIELD]
+
+- name: calls in an expression flag what they lack
+  fields: *both
+  job: |
+    def number(text, errors):
+        try:
+            return int(text)
+        except ValueError:
+            errors.append("not a number")
+            return None
+    def parse(r, errors):
+        return {"id": number(r["email"], errors), "total": number(r["state"], errors), **{k: number(r["state"], errors) for k in "abcdef"}}
+    def checked(r):
+        errors = []
+        row = parse(r, errors)
+        row["more"] = number(r["email"], errors)
+        if not errors:
+            yield row
+    sales(p) | beam.FlatMap(checked) | save_json()
+  unchecked: []
+
+- name: one call in an expression flags another list
+  fields: *both
+  job: |
+    def number(text, errors):
+        try:
+            return int(text)
+        except ValueError:
+            errors.append("not a number")
+    def checked(r):
+        errors, notes = [], []
+        row = {"id": number(r["email"], errors), "total": number(r["state"], notes)}  # <-
+        if not errors:
+            yield row
+    sales(p) | beam.FlatMap(checked) | save_json()
+  violations: *null
+  hides: ["'id' as never null"]
+
+- name: singledispatch on a function and on a method
+  job: |
+    @functools.singledispatch
+    def cents(value):
+        raise TypeError(value)
+    @cents.register(int)
+    def _(value):
+        return value * 100
+    @cents.register(type(None))
+    def _(value):
+        return 0
+    @cents.register(str)
+    def _(value):
+        return "?"
+    class Shape(beam.DoFn):
+        @functools.singledispatchmethod
+        def key(self, value):
+            return str(value)
+        @key.register
+        def _(self, value: int):
+            return value
+        def process(self, r):
+            yield {"id": self.key(r["id"]), "total": cents(r["total"]), "other": cents(r["email"] or "")}
+    sales(p) | beam.ParDo(Shape()) | save_json()
+  columns: {id: long, total: long, other: string}
+  unchecked: []
+
+- name: a value that guards its own conversion
+  fields: [{name: a, type: double}, {name: b, type: double}, {name: city, type: string}, {name: c, type: string}]
+  job: |
+    def shape(r):
+        row = {"a": r["total"] and float(r["total"]), "b": r["state"] and float(r["state"]), "city": r["address"] and r["address"]["city"], "c": r["total"]}
+        if row["c"] is not None:
+            row["c"] = str(row["c"])
+        return row
+    sales(p) | beam.Map(shape) | save_json()
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
+  says: ["'b' is not double where"]
+
+- name: text that is never None guards its conversion only if it is empty
+  fields: [{name: a, type: double}]
+  job: |
+    sales(p) | "Text" >> beam.Map(lambda r: r["state"].strip()) | beam.Map(lambda text: {"a": text and float(text)}) | save_json()
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+
+- name: the remedy for a call that is not read is in the code
+  job: |
+    import colorsys
+    sales(p) | beam.Map(lambda r: {"id": r["id"], "total": colorsys.rgb_to_hls(r["total"], 0, 0)}) | save_json()
+  violations: [UNVERIFIABLE_WRITE]
+  says: [Convert it where it is set]
+  hides: [input's schema]
