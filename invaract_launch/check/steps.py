@@ -138,6 +138,10 @@ def check_functions(case: Case) -> Flags:
             yield case.flag(
                 VIOLATION if proved else WARNING, "UNKNOWN_COLUMN_READ", at, message, remedy, site, column=name
             )
+        if step.faults:
+            from invaract_launch.check.faults import check_faults
+
+            yield from check_faults(case, at)
         if step.mixes_yield_and_return:
             message = "the function uses both yield and return with a value; Python drops what it returns"
             yield case.flag(

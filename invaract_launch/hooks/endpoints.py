@@ -15,6 +15,7 @@ from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     Data,
     Items,
+    Json,
     Named,
     Opaque,
     Partial,
@@ -83,6 +84,7 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
 
     path = data(Column(MATCHED, "string", False), frozenset([Origin(MATCHED, hint.datasets)]), (next(serials),))
     m.world.matched[hint.datasets] = raw("string")
+    m.world.typed.update(hint.datasets if all(each.columns for each in source.reads) and source.reads else ())
     elements: dict[int, Callable[[], Value]] = {
         connectors.LINES: lambda: raw("string"),
         connectors.BYTES: lambda: raw("binary"),
@@ -268,6 +270,10 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
         value = Opaque(gap, deps=deps_of(value))
     is_text = sink.takes in (connectors.LINES, connectors.MESSAGES, connectors.PAIRS)
     record = flow._replace(value=value).record(is_text, sink.header)._replace(is_empty=flow.is_empty)
+    if is_text and type(value) is not Json:
+        from invaract_launch.analysis.interpreter.nones import note_printed
+
+        note_printed(m, value, sink.header)
     if value is not flow.value and sink.takes != connectors.OTHER:  # keys and attributes leave too
         beside = tuple(each for each in deps_of(flow.value) - deps_of(value) if not each.dataset.startswith("\0"))
         record = record._replace(beside=beside)

@@ -38,6 +38,7 @@ from invaract_launch.analysis.domain.values import (
     incidental,
     is_cell,
     may_be_none,
+    rejoined,
     tainted,
     type_of,
 )
@@ -145,6 +146,8 @@ class Joiner:
             if kind is Text and not self.widen and _skeleton(a) == _skeleton(b):
                 parts = (x if type(x) is str else self.join(x, y) for x, y in zip(a.parts, b.parts))
                 return a._replace(parts=tuple(parts), deps=deps)
+            if kind is Data and a.identity == b.identity and (whole := rejoined(a, b)):
+                return tainted(whole, deps if _is_exact(a) else deps | control)
             if kind is Opaque and (a.name, a.effect) == (b.name, b.effect):
                 return self._opaque([a, b])
         found = type_of(a)
@@ -247,6 +250,7 @@ class Joiner:
             a.tallies if is_inherited else tallies,
             a.kind if a.kind == b.kind or b.kind != "set" else "set",
             padded=a.padded and b.padded,
+            is_set=a.is_set and b.is_set,
             family=a.family | b.family,
             picked_by=self._picked_by(a, b),
             deps=a.deps | b.deps | sized_by,

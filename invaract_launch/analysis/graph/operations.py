@@ -15,6 +15,7 @@ from invaract_launch.analysis.domain.values import (
     ANY_TAG,
     NO_DEPS,
     NO_FAMILY,
+    NONE,
     Deps,
     Family,
     Items,
@@ -109,7 +110,14 @@ def per_element(
     quotes: Quotes = {}
 
     def process() -> None:
-        emitted.append(m.freeze(items_of(m, m.split(flow.value, lambda each: emit(m.place(each))))))
+        emitted.append(m.freeze(items_of(m, m.split(flow.value, given))))
+
+    def given(element: Value) -> Value:
+        if element[:2] != NONE[:2] or dead_letter:
+            return emit(m.place(element))
+        from invaract_launch.analysis.interpreter.nones import given_none
+
+        return given_none(m, lambda: emit(element))
 
     def guarded() -> None:
         depth = len(m.state.conditions)

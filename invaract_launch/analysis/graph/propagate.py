@@ -104,6 +104,7 @@ def _run(m: Machine, operation: Operation, inputs: Inputs) -> Outputs:
         gap = m.gap(f"code that the analysis failed on ({type(error).__name__})")
     budget.renew()
     m.misreads.clear()
+    m.faults.clear()
     m.groupings.clear()
     m.joins.clear()
     settle_posts(m, ())
