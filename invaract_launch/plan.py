@@ -201,6 +201,7 @@ class Step(NamedTuple):
     effects: tuple[Effect, ...] = ()
     misreads: tuple[Misread, ...] = ()
     faults: tuple[Fault, ...] = ()
+    guesses: bool = False  # some of its paths depend on a setting that is not known
     groupings: tuple[tuple[Key, ...], ...] = ()
     joins: tuple[Join, ...] = ()
     carries: tuple[tuple[Origin, str], ...] = ()  # watched columns in its output, and their names there
