@@ -79,7 +79,9 @@ def misfit(case: Case, write: Write, name: str, stated: Column, found: Column) -
     wrong = next((kind for wanted in (False, None) for kind, answer in answers.items() if answer is wanted), None)
     if wrong is None:
         return None
-    is_proved, wanted = answers[wrong] is False, _family(str(stated.type))
+    is_guess = any(case.plan.steps[at].guesses for at in case.upstream(write.step))
+    is_everywhere = [*answers.values()] == [False] * len(kinds)
+    is_proved, wanted = is_everywhere or (answers[wrong] is False and not is_guess), _family(str(stated.type))
     held = " or ".join(kinds) if wrong in map(_family, kinds) else f"{found.type}, held as text,"
     outcome = "cannot" if is_proved else "may not"
     message = f"'{name}' is {held} in the rows and {stated.type} in the sink's schema, which {outcome} hold it"

@@ -15,6 +15,8 @@ from invaract_launch.tuples import NamedTuple
 Value = Any  # one of the classes below
 Deps = frozenset[Origin]
 Family = frozenset[tuple[Any, ...]]
+Facts = frozenset[tuple[str, Any, bool]]  # tests against constants that a value has been through, with their outcomes
+IS_TRUE: Facts = frozenset([("bool", None, True)])
 NO_DEPS: Deps = frozenset()
 NO_FAMILY: Family = frozenset()
 ANY_TAG = "\0any"
@@ -39,6 +41,7 @@ class Scalar(NamedTuple):
     type: str
     deps: Deps = NO_DEPS
     excludes: frozenset[Any] = frozenset()  # constants that it cannot be
+    facts: Facts = frozenset()
 
 
 class Data(NamedTuple):
@@ -51,6 +54,7 @@ class Data(NamedTuple):
     kind: str = "dict"  # how records give their members: "dict" or "object"
     parsed: Column | None = None  # for raw text: what it holds
     delimiter: str | None = None
+    facts: Facts = frozenset()
     deps: Deps = NO_DEPS
 
 
@@ -192,7 +196,7 @@ def is_constant_type(value: Any) -> bool:
 
 def data(column: Column, origins: Deps, identity: tuple[Any, ...], kind: str = "dict", deps: Deps = NO_DEPS) -> Data:
     members = {member.name: member for member in column.members or ()} if column.type == "struct" else {}
-    return Data(column, members, origins, identity, kind, None, None, deps)
+    return Data(column, members, origins, identity, kind, None, None, frozenset(), deps)
 
 
 def member_of(record: Data, key: Any) -> Slot | None:
@@ -235,13 +239,18 @@ def may_be_none(value: Value) -> bool:
 
 
 def rejoined(a: Data, b: Data) -> Data | None:
-    """One column again, after a test has told where it is None."""
+    """One column again, after a test has told its values apart."""
     a, b = (b, a) if a.column.type == "null" else (a, b)
     x, y = a.column, b.column
     is_same = y.type == "null" or (a.origins == b.origins and x == y._replace(nullable=x.nullable))
-    if is_same and x != y and (may_be_none(a) or may_be_none(b)) and a.parsed == b.parsed and not is_cell(a):
-        return a._replace(column=x._replace(nullable=x.nullable or y.nullable or None))
-    return None
+    if not is_same or (x == y and a.facts == b.facts) or a.parsed != b.parsed or is_cell(a):
+        return None
+    facts = a.facts if y.type == "null" else a.facts & b.facts
+    among = [[values for test, values, holds in each.facts - facts if test == "In" and holds] for each in (a, b)]
+    if all(among):
+        facts |= {("In", frozenset.intersection(*among[0]) | frozenset.intersection(*among[1]), True)}
+    nullable = x.nullable if x.nullable == y.nullable else x.nullable or y.nullable or None
+    return a._replace(column=x._replace(nullable=nullable), facts=facts)
 
 
 def as_row(cell: Row | Data) -> Row:

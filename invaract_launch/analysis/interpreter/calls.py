@@ -181,7 +181,7 @@ def _function(m: Machine, function: types.FunctionType, call: Call) -> Value:
 
 
 def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: Call) -> Value:
-    if m.calling.count(node) > 1 or len(m.calling) > MAX_CALL_DEPTH:
+    if (m.calling.count(node) > 1 and not library.may_recur(m, node, call)) or len(m.calling) > MAX_CALL_DEPTH:
         raise GiveUp("recursion is not followed")
     if not hasattr(node, "is_generator"):
         node.is_generator = _yields(node)

@@ -12,6 +12,7 @@ from invaract_launch.analysis.domain.joins import join
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
 from invaract_launch.analysis.domain.values import (
     ABSENT,
+    IS_TRUE,
     NONE,
     Closure,
     Const,
@@ -132,6 +133,7 @@ def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
         return ([Exit(m.state)], []) if known else ([], [Exit(m.state)])
     test, deps = next(serials), test_deps(m, value)
     m.tests.add(deps)
+    m.guesses |= not deps
     return [Exit(m.state.fork(test, 0, deps))], [Exit(m.state.fork(test, 1, deps))]
 
 
@@ -174,7 +176,9 @@ def _known_to_be(m: Machine, is_true: bool, value: Value) -> Value:
         return const(is_true)
     if not is_true:
         return blank(m, value)
-    return value._replace(column=value.column._replace(nullable=False)) if type(value) is Data else value
+    if type(value) is Data:
+        value = value._replace(column=value.column._replace(nullable=False))
+    return value._replace(facts=value.facts | IS_TRUE) if type(value) in (Data, Scalar) else value
 
 
 def _compare(m: Machine, node: Any) -> Value:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import BREACH, slot_of
 from invaract_launch.analysis.domain.rows import is_promised, with_slot
 from invaract_launch.analysis.domain.values import (
-    MADE,
     TRUE,
     Const,
     Data,
@@ -33,12 +33,15 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter import records, scopes
+from invaract_launch.analysis.interpreter.bounds import as_fact, learnt
+from invaract_launch.analysis.interpreter.expressions import evaluate
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, Exit, Machine
-from invaract_launch.analysis.interpreter.narrowing import blank, is_compare, member
+from invaract_launch.analysis.interpreter.narrowing import blank, is_compare, member, ranges
 from invaract_launch.analysis.interpreter.sequences import is_exact
 from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY
 
 MAX_CELLS = 1000
+_FIXED = (ast.Constant, ast.Name, ast.Attribute, ast.Tuple, ast.List, ast.Set, ast.Load, ast.UnaryOp, ast.USub)
 _NEVER_FALSE = ("date", "time")  # how the names of such types start
 
 
@@ -64,6 +67,7 @@ def narrow(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
             _note_length(m, _measured(m, test.left), test.comparators[0])
     if holds and fails:
         _note_none(m, test, holds, fails)
+        _note_outcome(m, test, holds, fails)
     if not m.briefing.watched:
         return
     subject = test
@@ -73,7 +77,10 @@ def narrow(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
     ):
         subject, is_negative = test.left, is_compare(test, ast.Is, ast.Eq)
     for m.state, _ in holds if is_negative else fails:
-        _edit(m, subject, lambda value: blank(m, value))
+        value = scopes.peek(m, getattr(subject, "id", ""))
+        _edit(m, subject, lambda each: blank(m, each))
+        if value:
+            _edit_source(m, subject.id, value, lambda each: blank(m, each))
 
 
 def _note_breach(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
@@ -158,10 +165,36 @@ def _note_none(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> N
             _edit_source(m, subject.id, value, otherwise)
 
 
+def _note_outcome(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
+    """A copy of a column remembers the tests that it has been through. So does any value that is tested again."""
+    subject = test
+    fact: Any = "bool", None
+    if type(test) is ast.Compare:
+        subject, other = test.left, test.comparators[0]
+        if len(test.ops) > 1 or not all(type(each) in _FIXED for each in ast.walk(other)):
+            return
+        m.state = holds[0].state
+        fact = as_fact(m, type(test.ops[0]), evaluate(m, other))
+    if not fact or type(subject) is ast.Compare:
+        return
+    is_negative, is_repeated = is_compare(test, ast.NotEq, ast.NotIn), ranges().is_tested_again(m, test)
+
+    def edit(outcome: bool, value: Value) -> Value:
+        if type(value) is Scalar and value.type == "boolean" and fact[0] == "bool" and is_repeated:
+            return const(outcome, value.deps)
+        is_listed = fact[0] == "In" and outcome and len(fact[1]) > 1
+        if type(value) is not Data and not (is_repeated or is_listed):
+            return value
+        return learnt(as_filled(value) if fact[0] == "In" and outcome != (None in fact[1]) else value, fact, outcome)
+
+    for exits, outcome in ((holds, not is_negative), (fails, is_negative)):
+        for m.state, _ in exits:
+            _edit(m, subject, partial(edit, outcome))
+
+
 def _of_no_class(m: Machine, test: Any, value: Value) -> Value:
     """A column for which `isinstance` or `hasattr` has failed."""
-    from invaract_launch.analysis.interpreter.expressions import evaluate
-    from invaract_launch.analysis.models.moments import AS_TEXT, EITHER, held_as
+    from invaract_launch.analysis.models.moments import AS_TEXT, EITHER, as_object, held_as
 
     if type(value) is not Data or is_cell(value) or ast.Call in map(type, ast.walk(test.args[1])):
         return value
@@ -170,8 +203,7 @@ def _of_no_class(m: Machine, test: Any, value: Value) -> Value:
         return value
     if m.call(function, filled, wanted)[:2] == TRUE[:2]:
         return as_none(value)
-    as_object = Scalar(str(type_of(value)), excludes=MADE)
-    is_text = held_as(m, value) == EITHER and m.call(function, as_object, wanted)[:2] == TRUE[:2]
+    is_text = held_as(m, value) == EITHER and m.call(function, as_object(value), wanted)[:2] == TRUE[:2]
     return tainted(value, AS_TEXT) if is_text else value
 
 
@@ -182,7 +214,7 @@ def _edit_source(m: Machine, name: str, value: Value, edit: Callable[[Value], Va
         function.read_from = _members_read(function)
     source = function.read_from.get(name)
     slot = source and (found := _tested_slot(m, source)) and found[3]
-    if slot and type(slot.value) is Data and slot.site is None:
+    if slot and type(slot.value) is Data and (slot.site is None or type(value) is Data):
         is_same = type(value) is not Data or (slot.value.identity, slot.value.column) == (value.identity, value.column)
         _edit(m, source, edit if is_same else lambda each: each)
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
+from typing import Any
 
+from invaract_launch.analysis import budget
 from invaract_launch.analysis import calls_table as table
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
@@ -34,6 +36,7 @@ from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import use_up
 from invaract_launch.analysis.models import (  # noqa: F401 (they register)
     MODELS,
+    arrow,
     documents,
     lists,
     mappings,
@@ -46,6 +49,7 @@ from invaract_launch.analysis.models import (  # noqa: F401 (they register)
 )
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE
 
+MAX_RECURSION = 8
 _TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")
 _WRAP_ITERATORS = ("iter", "zip", "enumerate", "csv.reader", "csv.DictReader")
 _VARYING = "random.* numpy.random.* secrets.* uuid.* time.* *now *today *urandom"
@@ -191,6 +195,13 @@ def call_object(m: Machine, callee: Value, call: Call) -> Value:
         return by_table(m, call._replace(args=(callee, *call.args), name=cell.name), table.HARMLESS, callee)
     name = cell.name or cell.gap.reason.removesuffix(", which is not read") if type(cell) is Opaque else "a value"
     return call_unknown(m, call._replace(args=(callee, *call.args), name=name.replace("a call to", "the result of")))
+
+
+def may_recur(m: Machine, function: Any, call: Call) -> bool:
+    """A function that walks a record stops where the record does, if its types are known."""
+    cells = (m.open(each) for value in call.values for each in alternatives(value))
+    is_known = not any(type(each) is Opaque or (type(each) is Data and not type_of(each)) for each in cells)
+    return is_known and m.calling.count(function) < MAX_RECURSION and budget.is_ample()
 
 
 def call_mask(m: Machine, mask: str, run: Callable[[], Value]) -> Value:

@@ -92,6 +92,7 @@ class Machine(Heap):
         self.groupings: list[tuple[Key, ...]] = []
         self.stored_twice: set[tuple[Any, ...]] = set()  # objects that a loop put in one list more than once
         self.tests: set[Deps] = set()
+        self.guesses = False  # it has followed both sides of a choice that the data does not make
         self.has_sides = self.loops_over_side = self.relates_pooled_rows = False
         self.mixes_yield_and_return: Site | None = None
         self.tags_made = self.varying_calls = 0
@@ -205,6 +206,7 @@ class Machine(Heap):
     def paths(self, runs: Iterable[Callable[[], Value]], deps: Deps, weak: bool = False) -> Value:
         """Runs each on its own copy of the state, as chosen by `deps`, and carries on from all that return."""
         start, test, exits = self.state, next(serials), []
+        self.guesses |= not deps
         for outcome, run in enumerate(runs):
             self.state = start.fork(test, outcome, deps)
             try:

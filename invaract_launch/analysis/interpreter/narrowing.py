@@ -33,7 +33,7 @@ def is_compare(node: Any, *ops: type) -> bool:
 
 def _subjects(test: Any) -> list[Any]:
     if not hasattr(test, "subjects"):
-        test.subjects = [each for each in ast.walk(test) if type(each) is ast.Name or member(each)]
+        test.subjects = [each for each in ast.walk(test) if type(each) is ast.Name or _parts(each)]
     return test.subjects  # type: ignore[no-any-return]
 
 
@@ -55,7 +55,7 @@ facts, probes, ranges = map(on_first_use, ("facts", "probes", "ranges"))
 def cases_of(m: Machine, test: Any) -> list[State]:
     """One state for each alternative of the first variable or member in a test that has several. Absence is one."""
     for subject in _subjects(test)[:8]:
-        name, key = member(subject) or (subject.id, None)
+        name, key = member(subject, m) or (getattr(subject, "id", ""), None)
         holder = value = scopes.peek(m, name)
         if key is not None:
             slot = getattr(m.open(holder), "fields", {}).get(key) if type(holder) is Ref else None
@@ -85,11 +85,7 @@ def _with_and_without(m: Machine, holder: Ref, key: Any, slot: Slot) -> list[Sta
     return states
 
 
-def member(node: Any, m: Machine | None = None) -> tuple[str, Any] | None:
-    """`name["key"]`, `name.key`, `name.get("key")` or `"key" in name`, as (name, key).
-
-    With a machine, the key may also be a variable that holds a constant.
-    """
+def _parts(node: Any) -> tuple[str, Any] | None:
     holder = key = None
     if type(node) is ast.Subscript:
         holder, key = node.value, node.slice
@@ -99,8 +95,14 @@ def member(node: Any, m: Machine | None = None) -> tuple[str, Any] | None:
         holder, key = node.comparators[0], node.left
     elif type(node) is ast.Call and getattr(node.func, "attr", "") == "get" and len(node.args) == 1:
         holder, key = node.func.value, node.args[0]  # type: ignore[attr-defined]
-    found: Any = scopes.peek(m, key.id) if m and type(key) is ast.Name else key
-    return (holder.id, found.value) if type(holder) is ast.Name and type(found) in (ast.Constant, Const) else None
+    return (holder.id, key) if type(holder) is ast.Name and type(key) in (ast.Constant, ast.Name) else None
+
+
+def member(node: Any, m: Machine) -> tuple[str, Any] | None:
+    """`name["key"]`, `name.key`, `name.get("key")` or `"key" in name`, as (name, key). A variable may hold the key."""
+    name, key = _parts(node) or ("", None)
+    found: Any = scopes.peek(m, key.id) if type(key) is ast.Name else key
+    return (name, found.value) if type(found) in (ast.Constant, Const) else None
 
 
 def blank(m: Machine, value: Value) -> Value:

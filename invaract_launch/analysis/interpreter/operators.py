@@ -62,7 +62,7 @@ from invaract_launch.analysis.loading.live import class_attribute
 from invaract_launch.plan import ALWAYS
 
 INTEGERS = ("boolean", "byte", "short", "integer", "long")
-places = on_first_use("places")
+bounds, places = map(on_first_use, ("bounds", "places"))
 FLOATS = ("float", "double")
 _FOLDED: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv,
@@ -98,6 +98,8 @@ def truth(m: Machine, value: Value) -> bool | None:
             if slots or not is_closed(row)
             else False
         )
+    if getattr(cell, "facts", None) and (known := bounds().outcome(cell, "bool", None)) is not None:
+        return bool(known)
     if kind is Scalar and (cell.type in ("timestamp", "date") or (cell.type == "string" and "" in cell.excludes)):
         return True
     if kind is Text:
@@ -148,6 +150,8 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
     if op in (ast.NotIn, ast.NotEq, ast.IsNot):
         opposite = {ast.NotIn: ast.In, ast.NotEq: ast.Eq, ast.IsNot: ast.Is}[op]
         return negated(m, compare(m, opposite, left, right))
+    if type(left) in (Data, Scalar) and (answer := bounds().compared(m, op, left, right)):
+        return answer
     if op is ast.In:
         return contains(m, right, left)
     if op is not ast.Is and (answer := _overloaded(m, op, left, right)):
@@ -360,12 +364,12 @@ def subscript(m: Machine, holder: Value, key: Value) -> Value:
     return m.place(tainted(one_of_many(item), m.deps(key) | incidental(items.deps)))
 
 
-def sliced(m: Machine, holder: Value, bounds: list[Value]) -> Value:
+def sliced(m: Machine, holder: Value, ends: list[Value]) -> Value:
     if type(holder) is OneOf:
-        return m.spread(holder, lambda each: sliced(m, each, bounds))
-    cell, deps = m.open(holder), m.deps(*bounds)
-    known = all(type(each) is Const and each.type in ("long", "null") for each in bounds) and bounds[2].value != 0
-    part = slice(*(each.value for each in bounds)) if known else None
+        return m.spread(holder, lambda each: sliced(m, each, ends))
+    cell, deps = m.open(holder), m.deps(*ends)
+    known = all(type(each) is Const and each.type in ("long", "null") for each in ends) and ends[2].value != 0
+    part = slice(*(each.value for each in ends)) if known else None
     if TEMPORARY in (m.deps(cell) if type(cell) in (Text, Scalar, Opaque) else ()):
         return places().sliced(m, cell, part, deps)
     if type_of(cell) in ("string", "binary"):

@@ -14,8 +14,20 @@ from itertools import product
 from typing import Any
 
 from invaract_launch.analysis import budget
-from invaract_launch.analysis.domain.values import TRUE, Const, Items, Tuple, Value, alternatives, may_be_none, type_of
+from invaract_launch.analysis.domain.joins import is_flagged
+from invaract_launch.analysis.domain.values import (
+    FALSE,
+    TRUE,
+    Const,
+    Items,
+    Tuple,
+    Value,
+    alternatives,
+    may_be_none,
+    type_of,
+)
 from invaract_launch.analysis.domain.walks import families_in
+from invaract_launch.analysis.interpreter.bounds import OPERATORS, possible
 from invaract_launch.analysis.interpreter.expressions import evaluate
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.interpreter.operators import INTEGERS
@@ -24,11 +36,6 @@ from invaract_launch.plan import LOG
 
 MAX_COMBINATIONS = 5000
 _LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
-_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
-    ast.GtE: operator.ge, ast.In: lambda a, b: a in b, ast.NotIn: lambda a, b: a not in b,
-    ast.Is: lambda a, b: type(a) is type(b) and a == b, ast.IsNot: lambda a, b: type(a) is not type(b) or a != b,
-}  # fmt: skip
 _OPPOSITES: dict[type, type] = {ast.NotIn: ast.In, ast.IsNot: ast.Is}
 _VARIES = object()
 Test = Callable[[dict[str, Any]], Any]  # its outcome, given a value for each subject
@@ -58,6 +65,25 @@ def _tests_that_leave(node: Any) -> list[Any]:
             return tests
         node = node.orelse[0]
     return []
+
+
+def is_tested_again(m: Machine, test: Any) -> bool:
+    """Whether a later `if` of the function, outside this one's chain, is about the same expression."""
+    function = m.calling[-1]
+    if not hasattr(function, "tested_again"):
+        ifs = [each for each in ast.walk(function) if type(each) is ast.If]
+        function.tested_again = set()
+        last = {key: each.lineno for each in sorted(ifs, key=lambda one: one.lineno) for key in _spelt(each.test)}
+        for each in ifs:
+            if any(last[key] > (each.end_lineno or 0) for key in _spelt(each.test)):
+                function.tested_again.update(ast.walk(each.test))
+    return test in function.tested_again
+
+
+def apart(m: Machine, paths: list[Exit]) -> bool:
+    """Whether one of two paths lacks a value that the other has, which a later test may take into account."""
+    pairs = (pair for a in paths for b in paths if a is not b for pair in m.unlike(a.state, b.state))
+    return len(paths) < 4 and any(is_flagged([pair, (TRUE, FALSE)]) for pair in pairs)
 
 
 def unless_exhausted(m: Machine, node: Any, before: tuple[Any, ...], sides: Sides) -> Sides:
@@ -181,7 +207,7 @@ class _Trial:
         return key
 
     def _compared(self, op: type, left: Any, right: Any) -> Test:
-        a, b, apply = self._value(left), self._value(right), _OPERATORS[op]
+        a, b, apply = self._value(left), self._value(right), OPERATORS[op.__name__]
         is_within = op in (ast.In, ast.NotIn)
         if isinstance(getattr(a, "cls", None), type) or isinstance(getattr(b, "cls", None), type):
             self.is_repeatable = False  # the job's own operators need not be each other's opposites
@@ -240,7 +266,7 @@ class _Trial:
             elif kind == "null" or kind is None or may_be_none(each):
                 yield from [None] * (not as_meant)
             if type(each) is not Const and kind != "null":
-                yield from _points(node, kind, self.constants[key])
+                yield from _within(node, kind, possible(each, self.constants[key]))
 
 
 def _constant(value: Value) -> Any:
@@ -254,22 +280,10 @@ def _members(value: Value) -> Any:
     return _VARIES
 
 
-def _points(node: Any, kind: str | None, constants: list[Any]) -> list[Any]:
-    """A value of the type from each range that the constants mark out."""
-    if kind == "boolean":
-        return [True, False]
-    numbers = sorted({0, *(each for each in constants if isinstance(each, (int, float)) and math.isfinite(each))})
-    texts = [each for one in ("", *constants) if isinstance(one, str) for each in (one, one + "\0")]
-    if kind == "string":
-        return list(dict.fromkeys(texts))
-    if kind in INTEGERS:
-        whole = {math.floor(each) + step for each in numbers for step in (-1, 0, 1)}
-        modulus = getattr(node.right, "value", None) if type(getattr(node, "op", None)) is ast.Mod else None
-        if type(modulus) is int and 0 < modulus <= 100:
-            return list(range(modulus))
-        return [each for each in whole if each >= 0 or _called(node) not in ("len", "abs")]
-    between = [(a + b) / 2 for a, b in zip(numbers, numbers[1:])]
-    points = [numbers[0] - 1, *numbers, *between, numbers[-1] + 1]
-    if kind in ("float", "double") or str(kind).startswith("decimal"):
-        return [each for each in points if each >= 0 or _called(node) != "abs"]
-    return [*points, *texts, *constants] if constants else [True, False]
+def _within(node: Any, kind: str | None, values: list[Any]) -> list[Any]:
+    """Those of the values that a length, a size or a remainder can have."""
+    modulus = getattr(node.right, "value", None) if type(getattr(node, "op", None)) is ast.Mod else None
+    if kind in INTEGERS and type(modulus) is int and 0 < modulus <= 100:
+        return list(range(modulus))
+    is_size = _called(node) in ("len", "abs")
+    return [each for each in values if not (is_size and isinstance(each, (int, float)) and each < 0)]

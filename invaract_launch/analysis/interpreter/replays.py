@@ -77,9 +77,12 @@ def all_paths(m: Machine, before: State, ends: list[Exit], run: Callable[[], lis
             break
         m.state, scope.replay = before.fork(), Replay(done.looping, scripts.pop(), spare)
         ends = run()
-    groups, depth, test = list(filter(None, by_flags.values())), len(before.conditions), next(serials)
+    groups, depth = list(filter(None, by_flags.values())), len(before.conditions)
     deps = deciding([(each.state.conditions[depth:], at) for at, group in enumerate(groups) for each in group])
     paths = list(map(m.merge, groups))
-    for at, each in enumerate(paths) if len(paths) > 1 else ():
-        each.state.conditions = (*before.conditions, (test, at, deps))
+    others = before.conditions
+    for each in paths[:-1]:  # two at a time, as a join of two sides of one test forgets that test
+        test = next(serials)
+        each.state.conditions, others = (*others, (test, 0, deps)), (*others, (test, 1, deps))
+        paths[-1].state.conditions = others
     return paths

@@ -68,7 +68,7 @@ def text(m: Machine, pieces: Iterable[Any], kind: str = "string") -> Value:
 def recoded(value: Value, kind: str) -> Value:
     """The same text as str or bytes."""
     if type(value) is Data:
-        return value._replace(column=value.column._replace(type=kind))
+        return value._replace(column=value.column._replace(type=kind), facts=frozenset())
     return value._replace(type=kind)
 
 

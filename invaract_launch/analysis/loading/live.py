@@ -45,6 +45,7 @@ MAX_KNOWN_ITEMS = 10_000
 MAX_DEPTH = 20
 MISSING = object()
 ITERATED = "\0items"  # the member of a library's object that stands for what a loop over it gives
+ARROW_TYPE = "an Arrow type"
 PYDANTIC_MODEL = "pydantic.main.BaseModel"
 
 _OUR_HOOKS = "invaract_launch.hooks."
@@ -241,7 +242,11 @@ class World:
         if is_a("Schema", "pyarrow"):
             return {"names": const(tuple(target.names)), ITERATED: self.lift(tuple(target))}
         if is_a("Field", "pyarrow"):
-            return {"name": const(target.name), "nullable": const(target.nullable)}
+            return {
+                "name": const(target.name),
+                "nullable": const(target.nullable),
+                "type": Const(ARROW_TYPE, target.type),
+            }
         if is_a("SchemaField", "google.cloud.bigquery"):
             return {name: self.lift(getattr(target, name)) for name in ("name", "field_type", "mode", "fields")}
         if is_a("StaticValueProvider") or is_a("RuntimeValueProvider"):

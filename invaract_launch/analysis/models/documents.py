@@ -6,7 +6,9 @@ import json
 from collections.abc import Iterator
 
 from invaract_launch.analysis.domain.aliases import unshared
-from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
+from invaract_launch.analysis.domain.joins import join
+from invaract_launch.analysis.domain.rows import known_slots, spelt_out, unnamed_values
+from invaract_launch.analysis.domain.states import DeadEnd
 from invaract_launch.analysis.domain.values import (
     MADE,
     NONE,
@@ -23,16 +25,19 @@ from invaract_launch.analysis.domain.values import (
     as_items,
     as_row,
     data,
+    indirect,
     is_cell,
     listed,
+    may_be_none,
     tainted,
     type_of,
 )
 from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
+from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.analysis.models import model
-from invaract_launch.analysis.models.moments import AS_TEXT, NOT_IN_JSON, OBJECT, TEXT, held_as, is_uuid
+from invaract_launch.analysis.models.moments import AS_TEXT, NOT_IN_JSON, OBJECT, TEXT, as_object, held_as, is_uuid
 from invaract_launch.analysis.models.texts import is_raw
 from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap
 
@@ -42,30 +47,70 @@ _TAKES = {
     "simplejson": ("decimal", "binary"),
     "ujson": ("decimal", "object", "dataclass"),
 }
+MAX_CONVERSIONS = 4
+_PRINTED = ("date", "time", "decimal")
+_CUSTOM = "an object written by a custom JSON encoder"
 _Rejected = tuple[str, str, bool]  # a column's name, its type, and whether every row has such a value
 
 
 @model("json.dumps simplejson.dumps ujson.dumps orjson.dumps")
 def _to_json(m: Machine, call: Call) -> Value:
-    value, default = m.freeze(call.get(0, "obj")), call.kwargs.get("default")
-    if call.name.startswith("orjson"):
-        default = call.get(1, "default")
-    if call.kwargs.get("cls", NONE) != NONE or "**" in call.kwargs:
-        value = _without_objects(m, value)
-    elif getattr(default, "name", None) == "str":
-        value = _stringified(value)
-    elif default and default != NONE:
-        m.call(default, m.unknown("a value that JSON cannot hold", deps_of(value)))
+    is_fast = call.name.startswith("orjson")
+    value, takes = m.freeze(call.get(0, "obj")), _TAKES.get(call.name.partition(".")[0], ())
+    default = (call.get(1, "default") if is_fast else call.kwargs.get("default")) or NONE
+    encoder = call.kwargs.get("cls", NONE)
+    cls = getattr(encoder, "target", None)
+    own = [vars(each) for each in getattr(cls, "__mro__", ()) if m.world.is_own(each)]
+    if any("encode" in each or "iterencode" in each for each in own):
+        return None
+    if default == NONE and any("default" in each for each in own):
+        default = attribute(m, m.new(Row({}, kind="object", cls=cls)), "default")
+    if default != NONE:
+        value = _converted(m, value, default, takes, MAX_CONVERSIONS)
+    if default == NONE and (encoder != NONE or "**" in call.kwargs):
         value = _without_objects(m, value)
     elif not m.is_probing:
-        _note_rejected(m, value, _TAKES.get(call.name.partition(".")[0], ()))
+        _note_rejected(m, value, takes, is_printed=getattr(default, "name", None) == "str")
     m.may_raise(value)
-    return Json("binary" if call.name.startswith("orjson") else "string", value)
+    return Json("binary" if is_fast else "string", value)
 
 
-def _note_rejected(m: Machine, value: Value, takes: tuple[str, ...]) -> None:
+@model("json.encoder.JSONEncoder.default")
+def _no_default(m: Machine, call: Call) -> Value:
+    raise m.throw()
+
+
+def _converted(m: Machine, value: Value, default: Value, takes: tuple[str, ...], rounds: int) -> Value:
+    """With what `default` gives for each part that JSON does not have. A part that it fails on stays as it is."""
+    is_printed, held = getattr(default, "name", None) == "str", held_as(m, value)
+    what = _foreign(value) or (str(type_of(value)) if held and held != TEXT else None)
+    if type(value) is Opaque and not what:
+        if is_printed:
+            return Scalar("string", value.deps) if value.name.startswith(("pathlib.", "ipaddress.")) else value
+        m.paths([lambda: m.call(default, m.place(value)), lambda: NONE], value.deps, True)  # for its effects
+        return value
+    if what is None or what.startswith(takes):
+        if type(value) in (Data, Row) and is_cell(value) and not is_printed and any(_rejected(m, value, "")):
+            value = as_items(value) if type_of(value) == "array" else spelt_out(as_row(value))
+        return remapped(value, lambda each: _converted(m, each, default, takes, rounds), frozenset())
+    if is_printed and what.startswith(_PRINTED):  # it keeps its type, which is how a contract names it
+        return value
+    before = m.state.fork()
+    try:
+        result = m.freeze(m.call(default, m.place(as_object(value))))
+    except DeadEnd:
+        m.state = before
+        return value
+    result = tainted(result, indirect(value.deps))
+    result = (
+        _converted(m, result, default, takes, rounds - 1) if rounds else Opaque(m.gap(_CUSTOM), deps=deps_of(result))
+    )
+    return join(result, Scalar("null", indirect(deps_of(value))) if may_be_none(value) else None)
+
+
+def _note_rejected(m: Machine, value: Value, takes: tuple[str, ...], is_printed: bool) -> None:
     """The call is proved to fail only if it does so each time that it is reached."""
-    found = [each for each in _rejected(m, value, "") if not each[1].startswith(takes)]
+    found = [each for each in _rejected(m, value, "") if not (is_printed or each[1].startswith(takes))]
     call = NOT_JSON, id(m.node)
     if not any(is_sure for *_, is_sure in found):
         m.faults.update({key: each._replace(proved=False) for key, each in m.faults.items() if each and key[0] == call})
@@ -110,16 +155,9 @@ def _foreign(value: Value) -> str | None:
     return "enum" if kind is Const and value.type == "other" else None
 
 
-def _stringified(value: Value) -> Value:
-    is_object = type(value) is Opaque and value.name.startswith(("uuid.", "pathlib.", "ipaddress."))
-    if is_object or (type(value) is Row and value.kind == "object"):
-        return Scalar("string", deps_of(value))
-    return remapped(value, _stringified)
-
-
 def _without_objects(m: Machine, value: Value) -> Value:
     if records.is_record(value, "object"):
-        return Opaque(m.gap("an object written by a custom JSON encoder"), deps=deps_of(value))
+        return Opaque(m.gap(_CUSTOM), deps=deps_of(value))
     return remapped(value, lambda each: _without_objects(m, each))
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+from fnmatch import fnmatchcase
 from typing import Any
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import excused
 from invaract_launch.analysis.domain.rows import is_promised
+from invaract_launch.analysis.domain.shapes import patterns
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NONE,
@@ -22,6 +24,7 @@ from invaract_launch.analysis.domain.values import (
     Row,
     Scalar,
     Slot,
+    Text,
     Tuple,
     Value,
     as_row,
@@ -302,6 +305,12 @@ def _getattr(m: Machine, call: Call) -> Value:
     if type(name) is OneOf and all(type(each) is Const for each in name.alternatives) and default is None:
         return m.split(name, lambda each: attribute(m, holder, each.value))
     cell = m.open(holder)
+    if type(name) is Text and type(name.parts[0]) is str and type(cell) is Row and isinstance(cell.cls, type):
+        names = {*cell.fields, *(each for base in cell.cls.__mro__ for each in vars(base))}
+        found = sorted(each for each in names if any(fnmatchcase(each, one) for one in patterns(name)))
+        if not cell.rest and "__getattr__" not in names:  # as in `getattr(self, f"on_{kind}")`
+            m.may_raise(name)
+            return m.either([*(attribute(m, holder, each) for each in found), default], indirect(m.deps(name)))
     known = _has_attribute(m, holder, name.value) if type(name) is Const else None
     if default is None or known:
         return attribute(m, holder, name.value) if type(name) is Const else None

@@ -33,3 +33,9 @@ def held_as(m: Machine, value: Value) -> str | None:
 
 def is_uuid(value: Value) -> bool:
     return type(value) is Opaque and value.name.startswith(("uuid.uuid", "uuid.UUID")) and value.name.count(".") == 1
+
+
+def as_object(value: Value) -> Value:
+    """A column, where it is known to be neither None nor text."""
+    is_plain = type(value) in (Data, Scalar)
+    return Scalar(str(type_of(value)), deps_of(value), MADE) if is_plain else value

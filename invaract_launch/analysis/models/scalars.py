@@ -85,13 +85,17 @@ def _convert(m: Machine, call: Call) -> Value:
     value, kind = call.get(0), _CONVERSIONS[call.name]
     if call.name in ("int", "float") and m.attempts:
         m.may_quote(ValueError, *(each for each in alternatives(value) if type_of(each) in ("string", "binary", None)))
+    if call.name == "float" and type(value) is Const and str(value.value).lstrip("+-").lower() in ("inf", "infinity"):
+        return const(float(value.value), value.deps)
     is_whole = all(type(each) is Const and each.type in ("boolean", "long") for each in alternatives(value))
     if call.name == "int" and len(call.values) == 1 and is_whole:
         return m.spread(value, lambda each: const(int(each.value), each.deps))
     if call.name in ("int", "float") and len(call.values) == 1 and type(value) is Data:
         column = value.parsed or value.column
         if column.type in (operators.INTEGERS[1:] if kind == "long" else operators.FLOATS):  # still the column itself
-            return value._replace(column=Column(column.name, kind, False, any_width=True), parsed=None)
+            return value._replace(
+                column=Column(column.name, kind, False, any_width=True), parsed=None, facts=frozenset()
+            )
     return Scalar(kind, m.deps(*call.values))
 
 

@@ -56,7 +56,7 @@ def whole_file(line: Value) -> Value:
 
 
 def one_line(raw: Value) -> Value:
-    return raw._replace(column=raw.column._replace(name=""))
+    return raw._replace(column=raw.column._replace(name=""), facts=frozenset())
 
 
 @model("str repr format bytes")
@@ -95,7 +95,7 @@ def _strip(m: Machine, call: Call) -> Value:
     value, characters = call.args[0], call.get(1) or const("")
     only_space = type(characters) is Const and characters.type in ("string", "binary") and not characters.value.strip()
     if only_space and (is_raw(value) or type(value) in (Json, Text)):
-        return value
+        return value._replace(facts=frozenset()) if is_raw(value) else value
     return string_method(m, call)
 
 
@@ -112,7 +112,7 @@ def _respelt(m: Machine, call: Call) -> Value:
         and given
         and set("".join(given)) <= _DECORATION - {value.delimiter}
     ):
-        return value
+        return value._replace(facts=frozenset())
     if type(value) is not Text or value.type != "string" or (given and len(given[0]) != 1) or gives_temporary(m, call):
         return None
     parts = (
@@ -209,7 +209,8 @@ def _cells(m: Machine, line: Value, separator: Value) -> Items:
         return listed(known)._replace(rest=rest, padded=True)
     cell: Value = Scalar("binary" if type_of(line) == "binary" else "string", deps)
     if is_raw(line):
-        cell = line._replace(parsed=Column("", gap=m.gap("a field of a line, of no declared type")), delimiter=None)
+        field = Column("", gap=m.gap("a field of a line, of no declared type"))
+        cell = line._replace(parsed=field, delimiter=None, facts=frozenset())
     return many(cell, incidental(deps), sure=type_of(separator) != "null")._replace(padded=True)
 
 

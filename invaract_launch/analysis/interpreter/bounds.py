@@ -1,0 +1,105 @@
+"""What the tests that a value has been through say about a further one.
+
+A test against constants is tried on one value from each range that those mark out. NaN is not among them.
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from invaract_launch.analysis.domain.values import Const, Items, Row, Tuple, Value, const, may_be_none, type_of
+from invaract_launch.analysis.interpreter.machine import Machine
+from invaract_launch.analysis.interpreter.operators import FLOATS, INTEGERS
+from invaract_launch.plan import ALWAYS
+
+MAX_FACTS, MAX_MEMBERS = 16, 64
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt,
+    "GtE": operator.ge, "In": lambda a, b: a in b, "NotIn": lambda a, b: a not in b, "bool": lambda a, _: bool(a),
+    "Is": lambda a, b: type(a) is type(b) and a == b, "IsNot": lambda a, b: type(a) is not type(b) or a != b,
+}  # fmt: skip
+_FOLLOWED = ("string", *INTEGERS, *FLOATS)
+
+
+def as_fact(m: Machine, op: type, other: Value) -> tuple[str, Any] | None:
+    """A comparison with something fixed, as a test and its constant. An equality is a membership."""
+    cell = m.open(other)
+    if op in (ast.In, ast.NotIn):
+        if type(cell) is Row and not (cell.bases or cell.rest or cell.cls or m.deps(cell)):
+            members = [const(key) for key, slot in cell.fields.items() if slot and slot.presence == ALWAYS]
+            members = members if len(members) == len(cell.fields) else []
+        else:
+            is_fixed = type(cell) is Tuple or (type(cell) is Items and not cell.rest and not cell.presences)
+            members = list(cell.items) if is_fixed and not cell.deps else []
+    else:
+        members = [] if op in (ast.Is, ast.IsNot) else [cell]
+    if not 0 < len(members) <= MAX_MEMBERS or any(type(each) is not Const or each.deps for each in members):
+        return None
+    values = frozenset(getattr(each.value, "_value_", each.value) for each in members if each.type != "other")
+    if op in (ast.In, ast.NotIn, ast.Eq, ast.NotEq):
+        return "In", values
+    return (op.__name__, *values) if values else None  # type: ignore[return-value]
+
+
+def learnt(value: Value, fact: tuple[str, Any], holds: bool) -> Value:
+    is_open = hasattr(value, "facts") and type_of(value) in _FOLLOWED and len(value.facts) < MAX_FACTS
+    return value._replace(facts=value.facts | {(*fact, holds)}) if is_open else value
+
+
+def compared(m: Machine, op: type, value: Value, other: Value) -> Value:
+    """The outcome of a comparison, if it is known."""
+    is_endless = type(other) is Const and other.value in (math.inf, -math.inf) and op is not ast.Eq
+    fact = (value.facts or is_endless) and as_fact(m, op, other)
+    known = outcome(value, *fact) if fact else None
+    if known is not None and may_be_none(value):
+        m.may_raise(value)
+    return None if known is None else const(known, value.deps)
+
+
+def outcome(value: Value, test: str, constant: Any) -> bool | None:
+    if type_of(value) not in _FOLLOWED:
+        return None
+    answers = set()
+    for each in possible(value, [*constant] if test == "In" else [constant]):
+        try:
+            answers.add(bool(OPERATORS[test](each, constant)))
+        except TypeError:
+            return None
+    with suppress(TypeError):  # the job's own test raises it too
+        answers.update([bool(OPERATORS[test](None, constant))] if may_be_none(value) else ())
+    return answers.pop() if len(answers) == 1 else None
+
+
+def possible(value: Value, constants: list[Any]) -> list[Any]:
+    """A value that it may have, other than None, from each range that the constants mark out."""
+    facts = getattr(value, "facts", ())
+    known = [each for test, one, _ in facts for each in (one if test == "In" else [one])]
+
+    def fits(point: Any) -> bool:
+        try:
+            return all(bool(OPERATORS[test](point, one)) is holds for test, one, holds in facts)
+        except TypeError:
+            return True
+
+    return list(filter(fits, _points(type_of(value), [*constants, *known])))
+
+
+def _points(kind: str | None, constants: list[Any]) -> list[Any]:
+    if kind == "boolean":
+        return [True, False]
+    texts = [each for one in ("", *constants) if isinstance(one, str) for each in (one, one + "\0")]
+    if kind == "string":
+        return list(dict.fromkeys(texts))
+    numbers = sorted({0, *(each for each in constants if isinstance(each, (int, float)) and math.isfinite(each))})
+    if kind in INTEGERS:
+        return list({math.floor(each) + step for each in numbers for step in (-1, 0, 1)})
+    between = [(a + b) / 2 for a, b in zip(numbers, numbers[1:])]
+    points = [numbers[0] * 2 - 1, *numbers, *between, numbers[-1] * 2 + 1]
+    if kind in FLOATS or str(kind).startswith("decimal"):
+        return points
+    return [*points, *texts, *constants] if constants else [True, False]
