@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from invaract_launch.analysis.domain.values import Const, Items, Row, Tuple, Value, const, may_be_none, type_of
+from invaract_launch.analysis.domain.values import Const, Items, Row, Text, Tuple, Value, const, may_be_none, type_of
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.operators import FLOATS, INTEGERS
 from invaract_launch.plan import ALWAYS
@@ -23,6 +23,7 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "GtE": operator.ge, "In": lambda a, b: a in b, "NotIn": lambda a, b: a not in b, "bool": lambda a, _: bool(a),
     "Is": lambda a, b: type(a) is type(b) and a == b, "IsNot": lambda a, b: type(a) is not type(b) or a != b,
 }  # fmt: skip
+_BARE = (*INTEGERS, *FLOATS, "decimal", "date", "time")
 _FOLLOWED = ("string", *INTEGERS, *FLOATS)
 
 
@@ -59,6 +60,12 @@ def compared(m: Machine, op: type, value: Value, other: Value) -> Value:
     if known is not None and may_be_none(value):
         m.may_raise(value)
     return None if known is None else const(known, value.deps)
+
+
+def cannot_hold(text: Text, piece: Any) -> bool:
+    """A printed number or date has nothing in it that a CSV cell must quote."""
+    kinds = (str(None if type(each) is str else type_of(each)) for each in text.parts)
+    return piece in tuple(',";|\t\r\n') and all(each.startswith(_BARE) for each in kinds)
 
 
 def outcome(value: Value, test: str, constant: Any) -> bool | None:

@@ -92,9 +92,18 @@ def _note_breach(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) ->
     for m.state, _ in holds if is_compare(test, ast.Is, ast.NotIn) else fails:
         found = _tested_slot(m, subject)
         slot = (found and found[3]) or Slot(scopes.peek(m, getattr(subject, "id", "")))
-        is_breach = slot.value and (is_promised(slot.value) or BREACH in slot.value.deps)
+        is_breach = slot.value and (_is_required(m, slot.value) or BREACH in slot.value.deps)
         if is_breach and slot.presence in (ALWAYS, ASSUMED):
             m.state.variables[IN_BREACH] = TRUE
+
+
+def _is_required(m: Machine, value: Value) -> bool:
+    """Whether a column's contract says that it is never null, even if its file's schema allows that."""
+    if type(value) is not Data or len(value.origins) != 1 or is_promised(value):
+        return is_promised(value)
+    (origin,) = value.origins
+    declared = (each.record for each in m.briefing.hints if each.record and each.datasets == (origin.dataset,))
+    return any((each.name,) == origin.path and each.nullable is None for one in declared for each in one.members or ())
 
 
 def _measured(m: Machine, node: Any) -> str:

@@ -209,6 +209,8 @@ def contains(m: Machine, container: Value, item: Value) -> Value:
         return m.call(Named("bool"), answer)
     if type(cell) is Const and type(item) is Const and cell.type == item.type == "string":
         return const(item.value in cell.value, cell.deps | item.deps)
+    if type(cell) is Text and type(item) is Const and bounds().cannot_hold(cell, item.value):
+        return FALSE
     if records.is_record(cell) and (type(cell) is Row or type_of(cell) == "struct"):
         return records.has(m, container, item)
     if type(cell) in (Items, Tuple):

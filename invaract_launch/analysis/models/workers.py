@@ -64,3 +64,8 @@ def _read(m: Machine, call: Call) -> Value:
     if read != NONE:
         return m.call(read, m.new(items))
     return m.either([any_item(m, items), Scalar("null")], incidental(m.deps(items)))
+
+
+@model("apache_beam.utils.shared.Shared().acquire")
+def _acquire(m: Machine, call: Call) -> Value:
+    return m.call(call.get(1, "constructor_fn"))
