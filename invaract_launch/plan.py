@@ -24,6 +24,7 @@ EMPTY = "empty"
 
 # What a `Fault` is: a value that JSON cannot hold; None in a line's cell, as a whole line, or as a step's element.
 NOT_JSON, NONE_CELL, NONE_LINE, NONE_ROW = "json", "cell", "line", "row"
+UNLIKE_KEYS = "keys"  # or a join of text with numbers
 
 # What the job does with its pipeline.
 RUN, SKIP, REFUSE, FAIL = "run", "skip", "refuse", "fail"
@@ -201,7 +202,7 @@ class Step(NamedTuple):
     effects: tuple[Effect, ...] = ()
     misreads: tuple[Misread, ...] = ()
     faults: tuple[Fault, ...] = ()
-    guesses: bool = False  # some of its paths depend on a setting that is not known
+    guesses: bool = False  # some of its paths depend on a setting that is not known, or try a value as each type
     groupings: tuple[tuple[Key, ...], ...] = ()
     joins: tuple[Join, ...] = ()
     carries: tuple[tuple[Origin, str], ...] = ()  # watched columns in its output, and their names there

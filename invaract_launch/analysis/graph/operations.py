@@ -38,16 +38,18 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.domain.walks import deps_of, families_in, remapped
 from invaract_launch.analysis.graph.flows import Flow, paired, with_sides
+from invaract_launch.analysis.interpreter import on_first_use
 from invaract_launch.analysis.interpreter.attributes import ANSWER, attribute
 from invaract_launch.analysis.interpreter.expressions import outcomes
-from invaract_launch.analysis.interpreter.keys import is_constant, key_members
+from invaract_launch.analysis.interpreter.keys import is_constant, key_members, may_match
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.interpreter.narrowing import probes
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
 from invaract_launch.analysis.interpreter.statements import attempted
-from invaract_launch.plan import OTHERS, POST, READ, WRITE, Join, Key
+from invaract_launch.plan import NONE_ROW, OTHERS, POST, READ, WRITE, Fault, Join, Key
 from invaract_launch.tuples import NamedTuple
 
+nones = on_first_use("nones")
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed
 Emit = Callable[[Value], Value]  # from an element to a list of elements
 
@@ -113,11 +115,8 @@ def per_element(
         emitted.append(m.freeze(items_of(m, m.split(flow.value, given))))
 
     def given(element: Value) -> Value:
-        if element[:2] != NONE[:2] or dead_letter:
-            return emit(m.place(element))
-        from invaract_launch.analysis.interpreter.nones import given_none
-
-        return given_none(m, lambda: emit(element))
+        is_none = type_of(element) == "null" and not dead_letter
+        return nones().given_none(m, element, emit) if is_none else emit(m.place(element))
 
     def guarded() -> None:
         depth = len(m.state.conditions)
@@ -182,6 +181,7 @@ def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items], kept: rang
     )
     outputs: Outputs = {ANY_TAG: flow.emptied(), None: flow.emptied()}
     for tag, value in values.items():
+        value = nones().unless_filtered(value, flow.steering) if flow.steering and type(value) is OneOf else value
         tally = items.tallies.get(tag)
         # An element that is kept for later may or may not be emitted; only the tests before that can be counted.
         gate = (tally.gate if tally else NO_DEPS) | (NO_DEPS.union(*(each.deps for each in later)))
@@ -259,6 +259,8 @@ def collected(element: Value, sized_by: Deps, sure: bool = False, kind: str = "l
 
 
 def _pair(m: Machine, flow: Flow) -> tuple[Value, Value]:
+    if any(each[:2] == NONE[:2] for each in alternatives(flow.value)):
+        m.faults[NONE_ROW,] = Fault(NONE_ROW, m.site, True)
     try:
         key, value = unpacked(m, m.place(regrouped(flow.value)), 2)
     except DeadEnd:
@@ -294,7 +296,7 @@ def cogrouped(m: Machine, flows: list[Flow], tags: list[Any] | None) -> Flow:
     groups = [many(value, incidental(deps_of(key) | flow.steering)) for flow, (_, value) in zip(flows, pairs)]
     keys = [key_members(each) for each, _ in pairs]
     m.groupings.append(key_members(key))
-    if len(flows) > 1:
+    if len(flows) > 1 and all(may_match(m, pairs[0][0], each) for each, _ in pairs):
         m.joins[Join(() if any(is_constant(each) for each, _ in pairs) else tuple(zip(*keys)), m.step_site)] = None
     value = Tuple(tuple(groups)) if tags is None else Row({tag: Slot(each) for tag, each in zip(tags, groups)})
     return _doubt(
