@@ -116,8 +116,12 @@ class Comparison(NamedTuple):
             return
         if EMPTY in (kinds := str(column.type).split("|")) and field.type.type != ANY:
             column = column._replace(type="|".join(each for each in kinds if each != EMPTY) or "null")
-            message = f"'{name}' is not {field.type_text} where the value before its 'and' is empty, and not None"
-            yield self._flag(UNCHECKED, _TYPE, name, column, message, "Write it as 'float(x) if x else None'.")
+            message = (
+                f"'{name}' is not {field.type_text} where the value that it is converted from is empty, and not None"
+            )
+            yield self._flag(
+                UNCHECKED, _TYPE, name, column, message, "Set it to None there, as in float(x) if x else None."
+            )
         column = self._as_written(column, wanted)
         fits = column.type == "null" or satisfies(column, field.type, ordered=self.stated)
         if fits is None:
@@ -184,6 +188,8 @@ class Comparison(NamedTuple):
                 )
             else:
                 why, fix = "the code sets it to None", "Give it a value on every path"
+                if any(each.direct and each.path for each in column.sources):
+                    fix += ", declare the input's column as required if that is all that can be None"
             level = WARNING if self.side == "INPUT" else VIOLATION
             message, remedy = f"{declared}, but {why}", f"{fix}, or add 'nullable: true' in the contract."
             yield self._flag(level, _NULLABILITY, name, column, message, remedy, expected="not null", actual="nullable")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flags
 from invaract_launch.contract.types import ANY
-from invaract_launch.plan import NONE_CELL, NONE_LINE, NONE_ROW, NOT_JSON, Fault
+from invaract_launch.plan import NONE_CELL, NONE_LINE, NONE_ROW, NOT_JSON, UNLIKE_KEYS, Fault
 
 _TYPE, _SHAPE = "OUTPUT_FIELD_TYPE_MISMATCH", "OUTPUT_SHAPE_MISMATCH"
 DROP_NONE = "Drop those elements first, with beam.Filter(lambda row: row is not None), or yield rows from a FlatMap."
@@ -19,6 +19,12 @@ _TO_JSON = {
     "UUID": ("a UUID", "with str(...), or pass default=str"),
     "set": ("a set", "with sorted(...)"),
     "view": ("a view of a dict", "with list(...)"),
+    "iterator": ("an iterator", "with list(...)"),
+    "key": ("a dict with dates or tuples for keys", "to one whose keys are str(key)"),
+    "method": ("a method that is not called", "by calling it, with ()"),
+    "exception": ("an exception", "with str(...)"),
+    "class": ("a class", "with .__name__"),
+    "Timestamp": ("one of Beam's times", "with .to_rfc3339() or float(...)"),
     "enum": ("a member of an enum", "with .value"),
     "dataclass": ("a dataclass", "with dataclasses.asdict(...)"),
     "object": ("an object", "to a dict"),
@@ -57,13 +63,28 @@ def _none_cell(case: Case, at: int, fault: Fault) -> Flags:
 
 def _none_line(case: Case, at: int, fault: Fault) -> Flags:
     has_columns = any(each.write.step == at and each.output and each.output.fields for each in case.targets)
-    message = "a path through the code sends the sink None instead of a line"
-    yield case.flag(VIOLATION if has_columns else WARNING, _SHAPE, at, message, DROP_NONE)
+    message = f"a path through the code {'sends' if fault.proved else 'may send'} the sink None instead of a line"
+    yield case.flag(
+        UNCHECKED if not fault.proved else VIOLATION if has_columns else WARNING, _SHAPE, at, message, DROP_NONE
+    )
 
 
 def _none_row(case: Case, at: int, fault: Fault) -> Flags:
-    message = "a path through an earlier step emits None instead of a row, and this step fails on it"
-    yield case.flag(VIOLATION, _SHAPE, at, message, DROP_NONE, fault.site)
+    message = f"an earlier step {'has a path that emits' if fault.proved else 'may emit'} None instead of a row"
+    message += ", and this step fails on it"
+    yield case.flag(VIOLATION if fault.proved else UNCHECKED, _SHAPE, at, message, DROP_NONE, fault.site)
 
 
-_CHECKS = {NOT_JSON: _not_json, NONE_CELL: _none_cell, NONE_LINE: _none_line, NONE_ROW: _none_row}
+def _unlike_keys(case: Case, at: int, fault: Fault) -> Flags:
+    message = "this step matches a key that is text with one that is a number, which are never equal"
+    remedy = "Convert one of them, with int(...) or str(...)."
+    yield case.flag(WARNING, "RULE_REQUIRED_JOIN_COLUMNS_VIOLATION", at, message, remedy, fault.site)
+
+
+_CHECKS = {
+    UNLIKE_KEYS: _unlike_keys,
+    NOT_JSON: _not_json,
+    NONE_CELL: _none_cell,
+    NONE_LINE: _none_line,
+    NONE_ROW: _none_row,
+}

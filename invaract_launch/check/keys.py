@@ -97,6 +97,9 @@ class _Filling:
                 yield from _Filling(self.case, self.write, inner.members, row, prefix).run(
                     field.properties if field else ()
                 )
+            elif column.type == "array" and column.members and found.members:
+                item = found.members[0]._replace(site=found.site, sources=found.members[0].sources or found.sources)
+                yield from self._other_type(column.members[0]._replace(name=f"{column.name}[]"), item)
         if self.untraced:
             message = f"whether the rows fill {', '.join(map(repr, self.untraced[:10]))} is not known"
             if self.row.rest:

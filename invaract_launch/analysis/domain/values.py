@@ -174,6 +174,7 @@ class Opaque(NamedTuple):
     unread: bool = False  # its methods may do anything
     effect: Effect | None = None  # what writing to it does
     family: Family = NO_FAMILY
+    is_part: bool = False  # it was taken out of the object that `gap` describes
     deps: Deps = NO_DEPS
 
 

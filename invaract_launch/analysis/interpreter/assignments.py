@@ -58,7 +58,7 @@ def _members(m: Machine, targets: list[Any], value: Value) -> list[Value]:
     if is_exact(items):
         middle = listed(items.items[star : len(items.items) - after], deps=items.deps)
     else:
-        middle = blurred(m, items._replace(items=items.items[star:], is_set=False), sure=False)
+        middle = blurred(m, items._replace(items=items.items[star:], is_set=False, kind="list"), sure=False)
     ends = [item_at(m, value, items, index) for index in (*range(star), *range(-after, 0))]
     return [*ends[:star], m.new(middle), *ends[star:]]
 
@@ -75,7 +75,7 @@ def set_attribute(m: Machine, holder: Value, name: str, value: Value) -> None:
     if type(holder) is Named or (isinstance(cls, type) and isinstance(class_attribute(cls, name, None), property)):
         raise GiveUp(f"setting '{name}' on a module, a library's class or a property is not read")
     if type(cell) is Row and cell.kind == "dict":
-        raise m.throw()
+        raise GiveUp(f"setting '{name}' on a dict is not read") if cls else m.throw()
     if not (value and special(m, holder, "__setattr__", const(name), value)):
         set_item(m, holder, const(name), value)
 

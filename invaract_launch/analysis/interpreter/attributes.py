@@ -34,7 +34,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import records
+from invaract_launch.analysis.interpreter import on_first_use, records
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.loading.live import MISSING, class_attribute, public_name
 from invaract_launch.plan import ALWAYS, Misread, Origin
@@ -44,6 +44,8 @@ _PROPERTIES = {
     "year", "month", "day", "hour", "minute", "second", "microsecond", "days", "seconds", "microseconds", "micros",
     "__name__", "netloc", "scheme", "hex", "status_code", *(each for each in RESULT_TYPES if each.startswith("tm_")),
 }  # fmt: skip
+_METHODS_OF_DATES = ("isoformat", "strftime", "date", "timestamp", "weekday", "total_seconds")
+bounds = on_first_use("bounds")
 _RECEIPTS = ("status_code", "ok", "reason")
 ANSWER = "\0answer"  # the dataset of an origin that marks an HTTP POST's answer
 SILENT = Origin(ABSENT, direct=False, incidental=True, computed=True)  # marks an error that has no message
@@ -98,6 +100,11 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         return cell.value
     if records.is_record(cell, "object") or (kind is Tuple and cell.names):
         return _of_object(m, holder, cell, name)
+    if kind is Row and isinstance(cell.cls, type) and not hasattr({}, name):  # a dict of the job's own class
+        if (member := class_attribute(cell.cls, name)) is not MISSING:
+            return _bound(m, member, cell.cls, holder)
+        if fallback := class_attribute(cell.cls, "__getattr__", None):
+            return m.call(m.world.lift(fallback), holder, const(name))
     if kind is Const and isinstance(cell.value, enum.Enum) and name in ("value", "name"):
         return tainted(m.world.lift(getattr(cell.value, f"_{name}_")), cell.deps)
     if kind is Opaque and name == "__class__" and not cell.unread:
@@ -117,16 +124,15 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         if cell.name and not cell.unread and (found := result_type(f"{cell.name}.{name}", False)):
             return typed(m, found, deps - {TEMPORARY})
         # A snapshot is data, but its reference is a handle again.
-        return m.place(
-            cell._replace(
-                deps=deps, name=f"{cell.name}.reference()" if cell.name and name == "reference" else cell.name
-            )
-        )
+        handle = f"{cell.name}.reference()" if cell.name and name == "reference" else cell.name
+        is_bound = name in ("start", "end") and cell.gap.reason.endswith("WindowParam")
+        return m.place(cell._replace(deps=deps, name=handle, is_part=not is_bound))
     if name in _PROPERTIES and not _is_called(m, name):
-        return Scalar(RESULT_TYPES[name], m.deps(holder))
+        return bounds().result_of(name, cell, Scalar(RESULT_TYPES[name], m.deps(holder)))
     if records.is_record(cell) and not _is_called(m, name) and not hasattr({}, name):
         misread(m, holder, name, f".{name}")
-    if _is_called(m, name) or type_of(cell) in ("string", "binary") or kind not in (Data, Scalar):
+    is_method = _is_called(m, name) or (name in _METHODS_OF_DATES and type_of(cell) not in (None, "struct"))
+    if is_method or type_of(cell) in ("string", "binary") or kind not in (Data, Scalar):
         return _method(holder, name)
     return m.unknown(f"the attribute '{name}'", m.deps(holder))
 

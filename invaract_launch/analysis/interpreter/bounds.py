@@ -22,9 +22,22 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt,
     "GtE": operator.ge, "In": lambda a, b: a in b, "NotIn": lambda a, b: a not in b, "bool": lambda a, _: bool(a),
     "Is": lambda a, b: type(a) is type(b) and a == b, "IsNot": lambda a, b: type(a) is not type(b) or a != b,
+    # A text that ends in a NUL stands for all of a range, which has some in either case.
+    "lower": lambda a, _: a == a.lower() or a.endswith("\0"), "upper": lambda a, _: a == a.upper() or a.endswith("\0"),
 }  # fmt: skip
 _BARE = (*INTEGERS, *FLOATS, "decimal", "date", "time")
+_PARTS = {
+    "month": (1, 12), "day": (1, 31), "hour": (0, 23), "minute": (0, 59), "second": (0, 59), "weekday": (0, 6),
+    "isoweekday": (1, 7),
+}  # fmt: skip
 _FOLLOWED = ("string", *INTEGERS, *FLOATS)
+
+
+def result_of(name: str, receiver: Value, result: Value) -> Value:
+    """With what is known of all that a string's or a date's method or attribute can give."""
+    if name in _PARTS and str(type_of(receiver)).startswith(("date", "time")):
+        return result._replace(facts=frozenset([("GtE", _PARTS[name][0], True), ("LtE", _PARTS[name][1], True)]))
+    return learnt(result, (name, None), True) if name in ("lower", "upper") else result
 
 
 def as_fact(m: Machine, op: type, other: Value) -> tuple[str, Any] | None:

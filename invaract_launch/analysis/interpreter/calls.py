@@ -270,6 +270,8 @@ def instantiate(m: Machine, cls: type, call: Call) -> Value:
         return m.unknown(f"a {cls.__name__}", m.deps(*call.values))
     if issubclass(cls, dict) and hasattr(cls, "__total__"):  # a TypedDict
         return library.call(m, call._replace(name="dict"))
+    if issubclass(cls, dict) and (row := library.of_subclass(m, cls, call)):
+        return row
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and "_fields" in vars(_owner(cls, "__new__")):
         names: tuple[str, ...] = cls._fields
         defaults = {key: m.world.lift(each) for key, each in vars(_owner(cls, "__new__"))["_field_defaults"].items()}

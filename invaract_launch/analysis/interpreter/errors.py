@@ -18,6 +18,7 @@ from invaract_launch.analysis.interpreter.attributes import SILENT
 from invaract_launch.analysis.interpreter.expressions import branch, evaluate
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, serials
 from invaract_launch.analysis.interpreter.statements import attempted, continued, ends_of, execute, paths_through
+from invaract_launch.plan import NOT_JSON
 
 _ANY_ERROR = (BaseException, "")  # one whose class is not known, so that any handler may catch it
 
@@ -48,7 +49,7 @@ def _handled(m: Machine, node: Any) -> list[Exit]:
     quotes: Quotes = {}
     known = set(m.faults)
     ends, failures = attempted(m, lambda: execute(m, node.body), quotes, bool(node.handlers))
-    faults = {key: each for key, each in m.faults.items() if each and key not in known}
+    faults = {key: each for key, each in m.faults.items() if each and each.kind == NOT_JSON and key not in known}
     ends = continued(m, ends, node.orelse)
     if failures:
         deps = frozenset().union(*(each[2] for failure in failures for each in failure.state.conditions[-1:]))
@@ -70,10 +71,17 @@ def _handled(m: Machine, node: Any) -> list[Exit]:
             finally:
                 m.handling = outer
             ends += handled
+            m.guesses |= _falls_back(handler)
             if takes_over and m.tags_made == tags and type(handler.body[-1]) is not ast.Raise:  # it may be a fallback
                 m.faults.update({key: each._replace(proved=False) for key, each in faults.items()})
     m.pass_on(quotes)
     return m.by_flag(ends)
+
+
+def _falls_back(handler: Any) -> bool:
+    """Whether it leaves a value as it was, as code does that tries one type after another."""
+    first = handler.body[0]
+    return type(first) in (ast.Pass, ast.Continue, ast.Try) or type(getattr(first, "value", None)) is ast.Name
 
 
 def _catches(m: Machine, handler: Any, error: type, package: str) -> bool:

@@ -33,7 +33,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import operators, records, scopes
+from invaract_launch.analysis.interpreter import on_first_use, operators, records, scopes
 from invaract_launch.analysis.interpreter.attributes import attribute, in_full, inherited, special
 from invaract_launch.analysis.interpreter.comprehensions import comprehension
 from invaract_launch.analysis.interpreter.generators import DRAINS, note_yield
@@ -52,6 +52,7 @@ from invaract_launch.analysis.interpreter.sequences import (
 from invaract_launch.analysis.interpreter.strings import brace_format, text, with_spec
 from invaract_launch.plan import ALWAYS, ASSUMED
 
+slices = on_first_use("slices")
 _EDITS = frozenset(["append", "clear", "extend", "pop", "setdefault", "update"])
 
 
@@ -79,6 +80,12 @@ def branch(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
     before = m.state.conditions
     sides = m.two_ways(before, *(_boolean_test if type(node) is ast.BoolOp else _plain_test)(m, node))
     return ranges().unless_idle(m, node, sides) if all(sides) and m.briefing.filter_columns else sides
+
+
+def choice(m: Machine, test: Any) -> tuple[list[Exit], list[Exit]]:
+    """As `branch`, for a test that may be the last of a chain."""
+    before, sides = m.state.conditions, branch(m, test)
+    return ranges().unless_exhausted(m, test, before, sides) if all(sides) else sides
 
 
 def _boolean_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
@@ -139,7 +146,7 @@ def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
 
 def on_either(m: Machine, test: Any, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
     exits = []
-    for states, run in zip(branch(m, test), (then, otherwise)):
+    for states, run in zip(choice(m, test), (then, otherwise)):
         try:
             m.resume(states)
             value = run()
@@ -204,7 +211,7 @@ def _subscript(m: Machine, node: Any) -> Value:
     holder, index = evaluate(m, node.value), node.slice
     if type(index) is ast.Slice:
         bounds = [evaluate(m, each) if each else NONE for each in (index.lower, index.upper, index.step)]
-        return operators.sliced(m, holder, bounds)
+        return slices().sliced(m, holder, bounds)
     return operators.subscript(m, holder, evaluate(m, index))
 
 

@@ -26,6 +26,7 @@ from invaract_launch.analysis.domain.values import (
     alternatives,
     as_row,
     const,
+    indirect,
     is_cell,
     listed,
     may_be_none,
@@ -58,9 +59,7 @@ def narrow(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
     is_negative = is_compare(test, ast.NotIn)
     if is_negative or type(test) is ast.Call or is_compare(test, ast.In):
         for m.state, _ in fails if is_negative else holds:  # after `"key" in row` or a true `row.get("key")`
-            found = _tested_slot(m, test)
-            if found and found[3] and found[3].presence != ALWAYS:
-                m.refine(found[0], with_slot(found[1], found[2], found[3]._replace(presence=ALWAYS)))
+            _note_present(m, test)
     _note_breach(m, test, holds, fails)
     if is_compare(test, ast.Eq, ast.NotEq):
         for m.state, _ in holds if is_compare(test, ast.Eq) else fails:
@@ -81,6 +80,12 @@ def narrow(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
         _edit(m, subject, lambda each: blank(m, each))
         if value:
             _edit_source(m, subject.id, value, lambda each: blank(m, each))
+
+
+def _note_present(m: Machine, subject: Any) -> None:
+    found = _tested_slot(m, subject)
+    if found and found[3] and found[3].presence != ALWAYS:
+        m.refine(found[0], with_slot(found[1], found[2], found[3]._replace(presence=ALWAYS)))
 
 
 def _note_breach(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
@@ -157,16 +162,19 @@ def _if_false(value: Value) -> Value:
 
 def _note_none(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
     """Tells a column's None from its other values, so that converting only those leaves it with one type."""
-    subject, otherwise = test, _if_false
+    subject, then, otherwise = test, as_filled, _if_false
     if is_compare(test, ast.Is, ast.Eq, ast.IsNot, ast.NotEq) and getattr(test.comparators[0], "value", 0) is None:
         subject, otherwise = test.left, as_none
         holds, fails = (fails, holds) if is_compare(test, ast.Is, ast.Eq) else (holds, fails)
     elif getattr(getattr(test, "func", None), "id", "") in ("isinstance", "hasattr") and len(test.args) == 2:
-        subject, otherwise, holds = test.args[0], lambda value: _of_no_class(m, test, value), []
+        subject, otherwise = test.args[0], partial(_by_class, m, test, False)
+        then = partial(_by_class, m, test, True)
     if type(subject) is ast.Compare:
         return
     for m.state, _ in holds:
-        _edit(m, subject, as_filled)
+        _edit(m, subject, then)
+        if then is as_filled and type(subject) is ast.Call:
+            _note_present(m, subject)
     for m.state, _ in fails:
         value = scopes.peek(m, getattr(subject, "id", ""))
         _edit(m, subject, otherwise)
@@ -192,7 +200,7 @@ def _note_outcome(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -
         if type(value) is Scalar and value.type == "boolean" and fact[0] == "bool" and is_repeated:
             return const(outcome, value.deps)
         is_listed = fact[0] == "In" and outcome and len(fact[1]) > 1
-        if type(value) is not Data and not (is_repeated or is_listed):
+        if type(value) is not Data and not (is_repeated or is_listed or getattr(value, "facts", None)):
             return value
         return learnt(as_filled(value) if fact[0] == "In" and outcome != (None in fact[1]) else value, fact, outcome)
 
@@ -201,17 +209,23 @@ def _note_outcome(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -
             _edit(m, subject, partial(edit, outcome))
 
 
-def _of_no_class(m: Machine, test: Any, value: Value) -> Value:
-    """A column for which `isinstance` or `hasattr` has failed."""
+def _has_call(node: Any) -> bool:
+    return any(type(each) is ast.Call and getattr(each.func, "id", "") != "type" for each in ast.walk(node))
+
+
+def _by_class(m: Machine, test: Any, outcome: bool, value: Value) -> Value:
+    """A column for which `isinstance` or `hasattr` has had the outcome."""
     from invaract_launch.analysis.models.moments import AS_TEXT, EITHER, as_object, held_as
 
-    if type(value) is not Data or is_cell(value) or ast.Call in map(type, ast.walk(test.args[1])):
+    if type(value) is not Data or is_cell(value) or _has_call(test.args[1]):
         return value
     function, wanted, filled = evaluate(m, test.func), evaluate(m, test.args[1]), as_filled(value)
     if getattr(function, "target", None) not in (isinstance, hasattr):
         return value
-    if m.call(function, filled, wanted)[:2] == TRUE[:2]:
+    if m.call(function, filled, wanted)[:2] == const(not outcome)[:2]:
         return as_none(value)
+    if outcome:
+        return value
     is_text = held_as(m, value) == EITHER and m.call(function, as_object(value), wanted)[:2] == TRUE[:2]
     return tainted(value, AS_TEXT) if is_text else value
 
@@ -250,10 +264,34 @@ def _members_read(function: Any) -> dict[str, Any]:
     }
 
 
-def note_removal(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
+def note_skipped(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
+    """What the body of an `if` did to the subject of its test tells what the test was for."""
+    if done and is_compare(test, ast.In):
+        _note_removal(m, test, done, skipped)
+    elif done and type(test) is not ast.Compare:
+        _note_conversion(m, test, done, skipped)
+
+
+def _note_conversion(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
+    """`if text: text = int(text)` may be just for None, as `text and int(text)` may."""
+    kinds: set[str | None] = set()
+
+    def seen(value: Value) -> Value:
+        kinds.update(map(type_of, alternatives(value)))
+        return value
+
+    def emptied(value: Value) -> Value:
+        deps = indirect(m.deps(value)) if may_be_none(value) and type_of(value) == "string" else None
+        return value if deps is None else m.either([Scalar("null", deps), Const(EMPTY, "", deps)], deps)
+
+    for m.state, _ in done:
+        _edit(m, test, seen)
+    for m.state, _ in skipped if kinds and not kinds & {"string", None} else ():
+        _edit(m, test, emptied)
+
+
+def _note_removal(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
     """After `if "key" in row:` with a body that removes the key, no path has it."""
-    if not done or not is_compare(test, ast.In):
-        return
     for m.state, _ in done:
         found = _tested_slot(m, test)
         if not found or found[3]:

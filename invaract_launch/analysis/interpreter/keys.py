@@ -18,7 +18,9 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.domain.walks import children, deps_of
 from invaract_launch.analysis.interpreter.machine import Machine
-from invaract_launch.plan import Join, Key
+from invaract_launch.plan import UNLIKE_KEYS, Fault, Join, Key
+
+_KEPT_BY_STR = ("string", "integer", "long")  # two of them are equal just if their texts are
 
 
 def key_members(value: Value) -> tuple[Key, ...]:
@@ -27,7 +29,7 @@ def key_members(value: Value) -> tuple[Key, ...]:
         return tuple(key for child in children(value) for key in key_members(child))
     if type(value) is Row or (type(value) is Data and value.members):
         return (Key(tuple(each for each in deps_of(value) if each.direct), True),)
-    if type(value) is Text and len(value.parts) == 1 and type_of(value.parts[0]) == "string":  # `str` of a string
+    if type(value) is Text and len(value.parts) == 1 and type_of(value.parts[0]) in _KEPT_BY_STR:
         value = value.parts[0]
     # The None that `row.get(key)` gives for an absent column still stands for that column.
     copies = [each for each in alternatives(value) if type(each) is not Scalar or each.type != "null"]
@@ -40,9 +42,20 @@ def is_constant(key: Value) -> bool:
     return type(key) is not Opaque and all(each.dataset == ABSENT for each in deps_of(key))
 
 
+def may_match(m: Machine, a: Value, b: Value) -> bool:
+    """Text never equals a number, so two such keys join nothing."""
+    if type(a) is type(b) is Tuple:
+        return all(may_match(m, x, y) for x, y in zip(a.items, b.items))
+    kinds = {type_of(a), type_of(b)}
+    if "string" not in kinds or kinds.isdisjoint(("integer", "long", "double")) or is_constant(a) or is_constant(b):
+        return True
+    m.faults[UNLIKE_KEYS, m.site] = Fault(UNLIKE_KEYS, m.site, True)
+    return False
+
+
 def note_equality(m: Machine, a: Value, b: Value) -> None:
     """In a step with side inputs, comparing two values from the data is a join."""
-    if m.has_sides or any(m.pooling):
+    if (m.has_sides or any(m.pooling)) and may_match(m, a, b):
         pairs = tuple((x, y) for x, y in zip(key_members(a), key_members(b)) if x.origins and y.origins)
         m.relates_pooled_rows |= bool(pairs)
         if pairs and m.has_sides:

@@ -53,7 +53,7 @@ MAX_RECURSION = 8
 _TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")
 _WRAP_ITERATORS = ("iter", "zip", "enumerate", "csv.reader", "csv.DictReader")
 _VARYING = "random.* numpy.random.* secrets.* uuid.* time.* *now *today *urandom"
-keywords, call_unknown = mappings.keywords, effects.call_unknown
+keywords, of_subclass, call_unknown = mappings.keywords, mappings.of_subclass, effects.call_unknown
 
 _CHANGING_METHODS = {
     "append", "extend", "insert", "add", "update", "pop", "popitem", "remove", "discard", "clear", "setdefault", "sort",
@@ -159,7 +159,7 @@ def _on_opaque(m: Machine, cell: Opaque, call: Call) -> Value:
         return by_table(m, full, table.kind_of(full.name), receiver)
     m.may_raise(*call.values)
     deps, kind = m.deps(*call.values), table.RESULT_TYPES.get(name)
-    return Scalar(kind, deps) if kind else m.place(cell._replace(deps=deps))
+    return Scalar(kind, deps) if kind else m.place(cell._replace(deps=deps, is_part=True))
 
 
 def _is_method_of_data(owner: str, call: Call) -> bool:
@@ -186,7 +186,11 @@ def _on_unread(m: Machine, cell: Opaque, call: Call) -> Value:
         return call_unknown(m, call, effect, cause=None if cell.name else cell.gap)
     m.may_raise(*call.values)
     deps = m.deps(*call.values)
-    return Scalar(table.RESULT_TYPES[name], deps) if name in _TEXT_METHODS else m.place(cell._replace(deps=deps))
+    return (
+        Scalar(table.RESULT_TYPES[name], deps)
+        if name in _TEXT_METHODS
+        else m.place(cell._replace(deps=deps, is_part=True))
+    )
 
 
 def call_object(m: Machine, callee: Value, call: Call) -> Value:

@@ -92,7 +92,7 @@ class Machine(Heap):
         self.groupings: list[tuple[Key, ...]] = []
         self.stored_twice: set[tuple[Any, ...]] = set()  # objects that a loop put in one list more than once
         self.tests: set[Deps] = set()
-        self.guesses = False  # it has followed both sides of a choice that the data does not make
+        self.guesses = False  # see `Step.guesses`
         self.has_sides = self.loops_over_side = self.relates_pooled_rows = False
         self.mixes_yield_and_return: Site | None = None
         self.tags_made = self.varying_calls = 0

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 from invaract_launch.analysis.domain.rows import with_slot
@@ -22,7 +19,7 @@ from invaract_launch.analysis.domain.values import (
     indirect,
     is_cell,
 )
-from invaract_launch.analysis.interpreter import scopes
+from invaract_launch.analysis.interpreter import on_first_use, scopes
 from invaract_launch.analysis.interpreter.machine import Machine, State, serials
 from invaract_launch.plan import ALWAYS, SOMETIMES
 
@@ -42,11 +39,6 @@ def may_probe(m: Machine, test: Any) -> tuple[State, int] | None:
     used = (scopes.peek(m, each.id) for each in _subjects(test) if type(each) is ast.Name)
     is_built = any(type(m.open(each)) in (Row, Tuple, OneOf) for each in used)
     return (m.state.fork(), next(serials)) if is_built and not (m.is_probing or m.making) else None
-
-
-def on_first_use(module: str) -> Callable[[], Any]:
-    """Few jobs need all of the interpreter, and each launch pays for what is imported."""
-    return cache(lambda: import_module(f"{__package__}.{module}"))
 
 
 facts, probes, ranges = map(on_first_use, ("facts", "probes", "ranges"))

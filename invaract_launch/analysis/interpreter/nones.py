@@ -12,6 +12,7 @@ from invaract_launch.analysis.domain.values import (
     NONE,
     Const,
     Data,
+    Deps,
     OneOf,
     Scalar,
     Text,
@@ -54,9 +55,9 @@ def _marked(value: Value) -> Value:
 def note_printed(m: Machine, lines: Value, header: str | None) -> None:
     """Where a text sink is given None, or a line that has the word None in a cell."""
     choices = alternatives(lines)
-    if len(choices) > 1 and any(each[:2] == NONE[:2] for each in choices):
-        m.faults[NONE_LINE,] = Fault(NONE_LINE, m.site, True)
     for line in choices:
+        if len(choices) > 1 and type_of(line) == "null":
+            m.faults[NONE_LINE, type(line)] = Fault(NONE_LINE, m.site, type(line) is Const)
         marked = _marked(line) if type(line) is Text else line
         record = record_of(marked, True, header) if marked != line else None
         for cell in record.shape.members or () if record and record.encoding == "csv" else ():
@@ -64,12 +65,22 @@ def note_printed(m: Machine, lines: Value, header: str | None) -> None:
                 m.faults[NONE_CELL, cell.name, kind] = Fault(NONE_CELL, m.site, kind == _PRINTED, cell.name)
 
 
-def given_none(m: Machine, run: Callable[[], Value]) -> Value:
+def given_none(m: Machine, none: Value, step: Callable[[Value], Value]) -> Value:
     """Runs a step on the None that an earlier one emits. If it raises its own error for that, it is meant to."""
     try:
-        return run()
+        return step(none)
     except DeadEnd:
         node, site = m.thrown_at
-        if not isinstance(node, (ast.Raise, ast.Assert)):
-            m.faults[NONE_ROW,] = Fault(NONE_ROW, site, True)
+        if not isinstance(node, (ast.Raise, ast.Assert)) and (type(none) is Const or BREACH in none.deps):
+            m.faults[NONE_ROW, type(none)] = Fault(NONE_ROW, site, type(none) is Const)
         raise
+
+
+def unless_filtered(element: OneOf, tested: Deps) -> Value:
+    """A None is not proved to be emitted if an earlier step has filtered on every column that decides that."""
+    deciding, earlier = ({each[:2] for each in deps if not each.incidental} for deps in (element.deps, tested))
+    if not deciding or not deciding <= earlier:
+        return element
+    return element._replace(
+        alternatives=tuple(excused(each) if each[:2] == NONE[:2] else each for each in element.alternatives)
+    )

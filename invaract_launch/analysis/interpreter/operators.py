@@ -8,7 +8,6 @@ import operator
 from typing import Any
 
 from invaract_launch.analysis.domain.aliases import one_of_many
-from invaract_launch.analysis.domain.joins import NOT_EMPTY
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
 from invaract_launch.analysis.domain.values import (
     FALSE,
@@ -40,14 +39,12 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.domain.walks import deps_of
-from invaract_launch.analysis.interpreter import records
+from invaract_launch.analysis.interpreter import on_first_use, records
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY, misread, special
 from invaract_launch.analysis.interpreter.keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
-from invaract_launch.analysis.interpreter.narrowing import on_first_use
 from invaract_launch.analysis.interpreter.sequences import (
     any_item,
-    as_declared,
     blurred,
     concatenated,
     is_exact,
@@ -299,7 +296,8 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         ),
         None,
     )
-    return m.new(Opaque(gap or m.gap(f"arithmetic on {x or 'an object'} and {y or 'an object'}"), deps=deps))
+    gap = gap or m.gap(f"arithmetic on {x or 'an object'} and {y or 'an object'}")
+    return m.new(Opaque(gap, is_part=True, deps=deps))
 
 
 def _repeated(m: Machine, sequence: Value, times: Value) -> Value:
@@ -345,7 +343,9 @@ def subscript(m: Machine, holder: Value, key: Value) -> Value:
         return const(cell.value[key.value :][:1], cell.deps | key.deps)
     m.may_raise(*([key] if type(cell) is Tuple else [holder, key]))
     if type(cell) is Opaque:
-        return Scalar("string", m.deps(cell, key)) if cell.name == "os.environ" else m.place(tainted(cell, m.deps(key)))
+        if cell.name == "os.environ":
+            return Scalar("string", m.deps(cell, key))
+        return m.place(cell._replace(deps=m.deps(cell, key), is_part=True))
     if getattr(cell, "cls", None) == "re.Match()":
         return m.call(Named(".group"), holder, key)
     if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
@@ -364,32 +364,3 @@ def subscript(m: Machine, holder: Value, key: Value) -> Value:
     if item is None:
         raise m.throw()
     return m.place(tainted(one_of_many(item), m.deps(key) | incidental(items.deps)))
-
-
-def sliced(m: Machine, holder: Value, ends: list[Value]) -> Value:
-    if type(holder) is OneOf:
-        return m.spread(holder, lambda each: sliced(m, each, ends))
-    cell, deps = m.open(holder), m.deps(*ends)
-    known = all(type(each) is Const and each.type in ("long", "null") for each in ends) and ends[2].value != 0
-    part = slice(*(each.value for each in ends)) if known else None
-    if TEMPORARY in (m.deps(cell) if type(cell) in (Text, Scalar, Opaque) else ()):
-        return places().sliced(m, cell, part, deps)
-    if type_of(cell) in ("string", "binary"):
-        if type(cell) is Const and part:
-            return const(cell.value[part], cell.deps | deps)
-        is_start = part and not part.start and (part.stop or 0) > 0 and not part.step and truth(m, cell)
-        return Scalar(str(type_of(cell)), m.deps(cell) | deps, NOT_EMPTY if is_start else frozenset())
-    if type(cell) not in (Items, Tuple) and type_of(cell) != "array":
-        return m.place(tainted(cell, deps)) if type(cell) is Opaque else m.unknown("a slice", m.deps(cell) | deps)
-    items = positional(m, holder)
-    if part and min(part.start or 0, part.stop or 0) < 0:
-        items = as_declared(items)
-    from_start = part and all((each or 0) >= 0 for each in (part.start, part.stop)) and part.step is None
-    if part and (items.rest is None or (from_start and part.stop is not None and part.stop <= len(items.items))):
-        taken = items.items[part]
-        return (
-            Tuple(taken, deps=cell.deps | deps) if type(cell) is Tuple else m.new(listed(taken, deps=items.deps | deps))
-        )
-    if part and from_start and part.stop is None and items.padded:
-        return m.new(items._replace(items=items.items[part]))
-    return m.new(blurred(m, items, False, indirect(deps)))

@@ -20,6 +20,7 @@ from invaract_launch.analysis.domain.values import (
     TRUE,
     Const,
     Items,
+    Tally,
     Tuple,
     Value,
     alternatives,
@@ -42,10 +43,10 @@ Test = Callable[[dict[str, Any]], Any]  # its outcome, given a value for each su
 
 
 def link(block: list[Any], failed: tuple[Any, ...] = ()) -> None:
-    """Notes on each `if` the tests that have just failed whenever it is reached."""
+    """Notes on each `if`'s test the others that have just failed whenever it is reached."""
     for node in block:
         if type(node) is ast.If:
-            node.failed = failed  # type: ignore[attr-defined]
+            vars(node.test)["failed"] = failed
             link(node.body)
             link(node.orelse, (*failed, node.test))
             failed = (*failed, *tests) if (tests := _tests_that_leave(node)) else ()
@@ -86,14 +87,20 @@ def apart(m: Machine, paths: list[Exit]) -> bool:
     return len(paths) < 4 and any(is_flagged([pair, (TRUE, FALSE)]) for pair in pairs)
 
 
-def unless_exhausted(m: Machine, node: Any, before: tuple[Any, ...], sides: Sides) -> Sides:
+def unless_exhausted(m: Machine, test: Any, before: tuple[Any, ...], sides: Sides) -> Sides:
     """The sides of an `if`, with no failing one if the tests before it leave nothing else."""
-    if not hasattr(node, "failed"):
-        link(m.calling[-1].body)
-    if not node.failed or not _spelt(node.test) & set().union(*map(_spelt, node.failed)):
+    function = m.calling[-1]
+    if not hasattr(function, "is_linked"):
+        function.is_linked = True
+        link([] if type(function) is ast.Lambda else function.body)
+        for node in ast.walk(function):  # outer ones first
+            if type(node) is ast.IfExp and type(node.orelse) is ast.IfExp:
+                vars(node.orelse.test)["failed"] = (*getattr(node.test, "failed", ()), node.test)
+    failed = getattr(test, "failed", ())
+    if not failed or (len(failed) > 1 and _spelt(test).isdisjoint(set().union(*map(_spelt, failed)))):
         return sides
     holds, fails = sides
-    trial = _Trial(m, fails[0].state, [*node.failed, node.test])
+    trial = _Trial(m, fails[0].state, [*failed, test])
     if trial.always(True):
         for each in holds:
             each.state.conditions = before
@@ -149,14 +156,24 @@ class _Trial:
         if not self.is_repeatable or not 0 < count <= MAX_COMBINATIONS:
             return False
 
+        # CoGroupByKey gives no key whose groups are all empty.
+        groups = [at for at, key in enumerate(ranges) if as_meant and key in self.subjects and self._is_group(key)]
+
         def has_outcome(values: tuple[Any, ...]) -> bool:
             budget.spend()
+            if len(groups) > 1 and not any(values[at] for at in groups):
+                return True
             try:
                 return any(bool(test(dict(zip(ranges, values)))) is outcome for test in self.tests)
             except TypeError:  # the job's own test raises it too
                 return True
 
         return all(map(has_outcome, product(*ranges.values())))
+
+    def _is_group(self, key: str) -> bool:
+        node, value = self.subjects[key]
+        value = self._value(node.args[0]) if _called(node) == "len" else value
+        return type(value) is Items and not value.items and [*value.tallies.values()] == [Tally(False, frozenset([0]))]
 
     def _value(self, node: Any) -> Value:
         """None if it is not known. Only an expression that gives the same each time can be reasoned about."""

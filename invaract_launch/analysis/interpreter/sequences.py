@@ -82,7 +82,7 @@ def items_of(m: Machine, value: Value) -> Items:
     if type_of(cell) in ("string", "binary"):
         return many(Scalar("string" if type_of(cell) == "string" else "long", deps), indirect(deps))
     if kind is Opaque:
-        return many(cell, indirect(deps))
+        return many(cell._replace(is_part=True), indirect(deps))
     gap = m.gap("iterating over an object")
     if kind is Row:
         m.observe(Effect(UNKNOWN, "an object's __iter__", m.site), deps)

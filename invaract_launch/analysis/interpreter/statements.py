@@ -26,13 +26,13 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import operators, records, scopes
+from invaract_launch.analysis.interpreter import on_first_use, operators, records, scopes
 from invaract_launch.analysis.interpreter.assignments import assign
 from invaract_launch.analysis.interpreter.attributes import attribute
-from invaract_launch.analysis.interpreter.expressions import branch, closure, evaluate
+from invaract_launch.analysis.interpreter.expressions import branch, choice, closure, evaluate
 from invaract_launch.analysis.interpreter.loops import for_each, is_unrolled
 from invaract_launch.analysis.interpreter.machine import Attempt, DeadEnd, Exit, Machine, State, serials
-from invaract_launch.analysis.interpreter.narrowing import facts, may_probe, on_first_use, probes, ranges
+from invaract_launch.analysis.interpreter.narrowing import facts, may_probe, probes, ranges
 from invaract_launch.analysis.interpreter.sequences import blurred, extend
 
 MAX_OPEN_PATHS = 4
@@ -172,11 +172,8 @@ def _if(m: Machine, node: Any) -> list[Exit]:
     scope = m.scope
     paths: list[Exit] = []
     left_early = len(scope.returns) + len(scope.breaks) + len(scope.continues)
-    before, sides = m.state.conditions, branch(m, node.test)
-    if all(sides):
-        sides = ranges().unless_exhausted(m, node, before, sides)
-    for states, block in zip(sides, (node.body, node.orelse)):
-        facts().note_removal(m, node.test, paths, states)
+    for states, block in zip(choice(m, node.test), (node.body, node.orelse)):
+        facts().note_skipped(m, node.test, paths, states)
         for m.state, _ in states:
             paths += paths_through(m, block)
     is_whole = left_early == len(scope.returns) + len(scope.breaks) + len(scope.continues)

@@ -179,7 +179,7 @@ class World:
             return Named(f".{target.__name__}")
         if kind.__name__ in _COMPILED_FUNCTIONS:
             return Named(f"{getattr(target, '__module__', None) or 'numpy'}.{target.__name__}")
-        owner = target.__self__ if kind in (types.MethodType, types.BuiltinFunctionType) else None
+        owner = target.__self__ if issubclass(kind, (types.MethodType, types.BuiltinFunctionType)) else None
         if owner is vars(random)["_inst"]:
             return Named(f"random.{target.__name__}")
         if isinstance(owner, type):

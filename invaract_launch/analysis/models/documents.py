@@ -10,6 +10,7 @@ from invaract_launch.analysis.domain.joins import join
 from invaract_launch.analysis.domain.rows import known_slots, spelt_out, unnamed_values
 from invaract_launch.analysis.domain.states import DeadEnd
 from invaract_launch.analysis.domain.values import (
+    EXCEPTION,
     MADE,
     NONE,
     Const,
@@ -18,6 +19,7 @@ from invaract_launch.analysis.domain.values import (
     Json,
     OneOf,
     Opaque,
+    Partial,
     Row,
     Scalar,
     Tuple,
@@ -50,6 +52,10 @@ _TAKES = {
 MAX_CONVERSIONS = 4
 _PRINTED = ("date", "time", "decimal")
 _CUSTOM = "an object written by a custom JSON encoder"
+_OBJECTS = {  # by why the analysis knows no more of them
+    EXCEPTION: "exception", "an exception's class": "class", "a value's class": "class",
+    "a DoFn's TimestampParam": "Timestamp", "a DoFn's WindowParam": "Timestamp",
+}  # fmt: skip
 _Rejected = tuple[str, str, bool]  # a column's name, its type, and whether every row has such a value
 
 
@@ -69,7 +75,7 @@ def _to_json(m: Machine, call: Call) -> Value:
         value = _converted(m, value, default, takes, MAX_CONVERSIONS)
     if default == NONE and (encoder != NONE or "**" in call.kwargs):
         value = _without_objects(m, value)
-    elif not m.is_probing:
+    elif not m.is_probing and "skipkeys" not in call.kwargs:
         _note_rejected(m, value, takes, is_printed=getattr(default, "name", None) == "str")
     m.may_raise(value)
     return Json("binary" if is_fast else "string", value)
@@ -110,7 +116,8 @@ def _converted(m: Machine, value: Value, default: Value, takes: tuple[str, ...],
 
 def _note_rejected(m: Machine, value: Value, takes: tuple[str, ...], is_printed: bool) -> None:
     """The call is proved to fail only if it does so each time that it is reached."""
-    found = [each for each in _rejected(m, value, "") if not (is_printed or each[1].startswith(takes))]
+    found = [each for each in _rejected(m, value, "") if not each[1].startswith(takes)]
+    found = [each for each in found if each[1] == "key" or not is_printed]
     call = NOT_JSON, id(m.node)
     if not any(is_sure for *_, is_sure in found):
         m.faults.update({key: each._replace(proved=False) for key, each in m.faults.items() if each and key[0] == call})
@@ -133,6 +140,8 @@ def _rejected(m: Machine, value: Value, name: str) -> Iterator[_Rejected]:
         for key, slot in known_slots(row).items():
             inner = _rejected(m, slot.value, f"{name}.{key}" if name else str(key))
             yield from ((at, what, is_sure and slot.presence in (ALWAYS, ASSUMED)) for at, what, is_sure in inner)
+        if type(row.keys) is Tuple or (row.keys and held_as(m, row.keys) == OBJECT):
+            yield name, "key", True
         for each in unnamed_values(row) if row.rest else ():
             yield from _rejected(m, each, name)
     elif kind in (Items, Tuple) or (type_of(value) in ("array", "map") and value.column.members):
@@ -147,11 +156,13 @@ def _foreign(value: Value) -> str | None:
     """What it is, if JSON has no such thing whatever it holds."""
     kind = type(value)
     if kind is Items:
-        return "set" if value.is_set else "view" if value.kind == "view" else None
-    if kind is Row and isinstance(value.cls, type):
+        return "set" if value.is_set else value.kind if value.kind in ("view", "iterator") else None
+    if kind is Row and value.kind == "object" and isinstance(value.cls, type):
         return "dataclass" if hasattr(value.cls, "__dataclass_fields__") else "object"
-    if is_uuid(value):
-        return "UUID"
+    if kind is Opaque:
+        return "UUID" if is_uuid(value) else None if value.is_part or value.unread else _OBJECTS.get(value.gap.reason)
+    if kind is Partial and value.args:
+        return "method" if str(type_of(value.args[0])).startswith(("string", *_PRINTED)) else None
     return "enum" if kind is Const and value.type == "other" else None
 
 
@@ -202,7 +213,7 @@ def _as_json(value: Value) -> Value:
         return tainted(value._replace(excludes=value.excludes - MADE) if type(value) is Scalar else value, AS_TEXT)
     if type(value) is Row and value.bases:
         value = value._replace(bases=tuple(map(_as_json, value.bases)))
-    if _foreign(value) in ("set", "view"):
+    if _foreign(value) in ("set", "view", "iterator"):
         return value._replace(is_set=False, kind="set")
     if _foreign(value) in ("UUID", "enum", "dataclass", "object"):
         return Opaque(Gap("an object that was written as JSON and parsed again"), deps=deps_of(value))

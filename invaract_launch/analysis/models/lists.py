@@ -141,7 +141,7 @@ def _combined(m: Machine, call: Call) -> Value:
         m.repeat(lambda: extend(m, result, m.place(call.spread)))
     if call.name != "itertools.chain":
         _reorder(m, result, False, *call.args)
-    return result
+    return m.new(m.open(result)._replace(is_set=call.name == "list.union"))
 
 
 @model("itertools.chain.from_iterable")
@@ -155,7 +155,9 @@ def _flattened(m: Machine, call: Call) -> Value:
 def _some(m: Machine, call: Call) -> Value:
     source = call.args[1 if "heapq" in call.name else 0]
     deps = m.deps(_order(m, source, call), *(each for each in call.args if each is not source))
-    return m.new(blurred(m, items_of(m, source), False, indirect(deps))._replace(is_set=False))
+    some = blurred(m, items_of(m, source), False, indirect(deps))
+    is_list = some.kind == "iterator" and call.name != "itertools.islice"
+    return m.new(some._replace(is_set=False, kind="list" if is_list else some.kind))
 
 
 def _order(m: Machine, values: Value, call: Call) -> Value:

@@ -91,6 +91,16 @@ def _dict(m: Machine, call: Call) -> Value:
     return row
 
 
+def of_subclass(m: Machine, cls: type, call: Call) -> Value:
+    """An instance of the job's own kind of dict, if that only adds methods."""
+    added = {name for base in cls.__mro__[:-2] for name in vars(base)} - {"__doc__"}
+    if not all(map(m.world.is_own, cls.__mro__[:-2])) or added & {*dir(dict), "__missing__"} or call.spread:
+        return None
+    row = m.new(Row({}, cls=cls, site=m.site))
+    _update(m, call._replace(args=(row, *call.args)))
+    return row
+
+
 @model("collections.ChainMap")
 def _chained(m: Machine, call: Call) -> Value:
     """Only where it is copied at once: one that is kept shares every change with its dicts."""

@@ -146,9 +146,11 @@ def by_column_type(m: Machine, cell: Value, test: Callable[[Any], bool]) -> Valu
     classes = (dict,) if kind == "struct" and cell.kind == "dict" else _HOLDERS.get(kind) or (CLASSES.get(kind),)
     if kind in _HOLDERS:
         classes = {OBJECT: classes[:1], TEXT: classes[1:]}.get(str(held_as(m, cell)), classes)
-    if None in classes or (test(type(None)) and may_be_none(cell)):
+    if None in classes:
         return None
     answers = set(map(test, classes))
+    if test(type(None)) and may_be_none(cell) and len(answers) == 1:
+        return TRUE if True in answers else operators.is_none(m, cell)
     if answers == {True}:
         return operators.negated(m, operators.is_none(m, cell)) if may_be_none(cell) else TRUE
     return FALSE if answers == {False} else None

@@ -34,6 +34,7 @@ from invaract_launch.analysis.domain.values import (
 from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY, in_full, typed
+from invaract_launch.analysis.interpreter.bounds import result_of
 from invaract_launch.analysis.interpreter.loops import for_each
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.analysis.interpreter.nones import left_empty
@@ -113,6 +114,8 @@ def _respelt(m: Machine, call: Call) -> Value:
         and set("".join(given)) <= _DECORATION - {value.delimiter}
     ):
         return value._replace(facts=frozenset())
+    if type(value) is Text and given == ["None", ""]:
+        return value._replace(parts=tuple(each if type(each) is str else left_empty(each) for each in value.parts))
     if type(value) is not Text or value.type != "string" or (given and len(given[0]) != 1) or gives_temporary(m, call):
         return None
     parts = (
@@ -273,7 +276,7 @@ def string_method(m: Machine, call: Call) -> Value:
     deps = m.deps(*call.values)
     if not kind:
         return m.unknown(f"the result of .{name}()", deps)
-    return typed(m, kind, deps if gives_temporary(m, call) else deps - {TEMPORARY})
+    return result_of(name, receiver, typed(m, kind, deps if gives_temporary(m, call) else deps - {TEMPORARY}))
 
 
 def _delimiter(call: Call, position: int) -> Value:
