@@ -15,6 +15,8 @@ def number(text, errors):
         return int(text)
     except ValueError:
         errors.append({})
+def numbers(text, other, errors, notes):
+    return {"a": number(text, errors), "k": number(other, notes), **{k: number(other, errors) for k in "bmx"}}
 def choose(flag, first, second):
     if flag:
         return first
@@ -259,6 +261,8 @@ class RangeGenerator(FlagGenerator):
         statements = [
             self.pick(["\nel", "\n"]).join(link() for _ in range(self.pick([2, 2, 3]))),
             f"o = {{{self.key()}: {call()}, {self.key()}: {call()}}}".replace("S", "'s'"),
+            f"o = {{k: {call()} for k in 'abkmx'}}".replace("S", "'s'"),
+            f"o = numbers(r['s'], str(v), acc, {self.pick(['acc', 'notes'])})",
             f"v = {call()}".replace("S", "'s'"),
             self.pick(["v = r['c']", "v = r['c'] and str(r['c'])", "v = r['s'][1:] and 1.5", "o = dict(r)"]),
             "for k, w in o.items():\n    if w is not None:\n        o[k] = str(w)",

@@ -262,3 +262,107 @@
   violations: [UNVERIFIABLE_WRITE]
   says: [Convert it where it is set]
   hides: [input's schema]
+
+- name: a value remembers the tests that it has passed
+  fields: &counted [{name: a, type: long, required: true}, {name: b, type: long, required: true}, {name: c, type: long, required: true}]
+  job: |
+    def by_state(r):
+        if r["state"] == "paid":
+            return 1
+        elif r["state"] == "void":
+            return 2
+    def shape(r):
+        row, share = {"a": by_state(r)}, r["id"] / 2
+        if share < 1:
+            row["b"] = 1
+        if share >= 1:
+            row["b"] = 2
+        is_big, count = r["id"] > 1 and r["total"] > 0, None
+        if is_big:
+            count = 1
+        logging.debug("seen")
+        if is_big:
+            yield {**row, "c": count}
+    sales(p) | beam.Filter(lambda r: r["state"] in ("paid", "void")) | beam.FlatMap(shape) | save_json()
+  unchecked: []
+  runs: true
+
+- name: a value that is changed forgets them
+  fields: *both
+  job: |
+    def shape(r):
+        state = r["state"].upper()
+        return {"id": r["id"], "total": 1 if state == "PAID" or state == "VOID" else None}  # <-
+    sales(p) | beam.Filter(lambda r: r["state"] != "held") | beam.Map(shape) | save_json()
+  violations: *null
+
+- name: the parts of a date, an endless last tier, and a chain of conditional expressions
+  fields: *counted
+  job: |
+    HALVES, TIERS = {1: (1, 2, 3, 4, 5, 6), 2: (7, 8, 9, 10, 11, 12)}, [(10, 1), (float("inf"), 2)]
+    def half(month):
+        for name, months in HALVES.items():
+            if month in months:
+                return name
+    def tier(amount):
+        for limit, name in TIERS:
+            if amount < limit:
+                return name
+    sign = lambda n: 1 if n > 0 else -1 if n < 0 else 0 if n == 0 else None
+    sales(p) | beam.Map(lambda r: {"a": half(datetime.date.today().month), "b": tier(r["id"] / 2), "c": sign(r["id"] - 2)}) | save_json()
+  unchecked: []
+
+- name: a key of a CoGroupByKey has a row on one side
+  job: |
+    def side(key, groups):
+        if groups[0]:
+            return {"id": int(key), "total": 0}
+        elif len(groups[1]) > 0:
+            return {"id": int(key), "total": 1}
+    keyed = [each | str(at) >> beam.WithKeys(lambda r: r["shop_id"]) for at, each in enumerate([sales(p), shops(p)])]
+    keyed | beam.CoGroupByKey() | beam.MapTuple(side) | save()
+  runs: true
+
+- name: text in one case is compared with a constant in the other
+  contract: {rules: [{type: required_filter_columns, columns: [state]}]}
+  job: sales(p) | beam.Filter(lambda r:r["state"].lower() != "VOID") | save()
+  violations: [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION]
+
+- name: a join of text with numbers
+  contract: &joined {rules: [{type: required_join_columns, columns: [shop_id]}]}
+  job: |
+    known = beam.pvalue.AsDict(shops(p) | beam.WithKeys(lambda s: s["shop_id"]))
+    sales(p) | beam.Filter(lambda r, known: str(r["shop_id"]) in known, known) | save()  # <-
+  violations: [RULE_REQUIRED_JOIN_COLUMNS_VIOLATION]
+  says: [which are never equal]
+
+- name: a join of both keys as text
+  contract: *joined
+  job: |
+    known = beam.pvalue.AsDict(shops(p) | beam.WithKeys(lambda s: str(s["shop_id"])))
+    sales(p) | beam.Filter(lambda r, known: str(r["shop_id"]) in known, known) | save()
+
+- name: a value is converted in place unless it is empty or None
+  job: |
+    def shape(r):
+        row = {"id": r["id"], "total": r["state"], "other": r["email"] or None}
+        for key in ("total", "other"):
+            if row[key]:
+                row[key] = len(row[key])
+        return row
+    sales(p) | beam.Map(shape) | save_json()
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
+  columns: {id: long, total: empty or long, other: long}
+
+- name: a column is masked through a variable, if it is set
+  contract:
+    inputs: [{name: sales, location: in/sales, schema: {fields: [{name: email, type: string, sensitivityTags: [pii]}]}}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256]}]
+  job: |
+    def mask(r):
+        row = {key: r[key] for key in ("id", "email")}
+        value = row.get("email")
+        if value:
+            row["email"] = hashlib.sha256(value.encode()).hexdigest()
+        return row
+    sales(p) | beam.Map(mask) | save_json()

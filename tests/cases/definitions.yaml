@@ -163,3 +163,33 @@
     sales(p) | beam.FlatMap(lines) | save_json()
   columns: {id: long, total: long, home: string}
   runs: true
+
+- name: recursion over a typed record
+  job: |
+    def flatten(record, prefix=""):
+        row = {}
+        for key, value in record.items():
+            row.update(flatten(value, f"{prefix}{key}_") if isinstance(value, dict) else {prefix + key: value})
+        return row
+    sales(p) | beam.Map(lambda r: flatten({"id": r["id"], "a": {"b": {"c": {"d": r["state"]}}}})) | save_json()
+  columns: {id: long, a_b_c_d: string}
+
+- name: a method that is found by a computed name, a shared object, and a dict of the job's own class
+  job: |
+    from apache_beam.utils import shared
+    class Record(dict):
+        def __getattr__(self, name): return self[name]
+    class Rates:
+        def __init__(self): self.paid = 2
+    class Shape(beam.DoFn):
+        def __init__(self): self.handle = shared.Shared()
+        def setup(self): self.rates = self.handle.acquire(Rates)
+        def on_paid(self, r): return r.id * self.rates.paid
+        def on_void(self, r): return 0
+        def process(self, r):
+            if handler := getattr(self, f"on_{r['state']}", None):
+                yield {"id": r["id"], "total": handler(Record(r))}
+    sales(p) | beam.ParDo(Shape()) | save_json()
+  columns: {id: long, total: long}
+  unchecked: []
+  runs: true

@@ -216,3 +216,99 @@
   contract: {<<: *clicks, outputs: [{name: totals, location: out/totals}]}
   job: p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | save(schema=pa.schema([("at", pa.string())]))
   warnings: []
+
+- name: iterators, methods, errors and Beam's times are not JSON
+  job: |
+    def shape(r, at=beam.DoFn.TimestampParam, window=beam.DoFn.WindowParam):
+        day = datetime.date.today()
+        row = {"id": r["id"], "a": map(str, r["items"]), "b": day.isoformat, "c": at, "d": window.start, "e": {day: 1}}
+        try:
+            row["total"] = int(r["state"])
+        except ValueError as error:
+            row.update(f=error, g=type(error), args=error.args)
+            json.dumps(row)
+    sales(p) | beam.Map(shape)
+    p | beam.Create([{"id": 1}]) | save()
+  violations: *type
+  says: ["'a' is an iterator", "'b' is a method", "'c' is one of Beam's", "'d' is one of Beam's", "'e' is a dict with dates", "'f' is an exception", "'g' is a class"]
+  hides: ["'args'"]
+
+- name: an encoder or a default function gives its columns their types
+  job: |
+    import decimal
+    def plain(value):
+        if isinstance(value, decimal.Decimal):
+            return float(value)
+        return sorted(value) if isinstance(value, set) else vars(value)
+    class Encoder(json.JSONEncoder):
+        def default(self, value):
+            return value.isoformat() if isinstance(value, datetime.date) else plain(value)
+    class Shop:
+        def __init__(self): self.opened = datetime.date(2020, 1, 1)
+    rows = sales(p) | beam.Map(lambda r: {"id": r["id"], "price": decimal.Decimal(1), "skus": {r["state"]}, "shop": Shop()})
+    rows | beam.Map(json.dumps, cls=Encoder) | beam.io.WriteToText("out/totals")
+  columns: {id: long, price: double, skus: array<string>, shop: "struct<opened:string>"}
+  runs: true
+
+- name: an encoder that leaves out a type
+  job: |
+    class Encoder(json.JSONEncoder):
+        def default(self, value):
+            return list(value) if isinstance(value, set) else super().default(value)
+    sales(p) | beam.Map(lambda r: json.dumps({"id": r["id"], "day": datetime.date.today()}, cls=Encoder)) | beam.io.WriteToText("out/totals")
+  violations: *type
+
+- name: None as a pair to group
+  job: |
+    pairs = sales(p) | beam.Map(lambda r: (r["id"], 1) if r["total"] > 0 else None).with_output_types(typing.Any)
+    pairs | beam.CombinePerKey(sum) | beam.MapTuple(lambda k, n: {"id": k, "total": n}) | save()  # <-
+  violations: *shape
+
+- name: a None row that an earlier filter may rule out
+  job: |
+    PAID = re.compile("p")
+    rows = sales(p) | beam.Filter(lambda r: PAID.match(r["state"]))
+    rows | beam.Map(lambda r: r if PAID.match(r["state"]) else None) | save()
+  unchecked: *shape
+
+- name: a function that quotes cells, and one that blanks the word None
+  contract: {inputs: [{name: sales, location: in/sales, schema: {fields: [{name: shop_id, type: long, required: true}]}}]}
+  job: |
+    def cell(value):
+        if value is None:
+            return ""
+        text = str(value)
+        return f'"{text}"' if "," in text else text
+    line = lambda r: cell(r["shop_id"]) + "," + str(r["total"] or None).replace("None", "")
+    sales(p) | beam.Map(line) | beam.io.WriteToText("out/totals", header="id,total")
+
+- name: an array's items against a Parquet column's
+  job: |
+    sales(p) | beam.Map(lambda r: {"id": r["id"], "skus": [i["sku"] for i in r["items"]]}) | save(schema=pa.schema([TOTALS[0], ("skus", pa.list_(pa.int64()))]))
+  violations: *type
+  says: ["'skus[]' is string"]
+
+- name: each column is converted as its Arrow type says
+  job: |
+    schema = pa.schema([*TOTALS, ("share", pa.float64()), ("state", pa.string())])
+    def convert(text, kind):
+        if pa.types.is_integer(kind):
+            return len(text)
+        return len(text) / 2 if kind == pa.float64() else text
+    sales(p) | beam.Map(lambda r: {field.name: convert(r["state"], field.type) for field in schema}) | save(schema=schema)
+  warnings: []
+  runs: true
+
+- name: a type that depends on a setting, or on trying one after another, is not proved
+  job: |
+    def guess(text):
+        try:
+            return int(text)
+        except ValueError:
+            return text
+    rows = sales(p)
+    a = rows | beam.Map(lambda r: {"id": r["id"], "total": guess(r["state"])})
+    a | save()
+    rows | beam.Map(lambda r: {"id": r["id"], "total": 1 if os.getenv("N") else "1"}) | "More" >> beam.io.WriteToParquet("out/totals/more", TOTALS)
+  warnings: *type
+  unchecked: *type

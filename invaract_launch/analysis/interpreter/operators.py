@@ -255,7 +255,7 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         return result
     a, b = m.open(left), m.open(right)
     x, y = type_of(a), type_of(b)
-    if type(a) is Const and type(b) is Const and op in _FOLDED and not (x == "string" and len(a.value) > 100_000):
+    if type(a) is type(b) is Const and op in _FOLDED and not (x == "string" and not 0 < len(a.value) < 100_000):
         return _folded(m, op, a, b)
     m.may_raise(left, right)
     if op is ast.Mod and x == "string":

@@ -43,13 +43,16 @@ Test = Callable[[dict[str, Any]], Any]  # its outcome, given a value for each su
 
 
 def link(block: list[Any], failed: tuple[Any, ...] = ()) -> None:
-    """Notes on each `if`'s test the others that have just failed whenever it is reached."""
-    for node in block:
+    """Notes on the last test of each chain the others that have just failed whenever it is reached."""
+    for node, following in zip(block, [*block[1:], None]):
         if type(node) is ast.If:
-            vars(node.test)["failed"] = failed
+            tests = _tests_that_leave(node)
+            after: Any = node.orelse[0] if node.orelse else tests and following
+            is_last = type(after) is not ast.If or _spelt(after.test).isdisjoint(_spelt(node.test))
+            vars(node.test)["failed"] = failed if is_last else ()
             link(node.body)
             link(node.orelse, (*failed, node.test))
-            failed = (*failed, *tests) if (tests := _tests_that_leave(node)) else ()
+            failed = (*failed, *tests) if tests else ()
             continue
         failed = ()
         for holder in (node, *getattr(node, "handlers", ())):

@@ -60,7 +60,7 @@ def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
             scope.replay = m.looping if type(node) in _SIMPLE else None
             ends = _paths(m, handler, node)
             if hasattr(scope.replay, "choices"):
-                ends = replays().all_paths(m, before, ends, partial(_paths, m, handler, node))
+                ends = replays().all_paths(m, node, before, ends, partial(_paths, m, handler, node))
             scope.replay = None
             for each in ends:  # or every later write and join would pay for the statement's temporaries
                 each.state.collect(before, since, m.parents)
@@ -93,6 +93,7 @@ def give_back(m: Machine, node: Any) -> None:
     """Returns an expression's value. For a caller that only tests it, keeps the two outcomes apart."""
     scope = m.scope
     if node is not None and scope.as_test:
+        scope.replay = None
         for exits, value in zip(branch(m, node), (TRUE, FALSE)):
             scope.returns += [Exit(each.state, value) for each in exits]
     else:

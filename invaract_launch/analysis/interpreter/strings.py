@@ -53,7 +53,8 @@ def text(m: Machine, pieces: Iterable[Any], kind: str = "string") -> Value:
     if all(type(part) is str or (type(part) is Const and type(part.value) in (str, int, float)) for part in parts):
         deps = deps.union(*(part.deps for part in parts if type(part) is Const))
         whole = "".join(part if type(part) is str else str(part.value) for part in parts)
-        if kind == "string" and len(whole) < 100_000:
+        is_line = deps and whole and not whole.strip(",;|\t")  # of empty cells, which are kept apart
+        if kind == "string" and len(whole) < 100_000 and not is_line:
             return const(whole, deps)
     if [*map(type, parts)] == [Opaque] and parts[0].gap.reason == EXCEPTION and SILENT not in parts[0].deps:
         return Scalar(kind, parts[0].deps, NOT_EMPTY)

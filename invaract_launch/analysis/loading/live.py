@@ -219,7 +219,7 @@ class World:
             name = "set" if isinstance(target, (set, frozenset)) else "list"
             if len(target) > MAX_KNOWN_ITEMS:
                 return many(self.summary(target), sure=True, kind=name)
-            return listed(map(self.lift, target), name)
+            return listed(map(self.lift, target), name)._replace(is_set=isinstance(target, set))
         name = public_name(kind)
         if (self.is_own(kind) and not _is_options(kind)) or name in _PLAIN_OBJECTS:
             has_dict = class_attribute(kind, "__dict__", None)

@@ -65,7 +65,7 @@ def _collection(m: Machine, call: Call) -> Value:
         return None
     kind = "set" if "set" in call.name or items.kind == "set" else "iterator" if call.name == "iter" else "list"
     kind = "side" if items.kind == "side" and kind == "list" else kind
-    return m.new(items._replace(kind=kind, is_set="set" in call.name))
+    return m.new(items._replace(kind=kind, is_set=call.name == "set"))
 
 
 @model("list.append list.add")

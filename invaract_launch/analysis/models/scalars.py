@@ -169,8 +169,8 @@ def _isinstance(m: Machine, call: Call) -> Value:
             return const(issubclass(found, tuple(wanted)))
         if plain and (answer := by_column_type(m, cell, lambda each: issubclass(each, tuple(wanted)))):
             return answer
-        if plain and type(cell) is Items and cell.is_set and (set in wanted) == (frozenset in wanted):
-            return const(not {set, frozenset, object}.isdisjoint(wanted))
+        if plain and type(cell) is Items and cell.is_set:
+            return const(not {set, object}.isdisjoint(wanted))
         if plain and is_uuid(cell):
             return const(any(public_name(each) in ("uuid.UUID", "object") for each in wanted))
         is_row = records.is_record(cell, "object") or (type(cell) is Tuple and cell.names)

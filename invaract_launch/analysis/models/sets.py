@@ -56,4 +56,5 @@ def _exactly(m: Machine, is_within: bool, left: Items, right: Items) -> Items | 
     tallies: dict[str | None, Tally] = {None: Tally(ALWAYS in presences)} if kept or rest else {}
     deps = left.deps | indirect(m.deps(right))
     presences = presences if {*presences} - {ALWAYS} else ()
-    return Items(tuple(each for each, _ in kept), rest, tallies, "set", presences, is_set=True, deps=deps)
+    is_set = left.is_set or left.kind == "view"
+    return Items(tuple(each for each, _ in kept), rest, tallies, "set", presences, is_set=is_set, deps=deps)
