@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -28,13 +27,13 @@ def parts_of(pipeline: Any, is_whole: Callable[[Any, str | None], bool]) -> list
     """In the order they were applied, which puts every step after those that feed it."""
     parts: list[Part] = []
     owners: dict[Any, int] = {}
-    pending = [(node, None) for node in reversed(pipeline.transforms_stack[0].parts)]
+    pending: list[Any] = [(node, "", None) for node in reversed(pipeline.transforms_stack[0].parts)]
     while pending:
-        node, wrapper = pending.pop()
-        name = builtin_name(node.transform)
+        node, parents, wrapper = pending.pop()
+        name, label = builtin_name(node.transform), _label(node, parents)
         if node.parts and not is_whole(node, name):
-            label = (wrapper or node.full_label) if name in _WRAPPERS and len(node.parts) == 1 else None
-            pending += [(part, label) for part in reversed(node.parts)]
+            lent = (wrapper or label) if name in _WRAPPERS and len(node.parts) == 1 else None
+            pending += [(part, label, lent) for part in reversed(node.parts)]
         elif node.parts or _is_primitive(node):
             members = list(descendants(node))
             owners.update(dict.fromkeys(members, len(parts)))
@@ -49,20 +48,21 @@ def parts_of(pipeline: Any, is_whole: Callable[[Any, str | None], bool]) -> list
             )
             sides = dict(ports(side.pvalue for member in members for side in member.side_inputs))
             sides.update((each, port) for each, port in ports(used) if port not in [one for _, one in inputs])
-            parts.append(
-                Part(node, name, _without_secrets(wrapper or node.full_label), tuple(port for _, port in inputs), sides)
-            )
+            parts.append(Part(node, name, wrapper or label, tuple(port for _, port in inputs), sides))
     return parts
 
 
-def _without_secrets(label: str) -> str:
-    """Beam labels a `partial` or a callable object with its repr, in which a string may be a password."""
-    if "))" not in label and " at 0x" not in label:
-        return label
-    label = re.sub(r" at 0x[\da-f]+", "", label)  # it would change with every run
-    inside = re.search(r"\w\([\w.<>]+\(", label)
-    start = inside.end() if inside else len(label)
-    return label[:start] + re.sub(r"""(['"])(?:\\.|(?!\1).)*\1""", "'…'", label[start:])
+def _label(node: Any, parents: str) -> str:
+    """`parents` is the label of the step that it is in, which is free of secrets already."""
+    outer = node.parent.full_label
+    own: str = node.full_label[len(outer) + 1 :] if outer else node.full_label
+    if "(" in own and not (own.count("(") == 1 and "(<lambda at " in own):
+        given = getattr(node.transform, "__dict__", {}).get("fn")
+        if not own.endswith(f"({getattr(getattr(given, '_fn', given), '__name__', type(given).__name__)})"):
+            from invaract_launch.hooks.labels import without_secrets
+
+            own = without_secrets(own, (each.transform for each in descendants(node)))
+    return f"{parents}/{own}" if outer else own
 
 
 def _is_primitive(node: Any) -> bool:

@@ -11,8 +11,33 @@
     rows | beam.Map(Push("hunter2"))
     rows | save()
   violations: [UNVERIFIABLE_WRITE]
-  says: ["Map(functools.partial(<function push>, password='…'))"]
+  says: ["Map(functools.partial(<function push>, …))", "Map(Push(…))"]
   hides: [ter2]
+
+- name: a step's label does not show a callable's own repr, in any transform that takes one
+  job: |
+    import requests
+    class Push:
+        def __init__(self, text): self.text = text
+        def __repr__(self): return self.text
+        def __call__(self, row): requests.put("http://crm.example.com", json=row)
+    @beam.ptransform_fn
+    def Send(rows, token): return rows | beam.Map(Push("Push to crm"))
+    rows = sales(p)
+    rows | beam.Map(Push("hunter2"))
+    rows | beam.FlatMap(Push("<Push postgres://app:hunter2@db/shop>"))
+    rows | beam.Filter(Push("Push(pin=hunter2) / x"))
+    rows | beam.Map(Push("a hunter2")).with_outputs("a")
+    rows | beam.Map(Push("b hunter2")).with_exception_handling()
+    rows | (beam.Map(dict) | beam.Map(Push("c hunter2")))
+    rows | beam.CombineGlobally(Push("d hunter2")).without_defaults()
+    rows | beam.WithKeys(1) | beam.CombinePerKey(Push("e hunter2")).with_hot_key_fanout(2)
+    rows | Send("hunter2")
+    rows | "Filter(total > 0)" >> beam.Filter(lambda row: requests.put("http://crm.example.com", json=row))
+    rows | save()
+  violations: [UNVERIFIABLE_WRITE]
+  says: ["FlatMap(Push(…))", "Send(…)/Map(Push(…))", "Map(dict)|Map(Push(…))", "Filter(total > 0)"]
+  hides: [hunter2]
 
 - name: a password with a semicolon is kept out of a location
   contract: {outputs: [{name: a, location: "mongodb://db.example.com:27017/shop/totals"}]}
