@@ -21,6 +21,7 @@ OTHERS = "*"
 
 # What the job does with its pipeline.
 RUN, SKIP, REFUSE, FAIL = "run", "skip", "refuse", "fail"
+SETTLE = "settle"  # the message of a RUN that must first finish what a wrapper began
 
 
 class Site(NamedTuple):

@@ -32,6 +32,12 @@ open("starts", "a").write("x")
 LOCAL = [
     "open(F, 'w').write('new')",
     "open(F, 'a').write('new')",
+    "io.FileIO(F, 'wb').write(b'new')",
+    "from io import FileIO; __import__('types').new_class('Own', (FileIO,))(file=F, mode='a').write(b'new')",
+    "io.FileIO.__init__(io.FileIO('job.py'), F, 'w')",
+    "assert not os.waitpid(os.posix_spawn(shutil.which('rm'), ['rm', F], os.environ), 0)[1]",
+    "os.waitpid(os.posix_spawnp('echo', ['echo'], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 1, F, os.O_WRONLY, 0)]), 0)",
+    "assert not os.spawnlp(os.P_WAIT, 'sh', 'sh', '-c', f'rm {F}')",
     "os.remove(F)",
     "os.truncate(F, 0)",
     "os.rename(F, F + '.old')",

@@ -3,7 +3,11 @@
 from pathlib import Path
 
 import pytest
-from test_driver import RUN, WRONG, snapshot, through_tools
+from test_driver import RUN, WRONG, snapshot, through_tools, with_output
+from test_process import until
+
+from invaract_launch.hooks import driver
+from invaract_launch.hooks.driver import clients
 
 
 def test_check_only_guards_shell_scripts_around_the_job_and_under_it(shop, monkeypatch):
@@ -153,6 +157,45 @@ def test_a_helper_or_a_link_does_not_get_round_the_wait(shop, call):
     shop.write({"starts": ""})
     assert (shop.launch().returncode, "out/totals/old" in shop.written) == (0, False)
     assert Path("starts").read_text() == "x\n" * ("clean.sh" in call)
+
+
+@pytest.mark.parametrize(("target", "starts"), [("'out/totals/part'", 1), ("said.strip() or 'out/elsewhere'", 2)])
+def test_a_waiting_script_runs_again_only_if_the_verdict_needs_its_output(shop, monkeypatch, target, starts):
+    through_tools(shop, monkeypatch)
+    with_output(shop, "gs://lake/ledger")
+    shop.write({"clean.sh": "#!/bin/sh\necho x >> starts; gsutil rm gs://lake/ledger; echo out/totals/part\n"})
+    shop.job(
+        "import subprocess\nsaid = subprocess.check_output('./clean.sh', text=True)\n"
+        f"os.environ.setdefault('TARGET', {target})\n{RUN}"
+    )
+    done = shop.launch()
+    assert (done.returncode, Path("starts").read_text()) == (0, "x\n" * starts), done.stderr
+    assert (shop.launch(env=WRONG).returncode, Path("changes").read_text()) == (80, "rm gs://lake/ledger\n")
+
+
+@pytest.mark.parametrize(
+    "end", ["os._exit(0)", "os.kill(os.getpid(), 9)", "os.kill(os.getppid(), 9); os.read(os.pipe()[0], 1)"]
+)
+def test_no_scratch_folder_outlives_the_launch(shop, tmp_path_factory, end):
+    temporary = tmp_path_factory.mktemp("t")
+    job = f"import os; open('job.py', 'w').write('x'); print(open('job.py').name, flush=True); {end}"
+    done = shop.launch("--check-only", command=["python", "-c", job], env={"TMPDIR": str(temporary)})
+    assert "invaract-skipped-" in done.stdout
+    until(lambda: not Path(done.stdout.strip()).parents[1].exists() and not list(temporary.iterdir()))
+
+
+def test_libraries_and_the_runner_get_the_real_raw_file_class(shop):
+    shop.write({"site-packages/library.py": "import _io, _pyio, io\nassert io.FileIO is _io.FileIO"})
+    shop.job(
+        "import _io; sys.path.append('site-packages'); import library\n"
+        f"assert isinstance(open('job.py', 'rb').raw, io.FileIO)\n{RUN}"
+        "assert vars(io)['FileIO'] is _io.FileIO and not hasattr(_io.FileIO.__init__, '__wrapped__')"
+    )
+    assert shop.launch().returncode == 0
+
+
+def test_every_client_with_a_row_is_watched():
+    assert list(clients.INTERCEPTED) == driver.CLIENTS
 
 
 def test_check_only_rotates_logs_and_leaves_nothing_where_only_the_plan_writes(shop):

@@ -21,6 +21,7 @@ def in_redis(port):
     client.set("ledger:old", 1)
     prepare = f"""import asyncio, redis, redis.asyncio
 cache, later = redis.Redis("127.0.0.1", {port}), lambda: redis.asyncio.Redis(host="127.0.0.1", port={port})
+assert subprocess.getoutput("redis-cli -p {port} get ledger:old; redis-cli -p {port} --scan") == "1\\nledger:old"
 assert cache.zunion(["none"]) == cache.sort("none") == []
 assert cache.ping() and cache.keys("led*") and cache.pipeline().get("ledger:old").hgetall("none").execute() == [b"1", {{}}]
 """
@@ -32,13 +33,15 @@ assert cache.ping() and cache.keys("led*") and cache.pipeline().get("ledger:old"
         "cache.eval('return redis.call(\"del\", KEYS[1])', 1, 'ledger:old')",
         "assert asyncio.run(later().incr('ledger:n'))",
         "asyncio.run(later().pipeline().incr('ledger:n').execute())",
+        f"subprocess.run('redis-cli -h 127.0.0.1 -p {port} -n 0 incr ledger:n'.split(), capture_output=True)",
+        f"os.system('echo incr ledger:n | redis-cli -p {port} >/dev/null')",
     ]
     return Group(
         "redis://host/ledger",
         prepare,
         calls,
         lambda: {k: client.get(k) for k in client.scan_iter()},
-        {b"ledger:n": b"3"},
+        {b"ledger:n": b"5"},
     )
 
 

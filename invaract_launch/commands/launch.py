@@ -74,6 +74,8 @@ def _report(configuration: Configuration | None, fallback: dict[str, Any], code:
 def _supervised(configuration: Configuration, job: Job) -> int:
     if (code := _refused_by_policy(configuration)) is not None:
         return code
+    if job.stand_ins:
+        job.stand_ins.make([each.location for each in configuration.contract.outputs] if configuration.contract else [])
     job.release()
     from invaract_launch.gate.answers import Gate
     from invaract_launch.supervisor.supervise import supervise

@@ -14,7 +14,7 @@ from invaract_launch.errors import ConfigurationError
 from invaract_launch.gate.judging import Judging
 from invaract_launch.gate.outcome import Facts, decide
 from invaract_launch.gate.rehearsals import Rehearsals
-from invaract_launch.plan import FAIL, REFUSE, RUN, SKIP, WRITE, Answer, Finding, Orders, Plan, Site, Verdict
+from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, WRITE, Answer, Finding, Orders, Plan, Site, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.reporter import Reporter
 from invaract_launch.report.result import Result
@@ -37,6 +37,7 @@ class Gate:
         self._loads_before_rehearsal = 0
         self._rehearsed_refusal = Verdict()
         self._refused_in_rehearsal: Plan | None = None
+        self._custody: Any = None  # few launches need one
         self._skipped: dict[Finding, None] = {}
         self._built: dict[str, list[Site | None]] = {}
         self._submitted: collections.Counter[str] = collections.Counter()
@@ -52,6 +53,8 @@ class Gate:
             "destroys": self._destroys,
             "rehearse": self._rehearse,
             "rehearsed": self._rehearsed,
+            "guessing": lambda: setattr(self.rehearsals, "is_guess", True),
+            "custody": self._ask_custody,
         }
         self.reporter.begin(configuration.notices)
 
@@ -101,7 +104,7 @@ class Gate:
             return Answer(RUN)
         if plan == self._refused_in_rehearsal and (refusal := self._refusal()):  # the job went on regardless
             return refusal
-        proceed = Answer(SKIP if settings.check_only else RUN)
+        proceed = Answer(SKIP if settings.check_only else RUN, SETTLE if self._custody else "")
         if self.configuration.trouble:
             return proceed
         if settings.check_only and settings.delegate:
@@ -126,16 +129,26 @@ class Gate:
         self._loads_before_rehearsal = self.beam_loads
         return self._refusal() or (Answer(FAIL, self.troubles[0]) if self.troubles else Answer(SKIP))
 
+    def _ask_custody(self, address: str, verb: str, *details: Any) -> Any:
+        from invaract_launch.gate.custody import Custody
+
+        self._custody = self._custody or Custody(self, address)
+        return self._custody.handlers[verb](*details)
+
     def _rehearse(self, plan: Plan) -> Answer:
         """Anything but RUN and SKIP ends the rehearsal."""
         if _only_computes(plan):
             return Answer(RUN)
         if self.rehearsals.judging.judge(plan)[1].violations:
+            if self.rehearsals.is_guess:
+                return Answer(FAIL)
             answer, self._refused_in_rehearsal = self._check(plan), plan
             return answer
         return Answer(SKIP if self.settings.multi_pipeline else FAIL)
 
     def _rehearsed(self, call: str, site: Site | None, has_beam: bool, code: int | None, can_retry: bool) -> Answer:
+        if self.rehearsals.forget_wrong_guess():
+            code = None
         if code == 0 and not self.is_stopping:
             self._rehearsed_refusal = self.rehearsals.judging.judge_together()
             if self._rehearsed_refusal.violations:
@@ -175,6 +188,8 @@ class Gate:
             is_whole=not overall.violations,
         )
         outcome = decide(facts, settings)
+        if self._custody:
+            outcome = self._custody.end(outcome)
         idle = self.judging.idle_exemptions() if cases else []
         for finding in self._skipped:
             self.reporter.log.warning(text.one_line(finding))

@@ -53,20 +53,25 @@ class Rehearsals:
     def __init__(self, real: Judging) -> None:
         self.real, self.judging = real, Judging(real.configuration)
         self.at_stake: set[str] = set()
+        self.is_guess = False  # the rehearsal lacks a script's output, so its pipeline may not be the real one
 
-    def _place(self, cwd: str) -> Place:
+    def place(self, cwd: str) -> Place:
         return Place(cwd, None, self.real.configuration.settings.location_root)
 
     def governs(self, paths: Iterable[str], cwd: str) -> bool:
         contract = self.real.contract
         locations = [each.location for each in (*contract.inputs, *contract.outputs)]
         locations += [each.location for case in self.real.cases for each in case.plan.writes if each.location]
-        return any(is_inside(location, path, self._place(cwd)) for path in paths for location in locations)
+        return any(is_inside(location, path, self.place(cwd)) for path in paths for location in locations)
 
     def must_wait(self, paths: Iterable[str], names: Iterable[str], cwd: str) -> bool:
         """Whether a call touches an output that no passing pipeline is known to write."""
-        place, cleared = self._place(cwd), self.cleared
-        self.at_stake = {
+        self.at_stake = self.touched(paths, names, cwd)
+        return bool(self.at_stake)
+
+    def touched(self, paths: Iterable[str], names: Iterable[str], cwd: str) -> set[str]:
+        place, cleared = self.place(cwd), self.cleared
+        return {
             output.name
             for output in self.real.contract.outputs
             if output.name not in cleared
@@ -75,7 +80,16 @@ class Rehearsals:
                 or any(is_named(output.location, text) for text in names)
             )
         }
-        return bool(self.at_stake)
+
+    def forget_wrong_guess(self) -> bool:
+        """Whether the rehearsal that has just ended was a guess that did not pass."""
+        was_guess, self.is_guess = self.is_guess, False
+        is_wrong = was_guess and bool(
+            not self.judging.cases or self.judging.verdict.violations or self.judging.judge_together().violations
+        )
+        if is_wrong:
+            self.judging = Judging(self.real.configuration)
+        return is_wrong
 
     @property
     def cleared(self) -> set[str]:

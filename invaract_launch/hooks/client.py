@@ -16,6 +16,7 @@ TIMEOUT_SECONDS = 60
 
 class Launcher(NamedTuple):
     address: str
+    patience: float | None = TIMEOUT_SECONDS
 
     @property
     def is_advisory(self) -> bool:
@@ -24,7 +25,7 @@ class Launcher(NamedTuple):
 
     def _send(self, message: tuple[Any, ...], wait: bool) -> Any:
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(TIMEOUT_SECONDS)
+            connection.settimeout(self.patience)
             connection.connect(self.address)
             connection.sendall(wire.encode(message), getattr(socket, "MSG_NOSIGNAL", 0))
             with connection.makefile("rb") as stream:

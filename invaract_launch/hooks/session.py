@@ -11,7 +11,7 @@ from typing import Any
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import guard, load, state
-from invaract_launch.plan import FAIL, REFUSE, RUN, SKIP, Answer, Briefing, Orders
+from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, Answer, Briefing, Orders
 
 
 class Session:
@@ -78,7 +78,10 @@ class Session:
                 raise CheckNotRun(
                     answer.message if answer.action == FAIL else "invaract-launch gave a malformed answer"
                 )
-        return all(answer.action == RUN for answer in answers)
+        may_run = all(answer.action == RUN for answer in answers)
+        if may_run and (RUN, SETTLE) in answers:
+            load(guard.CUSTODY).settle()
+        return may_run
 
 
 @contextlib.contextmanager

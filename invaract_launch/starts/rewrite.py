@@ -15,7 +15,7 @@ BOOTSTRAP = os.path.join(BOOTSTRAP_FOLDER, "sitecustomize.py")
 _RESUME = os.path.join(_HERE, "resume.py")
 
 # Programs that run the rest of their arguments as a command.
-_WRAPPERS = frozenset("env nice ionice nohup setsid stdbuf taskset time timeout tini dumb-init flock uv poetry".split())
+WRAPPERS = frozenset("env nice ionice nohup setsid stdbuf taskset time timeout tini dumb-init flock uv poetry".split())
 
 
 def is_python(program: str) -> bool:
@@ -41,21 +41,24 @@ def hooked_environment(environment: Mapping[str, str]) -> dict[str, str]:
 def hooked_command(command: Sequence[str], environment: Mapping[str, str]) -> list[str]:
     """The same command, unless it starts Python with a flag that would keep the hook out."""
     words = ["".join(word) for word in command]  # plain strings: pex passes a subclass with its own repr
-    reach = len(words) if os.path.basename(words[0]) in _WRAPPERS else 1
+    reach = len(words) if os.path.basename(words[0]) in WRAPPERS else 1
     start = next((index for index, word in enumerate(words[:reach]) if is_python(word)), None)
     if start is not None:
         return words[:start] + _through_resume(words[start:])
     script = _find(words[0], environment)
-    interpreter = _interpreter(script)
-    if not any(map(is_python, interpreter)):
+    shebang = interpreter(script)
+    if not any(map(is_python, shebang)):
         return words
-    spelt_out = [*interpreter, script, *words[1:]]
-    rewritten = hooked_command(spelt_out, environment) if interpreter[0] != script else spelt_out
+    spelt_out = [*shebang, script, *words[1:]]
+    rewritten = hooked_command(spelt_out, environment) if shebang[0] != script else spelt_out
     return words if rewritten == spelt_out else rewritten
 
 
 def _find(program: str, environment: Mapping[str, str]) -> str:
-    folders = [""] if os.sep in program else os.get_exec_path(environment)
+    return find(program, [""] if os.sep in program else os.get_exec_path(environment))
+
+
+def find(program: str, folders: Sequence[str]) -> str:
     return next(
         (
             path
@@ -74,7 +77,7 @@ def _first_line(path: str) -> bytes:
         return b""
 
 
-def _interpreter(script: str) -> list[str]:
+def interpreter(script: str) -> list[str]:
     line = _first_line(script)
     return (
         [
@@ -87,8 +90,8 @@ def _interpreter(script: str) -> list[str]:
     )
 
 
-def has_shebang(program: str, environment: Mapping[str, str]) -> bool:
-    return bool(_interpreter(_find(program, environment)))
+def interpreter_of(program: str, environment: Mapping[str, str]) -> list[str]:
+    return interpreter(_find(program, environment))
 
 
 def _through_resume(command: list[str]) -> list[str]:

@@ -1,47 +1,121 @@
-"""Stand-ins for the programs that change data, to go first on a shell script's PATH when it must change none."""
+"""Stand-ins for the programs that change data, to go first on a shell script's PATH.
+
+A wrapper waits while they are made, so this imports nothing that is not loaded already.
+"""
 
 from __future__ import annotations
 
 import os
-import shlex
-import shutil
 import sys
+from collections.abc import Sequence
+
+from invaract_launch import socket_names
+from invaract_launch.socket_names import HELD, SETTLED, STARTER, beside
+from invaract_launch.starts.rewrite import find
 
 RUN, SKIP, SKIP_AND_READ = 0, 3, 4  # how `hooks.driver.programs.decide` exits; anything else is a failure
-_PROGRAMS = (
-    "rm rmdir unlink shred truncate mv cp rsync touch find curl gsutil gcloud bq aws az hdfs hadoop "
-    "psql mysql mariadb snowsql gzip bzip2 xz"
-).split()
-_FOLDER = "invaract-stand-ins"
+FOR_FILES = "rm rmdir unlink shred truncate mv cp rsync find gzip bzip2 xz".split()
+FOR_SERVICES = "curl gsutil gcloud bq aws az hdfs hadoop psql mysql mariadb snowsql redis-cli".split()
+FOLDER = "invaract-stand-ins"
 _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _DECIDE = f"import sys; sys.path.append({_ROOT!a}); from invaract_launch.hooks.driver.programs import decide; decide"
 # The shell starts the real program, so that it gets the environment and signals that it would have had.
-_SCRIPT = f"""#!/bin/sh
-{{decide}} "$@" </dev/null
-case $? in {RUN}) exec {{real}} "$@";; {SKIP}) exit 0;; {SKIP_AND_READ}) exec cat >/dev/null;; esac
+_ASK = f"""{{decide}} "$@" </dev/null
+case $? in {RUN}) run "$@";; {SKIP}) exit 0;; {SKIP_AND_READ}) exec cat >/dev/null;; esac
 exit 1
 """
+# A version manager's shim looks along PATH for the program, and would find its stand-in again.
+_LEAVE_PATH = "case $PATH in *{folder}:*) PATH=${{PATH%%{folder}:*}}${{PATH#*{folder}:}};; esac; "
+# Spares most calls a Python: no argument's path has a word of an output's in it, and none is a folder or a link.
+_IS_FAR = """is_far() (
+  start=$PWD left=$# CDPATH=
+  for word; do
+    left=$((left - 1))
+    case $word in /*) ;; *) word=$start/$word;; esac
+    test -h "$word" && exit 1
+    if test -d "$word"; then {into_folder} || exit 1; word=$word/; fi
+    cd -P "${{word%/*}}/" 2>/dev/null
+    case $word$PWD in {words}) exit 1;; esac
+  done
+)
+"""
+_ONLY_LOOKS = 'case " $* " in *" -delete "*|*"/rm "*|*"/mv "*) ;; *) run "$@";; esac\n'
 
 
-def first_on(path: str, gates: list[str], parent: str, waits: bool = False) -> str:
-    """The PATH with stand-ins for its programs first, in a new folder in `parent`. They skip, or wait for a verdict."""
-    kind = f"{_FOLDER}-{'wait' if waits else 'skip'}"
-    if kind in path:
+def _quoted(word: str) -> str:
+    return "'" + word.replace("'", "'\\''") + "'"
+
+
+def _kind(waits: bool) -> str:
+    return f"{FOLDER}-{'wait' if waits else 'skip'}"
+
+
+def without_waiting(path: str) -> str:
+    return os.pathsep.join(each for each in path.split(os.pathsep) if _kind(True) not in each)
+
+
+def _telling_word(location: str) -> str:
+    """A piece of text that every path in the location has."""
+    segments = [each for each in location.strip().replace("\\", "/").split("/") if each.strip("*")]
+    return max(segments[-1].split("*"), key=len) if segments and segments[-1].strip(".") else ""
+
+
+class StandIns:
+    """They skip a change, or else see that it cannot cost data before there is a verdict."""
+
+    def __init__(self, path: str, gates: list[str], parent: str, waits: bool) -> None:
+        self._real_path, self._gates, self._waits = path, gates, waits
+        self._folder = os.path.join(parent, f"{_kind(waits)}-{os.urandom(4).hex()}")
+        self.path = f"{self._folder}{os.pathsep}{path}"
+
+    def make(self, outputs: Sequence[str] = ()) -> None:
+        """`outputs` are the locations at stake, if they are known."""
+        os.mkdir(self._folder, 0o700)
+        words = "|".join(dict.fromkeys(f"*{_quoted(_telling_word(each))}*" for each in outputs))
+        folders = self._real_path.split(os.pathsep)
+        for name in (*FOR_FILES, *FOR_SERVICES, *(() if self._waits else ("mkdir", "touch"))):
+            if real := find(name, folders):
+                script = self._script(name, _quoted(os.path.abspath(real)), words)
+                with open(os.open(os.path.join(self._folder, name), os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
+                    file.write(os.fsencode(f"#!/bin/sh\n{script}"))
+
+    def _script(self, name: str, real: str, words: str) -> str:
+        if name == "mkdir":  # a folder is still there after its removal was skipped
+            return f'exec {real} -p "$@"\n'
+        leave = _LEAVE_PATH.format(folder=_quoted(self._folder)) if name in FOR_SERVICES else ""
+        decide = [sys.executable, "-I", "-S", "-c", f"{_DECIDE}({self._waits})", "\n".join(self._gates), name]
+        return (
+            f'run() {{ {leave}exec {real} "$@"; }}\n'
+            + (self._short_cuts(name, words) if self._waits else "")
+            + _ASK.format(decide=" ".join(map(_quoted, decide)))
+        )
+
+    def _short_cuts(self, name: str, words: str) -> str:
+        guarded = [each for each in self._gates if os.path.basename(each) in socket_names.ENFORCING]
+        script = "".join(f"test -e {_quoted(beside(each, SETTLED))} && " for each in guarded) + 'run "$@"\n'
+        if name == "find":
+            script += _ONLY_LOOKS
+        if words and len(guarded) == 1 and (name in FOR_FILES or name == "curl"):
+            script += _IS_FAR.format(words=words, into_folder="test $left = 0" if name in ("cp", "mv") else "false")
+            held = _quoted(beside(guarded[0], HELD))
+            short_cut = f'test ! -e {held} && test -z "${STARTER}" && is_far "$@" && run "$@"'
+            # A folder that is gone already may have been kept by a launch that was killed.
+            script += f"case $1 in -*[rR]*) ;; *) {short_cut};; esac\n" if name == "rm" else f"{short_cut}\n"
+        return script
+
+
+def first_on(path: str, gates: list[str], parent: str, waits: bool) -> str:
+    """The PATH with stand-ins for its programs first, in a new folder in `parent` unless it has them already."""
+    if _kind(waits) in path:
         return path
-    folder = os.path.join(parent, f"{kind}-{os.urandom(4).hex()}")
-    os.mkdir(folder, 0o700)
-    for name in _PROGRAMS if waits else (*_PROGRAMS, "mkdir"):
-        if real := shutil.which(name, path=path):
-            real = shlex.quote(os.path.abspath(real))
-            decide = shlex.join([sys.executable, "-I", "-S", "-c", f"{_DECIDE}({waits})", "\n".join(gates), name])
-            with open(os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
-                # A folder is still there after its removal was skipped.
-                script = f'#!/bin/sh\nexec {real} -p "$@"\n' if name == "mkdir" else _SCRIPT
-                file.write(os.fsencode(script if name == "mkdir" else script.format(decide=decide, real=real)))
-    return f"{folder}{os.pathsep}{path}"
+    made = StandIns(path, gates, parent, waits)
+    made.make()
+    return made.path
 
 
-def remove(parent: str) -> None:
-    for name in os.listdir(parent) if os.path.isdir(parent) else ():
-        if name.startswith(_FOLDER):
-            shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
+def for_launch(path: str, gates: list[str]) -> StandIns | None:
+    """What a launcher gives a command that is not Python. Its own gate is the last."""
+    kinds = [os.path.basename(each) for each in gates]
+    waits = kinds[-1] in socket_names.ENFORCING and socket_names.CHECK_ONLY not in kinds
+    is_wanted = waits or kinds[-1] == socket_names.CHECK_ONLY
+    return StandIns(path, gates, os.path.dirname(gates[-1]), waits) if is_wanted else None

@@ -45,17 +45,15 @@ class Channel:
                     and time.time() - found.st_mtime > 1
                     and probe.connect_ex(address) == errno.ECONNREFUSED
                 ):
-                    _remove(address)
+                    import shutil
+
+                    shutil.rmtree(os.path.dirname(address), ignore_errors=True)
 
     @property
     def is_lost(self) -> bool:
         return not os.path.exists(self.address)
 
     def remove(self) -> None:
-        _remove(self.address)
-
-
-def _remove(address: str) -> None:
-    for remove, path in ((os.remove, address), (os.rmdir, os.path.dirname(address))):
-        with contextlib.suppress(OSError):
-            remove(path)
+        for remove, path in ((os.remove, self.address), (os.rmdir, self.folder)):
+            with contextlib.suppress(OSError):
+                remove(path)

@@ -8,7 +8,6 @@ import os
 from collections.abc import Iterator
 
 from invaract_launch.hints import signal
-from invaract_launch.socket_names import CHECK_ONLY
 from invaract_launch.starts.rewrite import hooked_command, hooked_environment, is_interpreter
 from invaract_launch.supervisor import linux
 from invaract_launch.supervisor.channel import Channel
@@ -38,11 +37,12 @@ class Job:
         environment = linux.original_environment()
         gates = [*filter(None, environment.get("INVARACT_GATES", "").split("\n")), self.channel.address]
         environment = hooked_environment({**environment, "INVARACT_GATES": "\n".join(gates)})
-        self._has_stand_ins = socket_name == CHECK_ONLY and not is_interpreter(command[0], environment)
-        if self._has_stand_ins:
+        self.stand_ins = None
+        if not is_interpreter(command[0], environment):
             from invaract_launch.starts import stand_ins
 
-            environment["PATH"] = stand_ins.first_on(environment.get("PATH", os.defpath), gates, self.channel.folder)
+            if found := stand_ins.for_launch(environment.get("PATH", os.defpath), gates):
+                self.stand_ins, environment["PATH"] = found, found.path
         launcher = os.getpid()
         reaps_itself = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         (self._failures, report), (hold, self._go) = os.pipe(), os.pipe()
@@ -65,11 +65,11 @@ class Job:
         self.witness = Witness(self._remove_files)
 
     def _remove_files(self) -> None:
-        if self._has_stand_ins:
-            from invaract_launch.starts import stand_ins
-
-            stand_ins.remove(self.channel.folder)
         self.channel.remove()
+        if os.path.isdir(self.channel.folder):
+            from invaract_launch.supervisor import leftovers
+
+            leftovers.clear(self.channel.folder, self.code == 0 and self.has_descendants())
 
     def release(self) -> None:
         self._is_released = True

@@ -20,16 +20,6 @@ if TYPE_CHECKING:
 
 OFF, WAIT, SKIP = range(3)  # calls go through; destructive ones wait for a verdict; mutations are skipped
 REHEARSAL = "INVARACT_REHEARSAL"
-_TOPIC_CHANGES = "create_topics delete_topics delete_records"
-
-
-def _methods(owner: str, names: str) -> str:
-    return " ".join(f"{owner}.{name}" for name in names.split())
-
-
-def _cursors(*classes: str) -> dict[str, str]:
-    return {f"{each}.execute {each}.executemany {each}.callproc": "databases.execute" for each in classes}
-
 
 # For each module, its functions and methods, and the handler that looks at a call first. `Class.*` is every public
 # method, sorted by the table of library calls that the analysis reads too.
@@ -42,6 +32,7 @@ INTERCEPTED = {
         "open": "files.open_descriptor",
         "chmod chown utime": "files.change_metadata",
         "system": "programs.system",
+        "posix_spawn posix_spawnp _spawnvef": "programs.spawn",
     },
     "shutil": {"rmtree": "files.delete", "copystat copymode": "files.copy_metadata"},
     "subprocess": {"Popen.__init__": "programs.popen"},
@@ -78,41 +69,6 @@ INTERCEPTED = {
             ("mongo_client", "MongoClient.drop_database MongoClient.bulk_write"),
         )
     },
-    "sqlite3": {"connect": "databases.sqlite"},
-    "sqlite3.dbapi2": {"connect": "databases.sqlite"},
-    "psycopg2": {"connect": "databases.psycopg2"},
-    "psycopg.cursor": {"Cursor.execute Cursor.executemany Cursor.copy": "databases.execute"},
-    "psycopg.cursor_async": {"AsyncCursor.execute AsyncCursor.executemany AsyncCursor.copy": "databases.execute"},
-    "pyodbc": {"Cursor.execute Cursor.executemany Connection.execute": "databases.execute"},
-    "duckdb": {
-        "connect": "duckdb.connect",
-        "execute executemany sql query": "duckdb.execute",
-        _methods("DuckDBPyConnection", "execute executemany sql query append"): "duckdb.execute",
-        _methods("DuckDBPyRelation", "to_csv write_csv to_parquet write_parquet"): "duckdb.export",
-        _methods("DuckDBPyRelation", "create to_table insert insert_into update"): "duckdb.store",
-    },
-    "pymysql.cursors": _cursors("Cursor"),
-    "MySQLdb.cursors": _cursors("BaseCursor"),
-    "mysql.connector.cursor": _cursors("MySQLCursor", "MySQLCursorPrepared"),
-    "mysql.connector.cursor_cext": _cursors("CMySQLCursor", "CMySQLCursorPrepared"),
-    "pg8000.dbapi": _cursors("Cursor"),
-    "pg8000.legacy": _cursors("Cursor"),
-    "pg8000.native": {"Connection.run": "databases.execute"},
-    "snowflake.connector.cursor": _cursors("SnowflakeCursor", "SnowflakeCursorBase"),  # the base since 4.0
-    **{
-        module: {"Redis.execute_command Pipeline.execute Pipeline.immediate_execute_command": "protocols.redis"}
-        for module in ("redis.client", "redis.asyncio.client")
-    },
-    "confluent_kafka": {"Producer.produce Producer.produce_batch": "protocols.kafka"},
-    "confluent_kafka.admin": {_methods("AdminClient", _TOPIC_CHANGES): "protocols.kafka"},
-    "kafka": {f"KafkaProducer.send {_methods('KafkaAdminClient', _TOPIC_CHANGES)}": "protocols.kafka"},
-    "kafka.admin._topics": {_methods("TopicAdminMixin", _TOPIC_CHANGES): "protocols.kafka"},  # since 3.0
-    "kafka.admin._partitions": {"PartitionAdminMixin.delete_records": "protocols.kafka"},
-    "ftplib": {_methods("FTP", "storbinary storlines ntransfercmd sendcmd voidcmd"): "protocols.ftp"},
-    "paramiko.sftp_client": {
-        _methods("SFTPClient", "put putfo open file remove unlink rename posix_rename truncate"): "protocols.sftp",
-        _methods("SFTPClient", "rmdir mkdir symlink chmod chown utime"): "protocols.sftp",
-    },
     "http.client": {"HTTPConnection.putrequest": "web.http_client"},
     "urllib3.connectionpool": {"HTTPConnectionPool.urlopen": "web.urllib3_pool"},
     **{
@@ -122,11 +78,15 @@ INTERCEPTED = {
     "aiohttp.client": {"ClientSession._request": "web.aiohttp_session"},
     "smtplib": {"SMTP.sendmail": "web.mail"},
     "grpc._channel": {
-        (
-            "_UnaryUnaryMultiCallable.__call__ _UnaryUnaryMultiCallable.with_call _UnaryStreamMultiCallable.__call__"
-        ): "web.grpc_call"
+        "_UnaryUnaryMultiCallable.__call__ _UnaryUnaryMultiCallable.with_call": "web.grpc_call",
+        "_UnaryStreamMultiCallable.__call__": "web.grpc_call",
     },
 }
+# Their rows are in `clients`.
+CLIENTS = """sqlite3 sqlite3.dbapi2 psycopg2 psycopg.cursor psycopg.cursor_async pyodbc duckdb pymysql.cursors
+MySQLdb.cursors mysql.connector.cursor mysql.connector.cursor_cext pg8000.dbapi pg8000.legacy pg8000.native
+snowflake.connector.cursor redis.client redis.asyncio.client confluent_kafka confluent_kafka.admin kafka
+kafka.admin._topics kafka.admin._partitions ftplib paramiko.sftp_client""".split()
 
 
 class _State:
@@ -237,7 +197,8 @@ def _replace(owner: Any, name: str, wrapper: Any) -> None:
 
 
 def _intercept(module: Any) -> None:
-    for names, handler in INTERCEPTED[module.__name__].items() if state.mode != OFF else ():
+    table = INTERCEPTED if module.__name__ in INTERCEPTED else load(f"{__name__}.clients").INTERCEPTED
+    for names, handler in table[module.__name__].items() if state.mode != OFF else ():
         for path in names.split():
             class_name, _, wanted = path.rpartition(".")
             owner = vars(module).get(class_name) if class_name else module
@@ -250,6 +211,12 @@ def _intercept(module: Any) -> None:
                     _replace(owner, name, staticmethod(_method(handler, full_name, original.__func__)))
                 elif type(original) is type(_method) or (callable(original) and wanted != "*"):
                     _replace(owner, name, _method(handler, full_name, original))
+
+
+def _missing_from_io(name: str) -> Any:
+    if name != "FileIO":
+        raise AttributeError(f"module 'io' has no attribute {name!r}")
+    return load(f"{__name__}.raw_files").for_caller(sys._getframe(1))
 
 
 def start(gates: list[str], watched: dict[str, Any]) -> None:
@@ -270,14 +237,17 @@ def has_gate(*kinds: str) -> bool:
 def set_mode(mode: int) -> None:
     was_off, state.mode = state.mode == OFF, mode
     if mode == OFF:
+        vars(io).pop("__getattr__", None)
         while state.originals:
             owner, name, original, wrapper = state.originals.pop()
             if vars(owner).get(name) is wrapper:
                 _set(owner, name, original)
     elif was_off:
+        state.originals.append((io, "FileIO", vars(io).pop("FileIO"), None))
+        vars(io)["__getattr__"] = _missing_from_io
         for owner in (builtins, io):
             _replace(owner, "open", Intercepted("files.open_file", "open", owner.open))
-        for name in INTERCEPTED:
+        for name in (*INTERCEPTED, *CLIENTS):
             state.watched[name] = _intercept
             if name in sys.modules:
                 _intercept(sys.modules[name])

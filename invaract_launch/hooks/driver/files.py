@@ -157,9 +157,15 @@ def may_write(call: Call, path: str) -> bool:
     return True
 
 
+def launchers_folder() -> str:
+    """The launcher clears it, however this process ends."""
+    folder = os.path.dirname(state.gates[-1])
+    return folder if os.access(folder, os.W_OK) else tempfile.gettempdir()
+
+
 @functools.cache
 def scratch() -> str:
-    folder = tempfile.mkdtemp(prefix="invaract-skipped-")
+    folder = tempfile.mkdtemp(prefix="invaract-skipped-", dir=launchers_folder())
     _made.add(os.path.realpath(folder))
     _temporary.add(os.path.realpath(folder))
     atexit.register(clean_up)
@@ -198,7 +204,7 @@ def open_file(call: Call) -> Any:
     mode = call.get(1, "mode") or "r"
     return _opened(
         call,
-        "file" if call.name == "open" else "path",
+        "file" if call.name in ("open", "io.FileIO") else "path",
         not set(mode).isdisjoint("wax+"),
         "+" in mode and "w" not in mode,
         "x" in mode,

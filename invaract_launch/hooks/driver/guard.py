@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from invaract_launch import socket_names
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.client import Launcher
@@ -16,9 +17,11 @@ from invaract_launch.hooks.driver import state
 from invaract_launch.plan import REFUSE, RUN, SKIP, Answer, Site
 from invaract_launch.tuples import NamedTuple
 
-REHEARSAL = f"{driver.__name__}.rehearsal"  # the module, which few launches need
+REHEARSAL = f"{driver.__name__}.rehearsal"  # modules which few launches need
+CUSTODY = f"{driver.__name__}.custody"
 _NOT_THE_JOB = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "<frozen")
 _rehearsing = threading.Lock()
+other_programs = {0}  # processes that no verdict will ever be about; a stand-in has no number
 
 
 class Call(NamedTuple):
@@ -102,14 +105,32 @@ def is_called_by(module: str) -> bool:
     return False
 
 
-def site() -> Site | None:
+def is_the_jobs(frame: Any) -> bool:
     package = (getattr(sys.modules.get("__main__"), "__package__", None) or "__main__").partition(".")[0]
-    for frame in callers():
-        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
-        is_library = file.startswith(_NOT_THE_JOB) or "-packages" in file
-        if file != "<string>" and (module.partition(".")[0] in (package, "__main__") or not is_library):
-            return Site(file, frame.f_lineno)
-    return None
+    file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+    is_library = file.startswith(_NOT_THE_JOB) or "-packages" in file
+    return module.partition(".")[0] in (package, "__main__") or not is_library
+
+
+def site() -> Site | None:
+    frames = (each for each in callers() if each.f_code.co_filename != "<string>" and is_the_jobs(each))
+    return next((Site(each.f_code.co_filename, each.f_lineno) for each in frames), None)
+
+
+def is_wrapper() -> bool:
+    """Whether a call must wait for a verdict, in a process that may well not be the job."""
+    return state.mode == driver.WAIT and "apache_beam" not in sys.modules
+
+
+def is_holding() -> bool:
+    held = (socket_names.beside(each, socket_names.HELD) for each in state.gates)
+    return state.mode == driver.WAIT and any(map(os.path.exists, held))
+
+
+def before_use(call: Call, paths: Iterable[str] = (), names: Iterable[str] = ()) -> None:
+    """A call must find a store as the wrapper's held commands leave it."""
+    if is_holding():
+        driver.load(CUSTODY).make_way(call, paths, names)
 
 
 def _ask(verb: str, paths: Iterable[str], names: Iterable[str] = ()) -> list[tuple[Launcher, Answer]]:
@@ -136,9 +157,19 @@ def may_change(call: Call, target: str | None, paths: Iterable[str] = (), names:
     if state.mode == driver.SKIP:
         skip(call, target)
         return False
+    paths, names = tuple(paths), tuple(names)
+    if is_wrapper() and paths and not names and not any("://" in each or each[0] != "/" for each in paths):
+        driver.load(CUSTODY).keep(call, paths)
+        return True
     with _rehearsing:
         waiting = undecided(_ask("destroys", paths, names))
-        return not waiting or bool(driver.load(REHEARSAL).rehearse(call, waiting))
+        can_rehearse = not is_wrapper() or state.pid not in other_programs or socket_names.STARTER in os.environ
+        if waiting and can_rehearse and not driver.load(REHEARSAL).rehearse(call, waiting):
+            return False
+        if waiting and is_wrapper():
+            driver.load(CUSTODY).note_lost(call, paths, names)
+    before_use(call, paths, names)
+    return True
 
 
 def undecided(answers: list[tuple[Launcher, Answer]]) -> list[Launcher]:

@@ -1,216 +1,132 @@
-"""Programs that the job starts, whose command line shows that they change data."""
+"""Programs that the job or its wrapper starts, whose command line shows that they change data."""
 
 from __future__ import annotations
 
 import functools
 import glob
 import os
-import pathlib
 import re
 import shlex
 import sys
-from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlsplit
 
-from invaract_launch.analysis.calls_table import sql_kind
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks import driver
-from invaract_launch.hooks.driver import databases, files, guard, rehearsal, state, web
+from invaract_launch.hooks.driver import command_lines as lines
+from invaract_launch.hooks.driver import guard, state
 from invaract_launch.hooks.driver.guard import Call
-from invaract_launch.plan import READ
 from invaract_launch.starts import stand_ins
-from invaract_launch.starts.rewrite import has_shebang, is_python
+from invaract_launch.starts.rewrite import before_exec, interpreter_of, is_python
 
-_CHANGES_ITS_ARGUMENTS = frozenset("rm rmdir unlink shred truncate touch tee".split())
-_CHANGES_ITS_LAST = frozenset("cp rsync sync ln install scp".split())
-_COMPRESSORS = frozenset("gzip bzip2 xz".split())  # they remove what they are given
-_COPY_TO_HOSTS = ("rsync", "scp")
-_CLOUD_TOOLS = frozenset("gsutil gcloud bq aws hdfs hadoop az".split())
-_CLOUD_READS = frozenset(
-    "ls list cat stat du hash show head describe read version info help get access download assume-role "
-    "-ls -cat -test -du -get".split()
-)
-_CLOUD_SET_UP = ("auth", "config", "configure", "login")  # they change no data, and reads depend on them
-# Each one's options that take a statement.
-_SQL_CLIENTS = {
-    "psql": "-[AqtX]*c|--command",
-    "mysql": "-[BNs]*e|--execute",
-    "mariadb": "-[BNs]*e|--execute",
-    "snowsql": "-q|--query",
-}
-_PREFIXES = frozenset("sudo env xargs nice nohup time timeout exec command then do else".split())
-_SHELLS = frozenset("sh bash dash zsh".split())
+_NOTHING = ["/bin/sh", "-c", ":"]
 
 
-def _commands(words: list[str]) -> Iterator[list[str]]:
-    """The simple commands in a command line; a redirection counts as a `tee`."""
-    while words and (os.path.basename(words[0]) in _PREFIXES or re.match(r"\w+=|-|\d", words[0])):
-        words = words[1:]
-    script = next((after for word, after in zip(words, words[1:]) if re.fullmatch(r"-\w*c", word)), None)
-    if not (words and os.path.basename(words[0]) in _SHELLS and script):
-        yield from [words] * bool(words)
-        return
-    lexer = shlex.shlex(script.replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        tokens = iter([*lexer, ";"])
-    except ValueError:
-        tokens = iter([*script.split(), ";"])
-    simple: list[str] = []
-    for token in tokens:
-        if token in (">", ">>", "&>"):
-            yield ["tee", next(tokens)]
-        elif token.strip(";&|()"):
-            simple.append(os.path.expandvars(token))
-        else:
-            yield from _commands(simple)
-            simple = []
-
-
-def _values(words: list[str], option: str) -> list[str]:
-    apart = [after for word, after in zip(words, words[1:]) if re.fullmatch(option, word)]
-    return apart + [word.partition("=")[2] for word in words if re.match(f"(?:{option})=", word)]
-
-
-def _statements(words: list[str], folder: str) -> list[str] | None:
-    """What a database's client would change; None if it only reads. Unseen input may name any table, as `$` does."""
-    found = _values(words, _SQL_CLIENTS[words[0]])
-    for path in (os.path.join(folder, each) for each in _values(words, "-f|--file|--filename|<")):
-        is_readable = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) < 2**20
-        found.append(pathlib.Path(path).read_text(errors="replace") if is_readable else "$")
-    if not found:
-        return None if {"--version", "-V", "--help", "--list", "-l"}.intersection(words) else ["$"]
-    return [each for each in found if not (re.fullmatch(r"\\[dl].*", each) or databases.is_read(each))] or None
-
-
-def _copied_to(operands: list[str], words: list[str], folder: str) -> list[str]:
-    """A copy into a folder changes only the entries that it names."""
-    is_merge = any(re.fullmatch(r"-\w*[tT]\w*|--(no-)?target.*|--recursive|--parents|r?sync", word) for word in words)
-    if operands and not is_merge and os.path.isdir(os.path.join(folder, operands[-1])):
-        return [os.path.join(operands[-1], os.path.basename(each.rstrip("/"))) for each in operands[:-1]]
-    named = _values(words, r"-\w*t|--target-directory") if words[0] in ("cp", "mv", "ln", "install") else []
-    return named or operands[-1:]
-
-
-def _changed_in_cloud(words: list[str], operands: list[str], folder: str) -> list[str] | None:
-    verbs = [word for word in words[1:] if re.fullmatch(r"-?[a-z][a-z-]+", word)][:3]
-    if "query" in verbs:
-        has_destination = any(word.startswith("--destination_table") for word in words)
-        return words[1:] if has_destination or sql_kind(words[-1]) != READ else None
-    is_read = any(
-        verb in _CLOUD_READS or verb.startswith(("print-", "get-", "list-", "describe-", "head-")) for verb in verbs
-    )
-    if not verbs or is_read or verbs[0] in _CLOUD_SET_UP:
-        return None
-    copy = next((verb for verb in verbs if verb in _CHANGES_ITS_LAST), None)
-    if not copy or words[0] == "bq":
-        return operands
-    after = words[words.index(copy) + 1 :]  # options may follow the paths, and have values
-    pairs = (at for at in range(2, len(after)) if [word[:2] == "--" for word in after[at - 2 : at + 1]] == [0, 0, 1])
-    paths = [word for word in after[: max(pairs, default=None)] if not word.startswith("-")]
-    later_remote = [word for word in paths[1:-1] if "://" in word and "://" not in paths[0]]
-    return later_remote[-1:] if later_remote and "://" not in paths[-1] else _copied_to(paths, words, folder)
-
-
-def _curl_method(words: list[str]) -> str:
-    line = " ".join(words[1:])
-    if stated := re.search(r"(?:^| )(?:-[sSfLkvi]*X ?|--request[ =])(\w+)", line):
-        return stated[1]
-    if re.search(r"(^| )(-[sSfLkvi]*T|--upload-file)", line):
-        return "PUT"
-    has_body = re.search(r"(^| )(-[sSfLkvi]*[dF]|--(data|form|json))", line)
-    return "POST" if has_body and not re.search(r"(^| )(-[sSfLkvi]*G|--get)", line) else "GET"
+def _module(name: str) -> Any:
+    """A script waits for this module at each of its calls, and most need none of the others."""
+    return driver.load(f"{driver.__name__}.{name}")
 
 
 def _may_curl(call: Call, words: list[str]) -> bool:
+    from urllib.parse import urlsplit
+
     urls = [word for word in words if re.match(r"\w+://", word)] or [f"//{words[-1]}"]
-    return all(web.may_send(call, _curl_method(words), urlsplit(url).hostname, url) for url in urls)
+    return all(_module("web").may_send(call, lines.curl_method(words), urlsplit(url).hostname, url) for url in urls)
 
 
-def _changed(words: list[str], folder: str) -> list[str] | None:
-    """The arguments that name what a simple command changes; None if it is not known to change anything."""
-    program, operands = words[0], [word for word in words[1:] if not word.startswith("-")]
-    if program in _SQL_CLIENTS:
-        return _statements(words, folder)
-    if program in _CLOUD_TOOLS:
-        return _changed_in_cloud(words, operands, folder)
-    if program == "curl":
-        return [each for each in _values(words, r"-[sSfLkvi]*o|--output") if each != "-"] or None
-    if program == "mv":
-        return [*operands[:-1], *_copied_to(operands, words, folder), *operands[-1:] * ("-t" in words)]
-    if program == "sed" and any(re.match(r"-[Enr]*i|--in-place", word) for word in words):
-        return operands[1:]
-    if program == "find" and {"-delete", "rm", "mv"}.intersection(map(os.path.basename, words)):
-        return operands[:1]
-    if program in _COMPRESSORS and not any(re.match(r"-\w*[cdklt]|--(std|de|keep|list|test)", word) for word in words):
-        return operands or None
-    if program in _CHANGES_ITS_LAST:
-        return _copied_to(operands, words, folder)
-    return operands if program in _CHANGES_ITS_ARGUMENTS else None
+def _may_change_files(call: Call, words: list[str], changed: list[str], folder: str, is_alone: bool) -> bool:
+    if guard.is_wrapper() and words[0] == "touch":
+        return True
+    if guard.is_wrapper() and words[0] == "find" and "-delete" in words:
+        found = lines.found_by(words, folder)
+        changed = changed if found is None else list(map(glob.escape, found))
+    patterns = (os.path.abspath(os.path.join(folder, os.path.expanduser(each))) for each in changed)
+    paths = [path for each in patterns for path in glob.glob(each) or [each]]
+    if guard.is_wrapper():
+        is_in_place = words[0] == "rsync" and any(word.startswith(("--inplace", "--append")) for word in words)
+        literal = [os.path.abspath(os.path.join(folder, each)) for each in changed if glob.has_magic(each)]
+        _module("custody").keep(call._replace(name="rsync --inplace") if is_in_place else call, paths + literal)
+        return True
+    files = _module("files")
+    for path in paths:
+        if not state.pid:
+            files.adopt_if_new(path)
+        if not files.may_write(call, path):
+            for each in paths if words[0] == "rm" and is_alone and state.pid else ():
+                files.note_removed(each)
+            return False
+    return True
 
 
-def _may_run(call: Call, words: list[str], folder: Any, is_script: bool = False) -> bool:
-    folder, commands = os.fsdecode(folder or "."), list(_commands(words))
-    for command in commands:
-        program = os.path.basename(command[0])
+def _may_run(call: Call, words: list[str], folder: Any, environment: Any) -> bool:
+    folder, commands = os.fsdecode(folder or "."), list(lines.commands(words))
+    is_shell = bool(words) and os.path.basename(words[0]) in lines.SHELLS
+    for given in commands:
+        program = os.path.basename(given[0])
+        command, named = [program, *given[1:]], call._replace(name=program)
+        can_wait = lines.is_plain_delete(command) or (program in stand_ins.FOR_FILES and "$" in "".join(command))
+        if guard.is_wrapper() and is_shell and can_wait and given[0] == program:
+            continue  # its stand-in sees the words as the shell expands them
+        is_holding = guard.is_holding()
+        may_hold = guard.is_wrapper() and (is_holding or lines.is_plain_delete(command)) and commands == [words]
+        if may_hold and _module("holding").is_held(given, folder, environment):
+            return False
+        if is_holding:
+            _module("holding").make_way(named, given, folder, environment)
         if program == "curl" and not _may_curl(call, command):
             return False
-        changed = _changed([program, *command[1:]], folder)
+        changed = lines.changed_by(command, folder)
         if changed is None:
             continue
-        named = call._replace(name=program if program != "tee" else "a shell's output to a file")
-        remote = [each for each in changed if re.match(r"[\w@.-]+:[^:]", each) and program in _COPY_TO_HOSTS]
-        remote += [each for each in changed if "://" in each and program not in _SQL_CLIENTS]
+        named = named if program != "tee" else call._replace(name="a shell's output to a file")
+        is_client = program in (*lines.SQL_CLIENTS, "redis-cli")
+        remote = [each for each in changed if re.match(r"[\w@.-]+:[^:]", each) and program in lines.COPY_TO_HOSTS]
+        remote += [each for each in changed if "://" in each and not is_client]
         if (
             remote
             or not changed
-            or (program in _CLOUD_TOOLS and not _CHANGES_ITS_LAST.intersection(command))
-            or program in ("bq", *_SQL_CLIENTS)
-            or "$" in "".join(changed)
+            or (program in lines.CLOUD_TOOLS and not lines.CHANGES_ITS_LAST.intersection(command))
+            or program == "bq"
+            or is_client
+            or (bool(state.pid) and "$" in "".join(changed))
         ):
             if not guard.may_change(named, remote[0] if remote else None, remote, [] if remote else changed):
                 return False
-            continue
-        patterns = (os.path.abspath(os.path.join(folder, os.path.expanduser(each))) for each in changed)
-        paths = [path for each in patterns for path in glob.glob(each) or [each]]
-        for path in paths:
-            if is_script:
-                files.adopt_if_new(path)
-            if not files.may_write(named, path):
-                for each in paths if program == "rm" and commands == [command] and not is_script else ():
-                    files.note_removed(each)
-                return False
+        elif not _may_change_files(named, command, changed, folder, commands == [given]):
+            return False
     return True
 
 
 @functools.cache
 def _guarded_path(path: str, mode: int) -> str:
-    return stand_ins.first_on(path, state.gates, files.scratch(), waits=mode == driver.WAIT)
+    """In the launcher's folder, because a script may outlive the process that started it."""
+    return stand_ins.first_on(path, state.gates, _module("files").launchers_folder(), waits=mode == driver.WAIT)
 
 
 def _variables(words: list[str], environment: Any) -> dict[str, str]:
     """What guards the programs that a program runs. Python guards itself, and a known one has been judged already."""
-    known = {*_CHANGES_ITS_ARGUMENTS, *_CHANGES_ITS_LAST, *_CLOUD_TOOLS, *_SQL_CLIENTS, "mv", "curl"}
-    programs = [command[0] for command in _commands(words) if not is_python(os.path.basename(command[0]))]
-    others = [each for each in programs if os.path.basename(each) not in known]
-    is_shell = bool(programs) and not _SHELLS.isdisjoint(map(os.path.basename, [words[0], *others]))
+    programs = [command[0] for command in lines.commands(words) if not is_python(os.path.basename(command[0]))]
+    others = [each for each in programs if os.path.basename(each) not in lines.KNOWN]
+    is_shell = bool(programs) and not lines.SHELLS.isdisjoint(map(os.path.basename, [words[0], *others]))
+    variables = {}
     if state.mode == driver.SKIP:
-        files.reveal()
-        variables, runs_others = {}, is_shell or bool(others)
-    elif "apache_beam" in sys.modules:
-        scripts = (each.startswith(".") or has_shebang(each, environment) for each in others)  # `./x` may be elsewhere
-        variables, runs_others = rehearsal.as_starter(words), is_shell or any(scripts)
-    else:
-        return {}
+        _module("files").reveal()
+        runs_others = is_shell or bool(others)
+    else:  # `./x` may be in another folder
+        runs_others = is_shell or any(each.startswith(".") or interpreter_of(each, environment) for each in others)
+        if not guard.is_wrapper():
+            variables = _module("rehearsal").as_starter(words)
     if runs_others:
         variables["PATH"] = _guarded_path(os.fsdecode(environment.get("PATH", os.defpath)), state.mode)
     return variables if runs_others or not programs else {}
 
 
+def _is_left_out(words: list[str], is_heard: bool = False) -> bool:
+    return state.is_rehearsal and bool(_module("rehearsal").leaves_out(words, is_heard))
+
+
 def system(call: Call) -> Any:
     words = ["sh", "-c", os.fsdecode(call.get(0, "command"))]
-    if rehearsal.is_waiting(words) or not _may_run(call, words, None):
+    if _is_left_out(words) or not _may_run(call, words, None, os.environ):
         return 0
     exports = [f"export {name}={shlex.quote(value)}" for name, value in _variables(words, os.environ).items()]
     return call.replacing(0, "command", "; ".join([*exports, words[2]])).proceed()
@@ -221,12 +137,35 @@ def popen(call: Call) -> Any:
     words = list(map(os.fsdecode, [given] if isinstance(given, (str, bytes, os.PathLike)) else given))
     words = ["sh", "-c", *words] if is_shell else words
     environment = os.environ if (given := call.get(11, "env")) is None else given
-    is_needless = rehearsal.is_waiting(words) and call.get(5, "stdout") is None
-    if is_needless or not _may_run(call, words, call.kwargs.get("cwd")):
-        call = call.replacing(1, "args", ":" if is_shell else ["/bin/sh", "-c", ":"])
+    is_heard = call.get(5, "stdout") not in (None, sys.modules["subprocess"].DEVNULL)
+    if _is_left_out(words, is_heard) or not _may_run(call, words, call.kwargs.get("cwd"), environment):
+        call = call.replacing(1, "args", ":" if is_shell else _NOTHING)
     elif variables := _variables(words, environment):
         call = call.replacing(11, "env", {**environment, **variables})
     return call.proceed()
+
+
+def spawn(call: Call) -> Any:
+    """`os.posix_spawn`, `os.posix_spawnp`, and the helper of every `os.spawn*`, which has a mode first."""
+    at = int(call.name == "os._spawnvef")
+    if len(call.args) < at + 3 or not isinstance(call.args[at + 1], (list, tuple)):
+        return call.proceed()  # it raises
+    program, arguments, given = call.args[at : at + 3]
+    words, environment = list(map(os.fsdecode, [program, *arguments[1:]])), os.environ if given is None else given
+    actions = list(call.kwargs.get("file_actions") or ())
+    for place, action in enumerate(actions):
+        writes = action[0] == os.POSIX_SPAWN_OPEN and action[3] & (os.O_WRONLY | os.O_RDWR)
+        if writes and not _module("files").may_write(call, os.path.abspath(os.fsdecode(action[2]))):
+            actions[place] = (*action[:2], os.devnull, os.O_RDWR, 0)
+            call = call._replace(kwargs={**call.kwargs, "file_actions": actions})
+    if _is_left_out(words, bool(actions)) or not _may_run(call, words, None, environment):
+        program, arguments = _NOTHING[0], _NOTHING
+    else:
+        environment = {**environment, **_variables(words, environment)}
+        if is_python(words[0]):
+            program, arguments, (environment,) = before_exec(program, arguments, (environment,), state.gates)
+    rest = [os.execvpe if call.args[4] in (os.execvp, os.execvpe) else os.execve] if at else call.args[3:]
+    return call._replace(args=(*call.args[:at], program, arguments, environment, *rest)).proceed()
 
 
 def decide(waits: bool) -> None:
@@ -234,9 +173,8 @@ def decide(waits: bool) -> None:
     state.gates, state.mode, words = sys.argv[1].split("\n"), driver.WAIT if waits else driver.SKIP, sys.argv[2:]
     try:
         # In a rehearsal, a stand-in that skips comes first.
-        if (waits and state.is_rehearsal) or _may_run(Call(words[0], None, (), {}), words, None, is_script=True):
+        if (waits and state.is_rehearsal) or _may_run(Call(words[0], None, (), {}), words, None, os.environ):
             sys.exit(stand_ins.RUN)
     except (ContractViolation, CheckNotRun) as error:
         sys.exit(f"invaract-launch: {words[0]} was not run: {error}")
-    is_piped_to = "-" in words or (words[0] in _SQL_CLIENTS and _statements(words, ".") == ["$"])
-    sys.exit(stand_ins.SKIP_AND_READ if is_piped_to else stand_ins.SKIP)
+    sys.exit(stand_ins.SKIP_AND_READ if lines.reads_input(words) else stand_ins.SKIP)

@@ -21,6 +21,7 @@ _REDIS_READS = re.compile(
     |Z(DIFF|INTER|UNION)|[SZ]INTERCARD|XPENDING|BITPOS|LCS|SUBSTR|H?P?(TTL|EXPIRETIME)|[BC]F\.M?EXISTS|ROLE|QUIT|PUBSUB
     |PING|ECHO|INFO|TIME|DBSIZE|AUTH|HELLO|SELECT|COMMAND|CLIENT|OBJECT|(UN)?WATCH|SCRIPT\ (LOAD|EXISTS))(\ |$)"""
 )
+REDIS_SCHEMES = ("redis://", "rediss://")  # any such output may be the one that a key is in
 # With the reply that says it was done.
 _FTP_CHANGES = {
     **dict.fromkeys(["STOR", "STOU", "APPE"], 226),
@@ -44,15 +45,23 @@ def _may_change(call: Call, target: str | None, names: list[str], schemes: str) 
     return guard.may_change(call, target, names=[*names, *(f"{each}://" for each in schemes.split())])
 
 
+def redis_keys(commands: list[Any]) -> list[str] | None:
+    """The keys that the commands change; None if they only read."""
+    changes = [(_text(each[0]).upper(), each) for each in commands if not _is_read(each)]
+    keys = [_text(key) for verb, each in changes for key in each[1 : None if verb in ("DEL", "UNLINK") else 2]]
+    keys += ["$" for verb, _ in changes if verb.startswith("FLUSH")]  # it may name any output
+    return keys if changes else None
+
+
 def redis(call: Call) -> Any:
     """A skipped command answers True, so that a job which takes a lock goes on to build its pipeline."""
     client, is_batch, is_async = call.args[0], call.name.endswith(".execute"), ".asyncio." in call.name
     commands = [each[0] for each in client.command_stack] if is_batch else [call.args[1:]]
     reads = list(map(_is_read, commands))
-    changes = [each for each, is_read in zip(commands, reads) if not is_read]
-    keys = [_text(key) for each in changes for key in each[1 : None if each[0] in ("DEL", "UNLINK") else 2]]
-    keys += ["$" for each in changes if _text(each[0]).upper().startswith("FLUSH")]  # it may name any output
-    if not changes or _may_change(call._replace(name=f"Redis {_text(changes[0][0])}"), None, keys, "redis rediss"):
+    if (keys := redis_keys(commands)) is None:
+        return call.proceed()
+    named = call._replace(name=f"Redis {_text(commands[reads.index(False)][0])}")
+    if guard.may_change(named, None, names=[*keys, *REDIS_SCHEMES]):
         return call.proceed()
     if not is_batch:
         return sys.modules["asyncio"].sleep(0, True) if is_async else True

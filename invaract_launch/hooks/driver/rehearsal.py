@@ -19,11 +19,12 @@ from collections.abc import Callable
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import files, guard, state
+from invaract_launch.hooks.driver.processes import of_process
 from invaract_launch.plan import SKIP, Answer
+from invaract_launch.socket_names import STARTER
 from invaract_launch.starts.rewrite import before_exec
 
 SECONDS = 600
-STARTER = "INVARACT_STARTER"  # the Beam job that a helper process works for
 
 
 def _digest(words: list[str]) -> str:
@@ -34,48 +35,49 @@ def as_starter(words: list[str]) -> dict[str, str]:
     return {STARTER: json.dumps([state.pid, sys.executable, state.started_in[0], _digest(words)])}
 
 
-def is_waiting(words: list[str]) -> bool:
-    """Whether this is a rehearsal that the command asked for. It is half done, and need not be repeated."""
-    return os.environ.get(driver.REHEARSAL) == _digest(words)
+def leaves_out(words: list[str], is_heard: bool) -> bool:
+    """Whether this is a rehearsal that the command asked for. It is half done, and must not be repeated."""
+    is_waiting = os.environ.get(driver.REHEARSAL) == _digest(words)
+    for launcher in map(Launcher, state.gates) if is_waiting and is_heard else ():
+        launcher.tell("guessing")
+    return is_waiting
 
 
-def rehearse(call: guard.Call, launchers: list[Launcher]) -> bool:
-    """Raises unless the call may go ahead. Returns False in a fork that is to carry on as the rehearsal."""
+def rehearse(call: guard.Call, launchers: list[Launcher], insists: bool = True) -> bool:
+    """Raises unless the call may go ahead. Returns False in a fork that is to carry on as the rehearsal.
+
+    Unless it `insists`, having no verdict does not stop the call.
+    """
     is_job = "apache_beam" in sys.modules
     is_helper = STARTER in os.environ and not is_job
-    can_fork = os.getpid() == state.pid and threading.current_thread() is threading.main_thread()
+    can_fork = insists and os.getpid() == state.pid and threading.current_thread() is threading.main_thread()
     attempts: list[Callable[[], int | None]] = [
         *[_restart_self] * bool(state.pid),  # a stand-in has no start of its own
-        *(functools.partial(_restart_starter, in_full) for in_full in (False, True) if is_helper),
+        *(functools.partial(_restart_starter, in_full) for in_full in (False, True)[: 1 + insists] if is_helper),
         *[_fork] * can_fork,
     ]
     for attempt in attempts or [lambda: None]:
         code = attempt()
         if state.is_rehearsal:
             return False
-        facts = call.name, guard.site(), is_job or is_helper, code, attempt in attempts[:-1]
+        facts = call.name, guard.site(), is_job or is_helper, code, not insists or attempt in attempts[:-1]
         answers = [(each, each.ask(Answer, "rehearsed", *facts)) for each in launchers]
         if not (launchers := guard.undecided(answers)):
             break
     if any(answer.message for _, answer in answers if answer.action != SKIP):
-        driver.set_mode(driver.OFF)  # this process is some other program, which no verdict will ever be about
+        guard.other_programs.add(state.pid)
     return True
 
 
-def _of_process(pid: int, name: str) -> list[str]:
-    with open(f"/proc/{pid}/{name}", "rb") as file:
-        return list(map(os.fsdecode, file.read().split(b"\0")[:-1]))
-
-
 def _restart_self() -> int | None:
-    words = getattr(sys, "orig_argv", None) or _of_process(os.getpid(), "cmdline")  # Python 3.9
+    words = getattr(sys, "orig_argv", None) or of_process(os.getpid(), "cmdline")  # Python 3.9
     return _restart([sys.executable, *words[1:]], *state.started_in)
 
 
 def _restart_starter(in_full: bool) -> int | None:
     pid, python, folder, digest = json.loads(os.environ[STARTER])
     try:
-        words, variables = _of_process(pid, "cmdline"), _of_process(pid, "environ")
+        words, variables = of_process(pid, "cmdline"), of_process(pid, "environ")
     except OSError:
         return None
     environment = dict(each.partition("=")[::2] for each in variables)

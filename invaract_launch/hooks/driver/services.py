@@ -65,6 +65,7 @@ def client(call: Call) -> Any:
         has_destination = getattr(call.get(2, "job_config"), "destination", None)
         kind = WRITE if has_destination else calls_table.sql_kind(names[-1])
         if kind == READ:
+            guard.before_use(call, names=names)
             return call.proceed()  # though it is an HTTP POST
     elif kind == calls_table.OPEN:
         kind = calls_table.mode_kind(call.get(2 if "gcsio" in call.name else 1, "mode") or "r")
@@ -118,6 +119,8 @@ def file_system(call: Call) -> Any:
 def aws(call: Call) -> Any:
     operation, parameters = call.get(1, "operation_name"), call.get(2, "api_params")
     if operation.startswith(_AWS_READS):
+        key = parameters.get("Key") or parameters.get("Prefix", "")
+        guard.before_use(call, [f"s3://{parameters['Bucket']}/{key}"] if "Bucket" in parameters else [])
         return call.proceed()
     keys = [each["Key"] for each in parameters.get("Delete", {}).get("Objects", ())] or [parameters.get("Key", "")]
     paths = [f"s3://{parameters['Bucket']}/{key}" for key in keys] if "Bucket" in parameters else []

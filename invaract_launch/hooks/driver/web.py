@@ -29,11 +29,13 @@ _GRPC_READS = re.compile(
 def may_send(call: Call, method: str, host: Any, url: Any) -> bool:
     """Only the host is shown, because a path can be a secret, as a webhook's is."""
     method, (_, _, path, query, _) = method.upper(), urlsplit(str(url))
-    if http_kind(method) == READ or _SIGN_IN.fullmatch(f"{method} {path}"):
+    call = call._replace(name=f"HTTP {method}")
+    # Most POSTs are look-ups, whose answers a rehearsal could not do without.
+    is_look_up = state.mode == driver.WAIT and method == "POST" and not _DESTROYS.search(f"{path}?{query}")
+    if http_kind(method) == READ or _SIGN_IN.fullmatch(f"{method} {path}") or is_look_up:
+        guard.before_use(call, names=[unquote(f"{path}?{query}")])
         return True
-    if state.mode == driver.WAIT and method == "POST" and not _DESTROYS.search(f"{path}?{query}"):
-        return True  # most are look-ups, whose answers a rehearsal could not do without
-    return guard.may_change(call._replace(name=f"HTTP {method}"), str(host), names=[unquote(path), unquote(query)])
+    return guard.may_change(call, str(host), names=[unquote(path), unquote(query)])
 
 
 def http_client(call: Call) -> Any:

@@ -1,0 +1,243 @@
+"""Keeps files that are about to be destroyed, so that the destroying can be undone.
+
+Each gets a second name in a hidden folder, and the real command then runs, with its own errors and output.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from invaract_launch.supervisor import leftovers
+
+PATIENCE_SECONDS = 30
+
+
+def is_under(path: str, folders: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(each.rstrip("/") + "/") for each in folders)
+
+
+def shelves(path: str, avoided: list[str]) -> list[str]:
+    """Where to keep it, best first: on its own file system, and high up, out of the wrapper's way."""
+    above = [each for each in Path(path).parents if each.is_dir()]
+    near = [str(each) for each in reversed(above[:-1]) if each.stat().st_dev == above[0].stat().st_dev]
+    places = [*near, "/var/tmp", os.environ.get("TMPDIR") or "/tmp"]
+    return [f"{each}/.invaract-kept-{os.getuid()}" for each in dict.fromkeys(places) if not is_under(each, avoided)]
+
+
+def _is_private(shelf: str) -> bool:
+    found = os.lstat(shelf)
+    return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid()
+
+
+def _new_folder(choices: list[str]) -> str:
+    failure = OSError("there is no folder to keep it in")
+    for shelf in (each for each in choices for _ in range(2)):  # another launch may remove an empty one
+        try:
+            os.makedirs(shelf, 0o700, exist_ok=True)
+            if _is_private(shelf):
+                return tempfile.mkdtemp(prefix="launch-", dir=shelf)
+        except OSError as error:
+            failure = error
+    raise failure
+
+
+def _copy_attributes(source: str, target: str) -> None:
+    found = os.lstat(source)
+    with contextlib.suppress(OSError):
+        os.lchown(target, found.st_uid, found.st_gid)
+    with contextlib.suppress(OSError):
+        shutil.copystat(source, target, follow_symlinks=False)
+
+
+def _copy(source: str, target: str, through: str) -> None:
+    """Whole or not at all."""
+    try:
+        shutil.copyfile(source, through, follow_symlinks=False)
+        _copy_attributes(source, through)
+        os.replace(through, target)
+    finally:
+        with contextlib.suppress(OSError):
+            os.remove(through)
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _files(path: str) -> Iterator[str]:
+    if _is_folder(path):
+        yield from (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    elif os.path.lexists(path):
+        yield path
+
+
+def _is_unchanged(kept: str, path: str) -> bool:
+    first, second = os.lstat(kept), os.lstat(path)
+    return (first.st_mode, first.st_size, first.st_mtime_ns) == (second.st_mode, second.st_size, second.st_mtime_ns)
+
+
+class Kept:
+    """A folder with `files`, which mirrors their absolute paths, and a `journal`, locked while a launcher has it."""
+
+    def __init__(self, folder: str) -> None:
+        self._open(folder)
+        lines = [os.fsdecode(each) for each in self._journal.read().split(b"\0")[:-1]]
+        self.roots = {each for each in lines if each.startswith("/")}
+        self._destroyers = {int(each) for each in lines if each.isdigit()}
+        self._link: str | None = None
+
+    def _open(self, folder: str) -> None:
+        self.folder, self.files = folder, f"{folder}/files"
+        self._journal = open(f"{folder}/journal", "a+b", buffering=0)  # noqa: SIM115
+        self._journal.seek(0)
+        try:
+            fcntl.flock(self._journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self.is_taken = False
+        except OSError as error:  # not every file system has locks
+            self.is_taken = isinstance(error, BlockingIOError)
+
+    @classmethod
+    def new(cls, choices: list[str]) -> Kept:
+        return cls(_new_folder(choices))
+
+    @classmethod
+    def abandoned(cls, choices: list[str]) -> Iterator[Kept]:
+        """Those of launchers that were killed together with their witnesses."""
+        for shelf in choices:
+            with contextlib.suppress(OSError):
+                for name in os.listdir(shelf) if _is_private(shelf) else ():
+                    if os.path.getsize(f"{shelf}/{name}/journal") and not (kept := cls(f"{shelf}/{name}")).is_taken:
+                        kept._destroyers.clear()
+                        yield kept
+
+    def register(self, launchers_folder: str) -> None:
+        """So that the witness finds it, if the launcher is killed."""
+        self._link = f"{launchers_folder}/{leftovers.KEPT}{os.urandom(4).hex()}"
+        os.symlink(self.folder, self._link)
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether anything has been written where these files were."""
+        return any(
+            not (os.path.lexists(self.files + each) and _is_unchanged(self.files + each, each))
+            for root in self.roots
+            for each in _files(root)
+        )
+
+    def keep(self, path: str, is_overwritten: bool, destroyer: int) -> None:
+        """The first version stays. A file that is changed in place needs a copy; any other, only a link."""
+        is_known = not self.roots.isdisjoint([path, *map(str, Path(path).parents)])
+        self._journal.write(os.fsencode(f"{destroyer}\0" + ("" if is_known else f"{path}\0")))
+        self._destroyers.add(destroyer)
+        if not is_known:
+            for parent in map(str, reversed(Path(path).parents)):
+                self._keep_folder(parent)
+            self._keep(path)
+            self.roots.add(path)
+        for each in _files(path) if is_overwritten else ():
+            if os.path.isfile(each) and os.path.isfile(self.files + each) and os.path.samefile(each, self.files + each):
+                _copy(each, self.files + each, f"{self.folder}/partial")
+
+    def _keep_folder(self, path: str) -> None:
+        if not os.path.lexists(self.files + path):
+            os.mkdir(self.files + path)
+            _copy_attributes(path, self.files + path)
+            os.chmod(self.files + path, os.stat(path).st_mode | 0o700)
+
+    def _keep(self, path: str) -> None:
+        with contextlib.suppress(FileNotFoundError):  # something else has just removed it
+            if _is_folder(path):
+                self._keep_folder(path)
+                for name in os.listdir(path) if os.access(path, os.R_OK | os.X_OK) else ():
+                    self._keep(f"{path}/{name}")
+            elif not os.path.lexists(self.files + path):
+                try:
+                    os.link(path, self.files + path, follow_symlinks=False)
+                except OSError:
+                    if os.path.isfile(path) or os.path.islink(path):
+                        _copy(path, self.files + path, f"{self.folder}/partial")
+
+    def move(self, choices: list[str]) -> None:
+        old, folder, link = self.folder, _new_folder(choices), self._link
+        for name in ("files", "journal"):
+            shutil.move(f"{old}/{name}", folder)
+        self._remove()
+        self._open(folder)
+        if link:
+            self.register(os.path.dirname(link))
+
+    def forget(self, paths: Iterable[str]) -> None:
+        for path in (self.files + each for each in paths):
+            if os.path.lexists(path):
+                leftovers.remove(path) if _is_folder(path) else os.remove(path)
+
+    def put_back(self) -> bool:
+        """Whether anything had changed. What was made meanwhile stays, unless it is in the way."""
+        self._wait_for_destroyers()
+        was_changed = os.path.isdir(self.files) and self._put_back("")
+        self.drop()
+        return was_changed
+
+    def _wait_for_destroyers(self) -> None:
+        """An `rm` can outlive its wrapper, and would remove what had just been put back."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        for pid in self._destroyers:
+            with contextlib.suppress(psutil.Error):
+                process = psutil.Process(pid)
+                is_ours = process.create_time() <= os.fstat(self._journal.fileno()).st_mtime + 2
+                while is_ours and process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                    time.sleep(0.02)
+
+    def _put_back(self, path: str) -> bool:
+        kept = self.files + path
+        if _is_folder(kept):
+            if is_gone := not os.path.isdir(path or "/"):
+                if os.path.lexists(path):
+                    os.remove(path)
+                os.mkdir(path)
+                _copy_attributes(kept, path)
+            return any([is_gone, *(self._put_back(f"{path}/{name}") for name in os.listdir(kept))])
+        if os.path.lexists(path) and _is_unchanged(kept, path):
+            return False
+        if _is_folder(path):
+            leftovers.remove(path)
+        ways = [partial(os.replace, kept, path), partial(_copy, kept, path, f"{path}.{os.getpid()}.tmp")]
+        # After `mv`, the file has another name, and a write to one must not change the other.
+        first, second = reversed(ways) if os.lstat(kept).st_nlink > 1 else ways
+        try:
+            first()
+        except OSError:
+            second()
+        return True
+
+    def drop(self) -> None:
+        with contextlib.suppress(FileNotFoundError):  # in one step, so that a crash cannot bring back a part
+            os.rename(self.files, f"{self.folder}/dropped")
+        self._remove()
+
+    def _remove(self) -> None:
+        self._journal.close()
+        with contextlib.suppress(OSError):
+            leftovers.remove(self.folder)
+            os.rmdir(os.path.dirname(self.folder))
+        self.disown()
+
+    def disown(self) -> None:
+        with contextlib.suppress(OSError):
+            os.remove(self._link or "")
+
+
+def put_back_after_crash(link: str) -> None:
+    with contextlib.suppress(OSError):
+        Kept(os.readlink(link)).put_back()

@@ -1,0 +1,70 @@
+"""A wrapper's command that waits for a verdict. The job runs it before its runner, or the launcher at the end."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+
+from invaract_launch.tuples import NamedTuple
+
+# How each tool says that there was nothing to do. A wrapper expects that on its first run.
+_NOTHING_TO_DO = re.compile(
+    r"No URLs matched|matched no objects|Not found: (Table|Dataset)|NotFoundException: 404|NoSuchBucket|already exists"
+    r"|rm: .*No such file|\ACommandException: \d+ files/objects could not be removed\.\s*\Z"
+)
+_FORBIDDEN = re.compile(r"(?i)denied|forbidden|unauthori[sz]ed")
+
+
+class Held(NamedTuple):
+    words: list[str]
+    folder: str
+    environment: dict[str, str]
+    files: dict[str, str]  # the schemas that it names, as they were
+    shown: str  # its other arguments may hold secrets
+
+    @staticmethod
+    def decode(text: str) -> Held:
+        return Held(*json.loads(text))
+
+    def encode(self) -> str:
+        return json.dumps(self)
+
+    def run(self) -> str | None:
+        """Why it failed, if it did. What it prints goes to stderr, since stdout is the job's."""
+        try:
+            code, said = self._run()
+        except OSError as error:
+            code, said = 127, f"{self.words[0]}: {error.strerror}\n".encode()
+        with contextlib.suppress(OSError, AttributeError):  # there may be none
+            os.write(sys.__stderr__.fileno(), said)  # type: ignore[union-attr]
+        text = said.decode(errors="replace")
+        if code == 0 or (_NOTHING_TO_DO.search(text) and not _FORBIDDEN.search(text)):
+            return None
+        return (
+            f"{self.shown} was held until there was a verdict, and then exited {code}. Fix that command, or pass "
+            "--allow-driver-writes to run it at once, unchecked"
+        )
+
+    def _run(self) -> tuple[int, bytes]:
+        with tempfile.TemporaryDirectory() as scratch:
+            words = list(self.words)
+            for at, word in enumerate(words):
+                option, equals, name = word.rpartition("=")
+                if name in self.files:
+                    with open(copy := os.path.join(scratch, f"{at}.json"), "wb") as file:
+                        file.write(os.fsencode(self.files[name]))
+                    words[at] = option + equals + copy
+            done = subprocess.run(
+                words,
+                cwd=self.folder if os.path.isdir(self.folder) else scratch,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+        return done.returncode, done.stdout
