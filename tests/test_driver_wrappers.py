@@ -80,7 +80,10 @@ def test_a_refusal_puts_the_files_back_and_a_pass_drops_them_before_the_runner_s
     [
         "rm -rf ./*/",
         "cd out/totals; rm old day/*",
-        "gzip out/totals/old; rm out/totals/old.gz",
+        "gzip out/totals/old",
+        "mv out/totals/old out/totals/day out; rm -r out/totals",
+        "python -c \"import os; os.rename('out/totals', 'out/totals.bak')\"",
+        "touch out/totals/_LOCK; mkdir out/totals/.lock; rm out/totals/*LOCK out/totals/old; rmdir out/totals/.lock",
         "find . -name old -delete; find out -type f | xargs rm",
         "mv out aside; echo more >> aside/note",
         "ln -s out/totals link; rm link/old",

@@ -23,6 +23,8 @@ from invaract_launch.settings import Settings
 from invaract_launch.socket_names import HELD, SETTLED, beside
 from invaract_launch.tuples import NamedTuple
 
+_SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}
+
 
 class Owner(Protocol):
     rehearsals: Rehearsals
@@ -59,9 +61,22 @@ def _is_used(target: str, paths: tuple[str, ...], names: tuple[str, ...], place:
     )
 
 
+def _entry(path: str) -> str:
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
 def _spellings(path: str) -> set[str]:
     """The folder's entry, and what it leads to if it is a link."""
-    return {os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)), os.path.realpath(path)}
+    return {_entry(path), os.path.realpath(path)}
+
+
+def _moves(call: str, paths: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each source and its destination. A move's paths are its sources, and then as many destinations."""
+    entries = list(dict.fromkeys(map(_entry, paths)))
+    half = len(entries) // 2
+    if call in _SUFFIXES:
+        return [(each, each + _SUFFIXES[call]) for each in entries]
+    return list(zip(entries[:half], entries[half:])) if call in ("mv", "os.rename", "os.replace") else []
 
 
 class Custody:
@@ -122,6 +137,7 @@ class Custody:
                     yield from (each for each in found if holds(path, each, place) and is_inside(location, each, place))
 
     def _keep(self, paths: tuple[str, ...], cwd: str, call: str, is_overwritten: bool, pid: int) -> Answer:
+        moves = _moves(call, paths)
         avoided = [each for path in paths for each in _spellings(path)]
         paths = tuple({*paths, *avoided, *self._through_links(avoided, cwd)})
         for output in self._at_stake(paths, (), cwd):
@@ -132,6 +148,7 @@ class Custody:
                 for path in sorted({each for part in self._parts(output, paths, cwd) for each in _spellings(part)}):
                     if kept_in := self._keeper(output, path, avoided, cwd):
                         kept_in.keep(path, is_overwritten, pid)
+                        kept_in.expect(each for each in moves if is_under(path, each[:1]))
             except OSError as error:
                 return self._owner.not_checked(
                     f"{call} would change the output '{output}' before there is a verdict, and its files could not be "
@@ -152,7 +169,7 @@ class Custody:
             if not kept:
                 return None
             self._kept[key] = kept
-            kept.register(os.path.dirname(self._address))
+            kept.register(self._address)
         return self._kept[key] if os.path.lexists(path) else None
 
     def _inherited(self, output: str, choices: list[str], place: Place) -> Kept | None:

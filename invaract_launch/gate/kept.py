@@ -18,6 +18,8 @@ from pathlib import Path
 
 import psutil
 
+from invaract_launch.births import is_born_since
+from invaract_launch.socket_names import beside
 from invaract_launch.supervisor import leftovers
 
 PATIENCE_SECONDS = 30
@@ -95,7 +97,9 @@ class Kept:
         lines = [os.fsdecode(each) for each in self._journal.read().split(b"\0")[:-1]]
         self.roots = {each for each in lines if each.startswith("/")}
         self._destroyers = {int(each) for each in lines if each.isdigit()}
-        self._link: str | None = None
+        self._moves = [(one[1:], other[1:]) for one, other in zip(lines, lines[1:]) if one.startswith("<")]
+        self._link = self._address = ""
+        self._launched = 0.0
 
     def _open(self, folder: str) -> None:
         self.folder, self.files = folder, f"{folder}/files"
@@ -121,9 +125,10 @@ class Kept:
                         kept._destroyers.clear()
                         yield kept
 
-    def register(self, launchers_folder: str) -> None:
-        """So that the witness finds it, if the launcher is killed."""
-        self._link = f"{launchers_folder}/{leftovers.KEPT}{os.urandom(4).hex()}"
+    def register(self, address: str) -> None:
+        """Beside the launcher's socket, so that the witness finds it if the launcher is killed."""
+        self._link, self._address = beside(address, f"{leftovers.KEPT}{os.urandom(4).hex()}"), address
+        self._launched = os.stat(address).st_mtime
         os.symlink(self.folder, self._link)
 
     @property
@@ -149,6 +154,12 @@ class Kept:
             if os.path.isfile(each) and os.path.isfile(self.files + each) and os.path.samefile(each, self.files + each):
                 _copy(each, self.files + each, f"{self.folder}/partial")
 
+    def expect(self, moves: Iterable[tuple[str, str]]) -> None:
+        """Where files are about to be moved or compressed to. The wrapper's next try must not find them there."""
+        for source, destination in (each for each in moves if not os.path.lexists(each[1])):
+            self._journal.write(os.fsencode(f"<{source}\0>{destination}\0"))
+            self._moves.append((source, destination))
+
     def _keep_folder(self, path: str) -> None:
         if not os.path.lexists(self.files + path):
             os.mkdir(self.files + path)
@@ -156,12 +167,16 @@ class Kept:
             os.chmod(self.files + path, os.stat(path).st_mode | 0o700)
 
     def _keep(self, path: str) -> None:
+        """Not what the wrapper has made itself, such as a lock, which must not come back."""
         with contextlib.suppress(FileNotFoundError):  # something else has just removed it
+            is_new = is_born_since(path, self._launched)
             if _is_folder(path):
                 self._keep_folder(path)
                 for name in os.listdir(path) if os.access(path, os.R_OK | os.X_OK) else ():
                     self._keep(f"{path}/{name}")
-            elif not os.path.lexists(self.files + path):
+                if is_new and not os.listdir(self.files + path):
+                    os.rmdir(self.files + path)
+            elif not (is_new or os.path.lexists(self.files + path)):
                 try:
                     os.link(path, self.files + path, follow_symlinks=False)
                 except OSError:
@@ -169,13 +184,12 @@ class Kept:
                         _copy(path, self.files + path, f"{self.folder}/partial")
 
     def move(self, choices: list[str]) -> None:
-        old, folder, link = self.folder, _new_folder(choices), self._link
+        old, folder = self.folder, _new_folder(choices)
         for name in ("files", "journal"):
             shutil.move(f"{old}/{name}", folder)
         self._remove()
         self._open(folder)
-        if link:
-            self.register(os.path.dirname(link))
+        self.register(self._address)
 
     def forget(self, paths: Iterable[str]) -> None:
         for path in (self.files + each for each in paths):
@@ -185,6 +199,7 @@ class Kept:
     def put_back(self) -> bool:
         """Whether anything had changed. What was made meanwhile stays, unless it is in the way."""
         self._wait_for_destroyers()
+        self._take_back()
         was_changed = os.path.isdir(self.files) and self._put_back("")
         self.drop()
         return was_changed
@@ -198,6 +213,19 @@ class Kept:
                 is_ours = process.create_time() <= os.fstat(self._journal.fileno()).st_mtime + 2
                 while is_ours and process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
                     time.sleep(0.02)
+
+    def _take_back(self) -> None:
+        """Only what is plainly one of the kept files. Moving and compressing both preserve a file's time."""
+        for source, destination in self._moves:
+            for path in list(_files(destination)):
+                kept = self.files + source + path[len(destination) :]
+                with contextlib.suppress(OSError):
+                    if os.lstat(kept).st_mtime_ns == os.lstat(path).st_mtime_ns:
+                        os.remove(path)
+            for folder, _, _ in os.walk(destination, topdown=False) if _is_folder(destination) else ():
+                with contextlib.suppress(OSError):
+                    if os.path.isdir(self.files + source + folder[len(destination) :]):
+                        os.rmdir(folder)
 
     def _put_back(self, path: str) -> bool:
         kept = self.files + path
@@ -235,7 +263,7 @@ class Kept:
 
     def disown(self) -> None:
         with contextlib.suppress(OSError):
-            os.remove(self._link or "")
+            os.remove(self._link)
 
 
 def put_back_after_crash(link: str) -> None:

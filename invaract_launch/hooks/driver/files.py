@@ -10,6 +10,7 @@ import shutil
 import tempfile
 from typing import Any
 
+from invaract_launch.births import is_born_since
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.driver import guard, state
 from invaract_launch.hooks.driver.guard import Call
@@ -66,21 +67,8 @@ def _is_rotated(path: str) -> bool:
 
 def adopt_if_new(path: str) -> None:
     """For a shell script, whose files are made by many processes: what was born after the launch is its own."""
-    if os.path.lexists(path) and _birth(path) >= os.stat(state.gates[-1]).st_mtime and not guard.is_governed(path):
+    if is_born_since(path, os.stat(state.gates[-1]).st_mtime) and not guard.is_governed(path):
         _made.add(_entry(path))
-
-
-def _birth(path: str) -> float:
-    """0 if the file system does not say. Python has no `statx`."""
-    import ctypes
-    import struct
-
-    answer, statx = ctypes.create_string_buffer(256), getattr(ctypes.CDLL(None), "statx", None)
-    no_follow, birth_time = 0x100, 0x800
-    if not statx or statx(0, os.fsencode(path), no_follow, birth_time, answer):
-        return float(getattr(os.lstat(path), "st_birthtime", 0))
-    filled, seconds, nanoseconds = struct.unpack_from("=I76xqI", answer)
-    return float(seconds + nanoseconds / 1e9) if filled & birth_time else 0
 
 
 def _start_view() -> None:
