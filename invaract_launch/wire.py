@@ -1,32 +1,27 @@
 """The socket's messages: one line of JSON each way, holding the records of `plan`.
 
-A record is an array. Only the outermost is named, because its annotations say what the arrays inside it are.
+Records travel field by field, so that thousands of columns take a few calls, and a value that all share is sent once.
 """
 
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
+from itertools import chain, islice, repeat
 from typing import IO, Any
 
 from invaract_launch import plan
 
 MAX_MESSAGE_BYTES = 256 << 20
+MAX_VALUES_IN_A_FIELD = 20_000_000
 
 _RECORDS = {name: kind for name, kind in vars(plan).items() if hasattr(kind, "_fields")}
-
-
-def _arrays_in(kind: Any) -> list[tuple[int, int, str]]:
-    """For each field that can hold an array: its place, how many tuples deep it goes, and what is at the bottom."""
-    hints = [hint.split("tuple[") for hint in kind.__annotations__.values()]
-    fields = [(place, len(parts) - 1, parts[-1].split()[0].strip(",]")) for place, parts in enumerate(hints)]
-    return [(place, depth, name) for place, depth, name in fields if depth or name in _RECORDS]
-
-
-_ARRAYS = {name: _arrays_in(kind) for name, kind in _RECORDS.items()}
+_ARRAYS = (tuple, list)
+_SAME, _MIXED, _TUPLES = "same", "mixed", "tuples"
 
 
 def encode(message: object) -> bytes:
-    return json.dumps(_named(message), separators=(",", ":"), check_circular=False).encode() + b"\n"
+    return json.dumps(_encoded(message), separators=(",", ":"), check_circular=False).encode() + b"\n"
 
 
 def read(stream: IO[bytes]) -> Any:
@@ -35,28 +30,57 @@ def read(stream: IO[bytes]) -> Any:
     if not line.endswith(b"\n"):
         raise ValueError("the message is over the size limit" if len(line) == MAX_MESSAGE_BYTES else "no whole message")
     try:
-        return _unnamed(json.loads(line))
-    except (LookupError, TypeError, RecursionError) as error:
+        return _decoded(json.loads(line))
+    except (LookupError, TypeError, OverflowError, RecursionError) as error:
         raise ValueError("a malformed message; do the job and the launcher use the same release?") from error
 
 
-def _named(value: Any) -> Any:
-    if type(value) is tuple:
-        return list(map(_named, value))
-    return {type(value).__name__: value} if isinstance(value, tuple) else value
+def _encoded(value: Any) -> Any:
+    return list(map(_encoded, value)) if type(value) is tuple else _packed([value])
 
 
-def _unnamed(value: Any) -> Any:
-    if type(value) is dict:
-        ((name, members),) = value.items()
-        return _built([*members], 0, name)
-    return tuple(map(_unnamed, value)) if type(value) is list else value
+def _decoded(value: Any) -> Any:
+    return tuple(map(_decoded, value)) if type(value) is list else _unpacked(value, 1)[0]
 
 
-def _built(members: list[Any], depth: int, name: str) -> Any:
-    if depth:
-        return tuple([_built(each, depth - 1, name) if type(each) is list else each for each in members])
-    for place, depth, inner in _ARRAYS[name]:
-        if (member := members[place]) is not None:
-            members[place] = _built(member, depth, inner) if member else ()
-    return _RECORDS[name]._make(members)
+def _packed(values: Sequence[Any]) -> Any:
+    """The values that one field has in many records."""
+    if values and values.count(first := values[0]) == len(values):
+        if not isinstance(first, _ARRAYS):
+            return first
+        if len(values) > 1:
+            return {_SAME: _packed([first])}
+    kinds = set(map(type, values))
+    if not any(map(issubclass, kinds, repeat(_ARRAYS))):
+        return values
+    if len(kinds) > 1:
+        places = {kind: place for place, kind in enumerate(kinds)}
+        groups = (_packed([each for each in values if type(each) is kind]) for kind in places)
+        return {_MIXED: [[places[type(each)] for each in values], *groups]}
+    if type(first) in _ARRAYS:
+        return {_TUPLES: [_packed(list(map(len, values))), _packed(list(chain.from_iterable(values)))]}
+    return {type(first).__name__: list(map(_packed, zip(*values)))}
+
+
+def _unpacked(packed: Any, count: int) -> list[Any]:
+    if count > MAX_VALUES_IN_A_FIELD:
+        raise ValueError("the message is over the size limit")
+    if type(packed) is list:
+        if len(packed) != count:
+            raise TypeError("a field has too few values, or too many")
+        return packed
+    if type(packed) is not dict:
+        return [packed] * count
+    ((kind, parts),) = packed.items()
+    if kind == _SAME:
+        return _unpacked(parts, 1) * count
+    if kind == _MIXED:
+        places = _unpacked(parts[0], count)
+        groups = {place: iter(_unpacked(each, places.count(place))) for place, each in enumerate(parts[1:])}
+        return [next(groups[place]) for place in places]
+    if kind == _TUPLES:
+        sizes = _unpacked(parts[0], count)
+        return list(map(tuple, map(islice, repeat(iter(_unpacked(parts[1], sum(sizes)))), sizes)))
+    if len(parts) != len(_RECORDS[kind]._fields):
+        raise TypeError(f"{kind} has other fields")
+    return list(map(tuple.__new__, repeat(_RECORDS[kind]), zip(*map(_unpacked, parts, repeat(count)))))

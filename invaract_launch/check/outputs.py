@@ -91,7 +91,8 @@ def _columns(case: Case, target: Target, output: Dataset) -> Flags:
         message = f"the sink's schema is given at run time, so only the rows are checked against '{output.name}'"
         remedy = "Give the write a fixed schema."
         yield case.flag(UNCHECKED, "OUTPUT_FIELD_TYPE_MISMATCH", write.step, message, remedy, location=write.location)
-    record = target.written
+    is_stated = write.columns and all(each.type and not each.members for each in write.columns)
+    record = Column("", "struct", False, write.columns) if is_stated else target.written
     if record.type != "struct" or record.members is None:
         if not (write.needs_records and record.type and "struct" not in record.type):  # that is a shape mismatch
             yield _no_columns(case, target, output)

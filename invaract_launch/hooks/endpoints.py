@@ -51,8 +51,10 @@ def _record(m: Machine, read: Read | None, hint: Hint) -> Column:
         "", "struct", False, (), rest=m.gap(f"the columns of {hint.datasets[0]} are not declared")
     )
     if read and read.columns:
-        traced = {each.name: each.sources for each in record.members or () if hint.proved}
-        members = tuple(each._replace(sources=traced.get(each.name, ())) for each in read.columns)
+        members = read.columns
+        if hint.proved:
+            traced = {each.name: each.sources for each in record.members or ()}
+            members = tuple(each._replace(sources=traced.get(each.name, ())) for each in members)
         return record._replace(members=members, rest=None)
     if read and read.projection:
         declared = {each.name: each for each in record.members or ()}

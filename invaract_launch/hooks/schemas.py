@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,11 +35,13 @@ def _decimal(precision: Any, scale: Any) -> str:
 
 
 def from_arrow(fields: Iterable[Any]) -> tuple[Column, ...]:
-    return tuple(_arrow(field.name, field.type, field.nullable) for field in fields)
+    return tuple([_arrow(field.name, field.type, field.nullable) for field in fields])
 
 
 def _arrow(name: str, kind: Any, nullable: bool) -> Column:
     word = type(kind).__name__
+    if word == "DataType":
+        return Column(name, _plain_arrow(str(kind)), nullable)
     if word == "DictionaryType":
         return _arrow(name, kind.value_type, nullable)
     if word == "StructType":
@@ -51,8 +54,13 @@ def _arrow(name: str, kind: Any, nullable: bool) -> Column:
         return Column(name, "timestamp" if kind.tz else "timestamp_ntz", nullable)
     if word.startswith("Decimal"):
         return Column(name, _decimal(kind.precision, kind.scale), nullable)
-    text = str(kind).partition("[")[0]
-    return Column(name, "json" if word == "JsonType" else _ARROW.get(text, text), nullable)
+    return Column(name, "json" if word == "JsonType" else _plain_arrow(str(kind)), nullable)
+
+
+@functools.cache
+def _plain_arrow(text: str) -> str:
+    word = text.partition("[")[0]
+    return _ARROW.get(word, word)
 
 
 def from_avro(schema: Any) -> tuple[Column, ...] | None:

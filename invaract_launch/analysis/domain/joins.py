@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp, spend
-from invaract_launch.analysis.domain.rows import candidates, spelt_out
+from invaract_launch.analysis.domain.flags import are_flagged, flag_of
+from invaract_launch.analysis.domain.rows import candidates, differing_keys, spelt_out
 from invaract_launch.analysis.domain.values import (
     ABSENT,
     NO_DEPS,
     NO_FAMILY,
-    NONE,
     Closure,
     Const,
     Data,
@@ -127,9 +127,11 @@ class Joiner:
                     return tainted(a, deps)
                 if kind not in (Row, Items, Tuple, Tagged, Json, Text) or (kind is Text and self.widen):
                     return tainted(a, deps | control)
-            if kind in (Row, Tuple) and not self.widen and are_flagged(a, b):
-                return None
-            if kind is Row and (a.kind, a.cls) == (b.kind, b.cls) and (self.widen or _alike(a, b)):
+            if (
+                kind is Row
+                and (a.kind, a.cls) == (b.kind, b.cls)
+                and (self.widen or (_alike(a, b) and not are_flagged(a, b)))
+            ):
                 return self._rows(a, b)
             if kind is Items and (a.kind == "buffer") == (b.kind == "buffer"):
                 return self._items(a, b)
@@ -137,7 +139,7 @@ class Joiner:
                 kind is Tuple
                 and len(a.items) == len(b.items)
                 and a.names == b.names
-                and (self.widen or not _are_labelled(a, b))
+                and (self.widen or not (_are_labelled(a, b) or are_flagged(a, b)))
             ):
                 return a._replace(items=tuple(map(self.join, a.items, b.items)), deps=deps)
             if (kind is Tagged and a.tag == b.tag) or (kind is Json and a.type == b.type):
@@ -156,7 +158,7 @@ class Joiner:
         if may_be_none(a) or may_be_none(b):
             return None
         if Scalar in kinds or kinds == {Data, Const} or (self.widen and Data not in kinds):
-            is_filled = found == "string" and _flag(a) and _flag(b)
+            is_filled = found == "string" and flag_of(a) and flag_of(b)
             return Scalar(found, deps_of(a) | deps_of(b) | control, NOT_EMPTY if is_filled else frozenset())
         return None
 
@@ -189,8 +191,7 @@ class Joiner:
             a, b = spelt_out(a), spelt_out(b)
         spend(len(a.fields) // 8)
         fields = dict(a.fields)
-        differing = [key for key, slot in a.fields.items() if b.fields.get(key, self) is not slot]
-        for key in (*differing, *(key for key in b.fields if key not in a.fields)):
+        for key in differing_keys(a, b):
             fields[key] = self._slots(slot_of(a, key), slot_of(b, key))
         bases = a.bases + tuple(base for base in b.bases if base not in a.bases)
         rest, keys = self.join(a.rest, b.rest), self.join(a.keys, b.keys)
@@ -289,54 +290,6 @@ def _are_labelled(a: Tuple, b: Tuple) -> bool:
     x, y = a.items[1], b.items[1]
     rows = [type(each) is Row or type_of(each) == "struct" for each in (x, y)]
     return any(rows) and not (all(rows) and _alike(as_row(x), as_row(y)))
-
-
-def differences(a: Row | Tuple, b: Row | Tuple) -> Iterator[tuple[Value, Value]]:
-    """What each holds in the same place, where that differs. None stands for an absent key."""
-    if isinstance(a, Tuple) or isinstance(b, Tuple):
-        yield from zip(a.items, b.items)  # type: ignore[union-attr]
-        return
-    for key in {**a.fields, **b.fields}:
-        if a.fields.get(key) is not b.fields.get(key):
-            x, y = (
-                slot and (OneOf((slot.value, NONE)) if slot.presence == SOMETIMES else slot.value)
-                for slot in (slot_of(a, key), slot_of(b, key))
-            )
-            yield x, y
-
-
-def _flag(value: Value) -> Any:
-    """A constant, or else its truth; None if a test cannot be sure of either."""
-    if value is None or type(value) is Const:
-        return value is not None and (value.value or False)
-    if type(value) is OneOf:
-        return all(map(_flag, value.alternatives)) or None
-    if type(value) is Items:
-        return any(each.sure for each in value.tallies.values()) or (None if value.items or value.rest else False)
-    is_text = type(value) is Text and str in map(type, value.parts)
-    return is_text or (type(value) is Scalar and "" in value.excludes) or None
-
-
-def _lacks(a: Value, b: Value) -> bool:
-    if type(a) is type(b) is Row:
-        return not a.fields.keys() >= b.fields.keys()
-    a_lacks, b_lacks = (not each or any(type_of(one) == "null" for one in alternatives(each)) for each in (a, b))
-    return a_lacks and not b_lacks
-
-
-def is_flagged(pairs: Iterable[tuple[Value, Value]]) -> bool:
-    """Whether the first side lacks a value and shows it elsewhere, as `(None, "bad")` does beside `(1.5, None)`."""
-    lacks = shows = False
-    for a, b in pairs:
-        if a is not b:
-            x, y, is_lack = _flag(a), _flag(b), _lacks(a, b)
-            lacks |= is_lack
-            shows |= not is_lack and ((None not in (x, y) and x != y) or (type(a) is not Row and _lacks(b, a)))
-    return lacks and shows
-
-
-def are_flagged(a: Row | Tuple, b: Row | Tuple) -> bool:
-    return is_flagged(differences(a, b)) or is_flagged(differences(b, a))
 
 
 def excused(value: Value) -> Value:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import compress, filterfalse, repeat
+from operator import is_not
 from typing import Any
 
 from invaract_launch.analysis.budget import spend
@@ -27,6 +30,17 @@ def known_slots(row: Row) -> dict[Any, Slot]:
         slots.update((key, None if key in row.fields else member_of(base, key)) for key in base.members)
     slots.update(row.fields)
     return {key: slot for key, slot in slots.items() if slot}
+
+
+def changed_in(fields: dict[Any, Slot | None], before: dict[Any, Slot | None]) -> Iterator[Any]:
+    """The keys that are new, or do not hold the very same slot."""
+    return compress(fields, map(is_not, fields.values(), map(before.get, fields, repeat(before))))
+
+
+def differing_keys(a: Row, b: Row) -> list[Any]:
+    if a.fields is b.fields:
+        return []
+    return [*changed_in(a.fields, b.fields), *filterfalse(a.fields.__contains__, b.fields)]
 
 
 def unnamed_values(row: Row) -> list[Value]:

@@ -6,10 +6,11 @@ from functools import reduce
 from itertools import islice, product
 from typing import Any
 
-from invaract_launch.analysis.domain.joins import BREACH, Joiner, excused, join_all
-from invaract_launch.analysis.domain.rows import is_closed, known_slots, unnamed_values
+from invaract_launch.analysis.domain.joins import BREACH, Joiner, excused, is_stray, join_all
+from invaract_launch.analysis.domain.rows import is_closed, unnamed_values
 from invaract_launch.analysis.domain.values import (
     ABSENT,
+    CELL_TYPES,
     NO_DEPS,
     Const,
     Data,
@@ -27,7 +28,6 @@ from invaract_launch.analysis.domain.values import (
     as_row,
     const,
     data,
-    is_cell,
     member_of,
     tainted,
     type_of,
@@ -37,6 +37,7 @@ from invaract_launch.plan import UNSURE, Column, Gap, Origin, Record, Site
 
 MAX_PATTERNS = 64
 DELIMITERS = (",", "\t", ";", "|")
+_NOT_PLAIN = frozenset([*CELL_TYPES, "null", "other"])
 
 
 def patterns(value: Value, wildcard: str = "*") -> list[str]:
@@ -72,20 +73,17 @@ def carried(values: list[Value], watched: tuple[Origin, ...]) -> tuple[tuple[Ori
 
 
 def column_of(name: str, value: Value, context: Deps = NO_DEPS, site: Site | None = None) -> Column:
-    if type(value) is Data and not is_cell(value) and type_of(value) not in ("null", "other"):  # most of a wide row
-        copied = value.column
-        sources = origins(deps_of(value) | context)
-        if any(each.direct for each in sources):
-            return Column(name, copied.type, copied.nullable, sources=sources, site=site, any_width=copied.any_width)
+    """A record with no name, which is a whole row or an array's item, leaves its sources to its members."""
     choices = alternatives(value)
     present = [each for each in choices if type_of(each) != "null"]
+    found = [_type(each) for each in present]
     context = context | value.deps
-    sources = origins(deps_of(value) | context)
+    deps = NO_DEPS if not name and set(found) == {"struct"} else deps_of(value)
+    sources = origins(deps | context)
     plain_none = any(type(each) is Const and each.value is None for each in choices)
-    absent = None if any(each.direct for each in sources) else _absent_key(value)
+    absent = None if any(each.direct for each in sources) else _absent_key(deps)
     if not present:
         return Column(name, "null", True, sources=sources, site=site, plain_none=plain_none, default_for=absent)
-    found = [_type(each) for each in present]
     kinds = set(found) - ({"long"} if "double" in found else set())
     nullable: bool | None = len(present) < len(choices) or any(
         type(each) is Data and each.column.nullable for each in present
@@ -119,8 +117,8 @@ def column_of(name: str, value: Value, context: Deps = NO_DEPS, site: Site | Non
     return column
 
 
-def _absent_key(value: Value) -> str | None:
-    return min((each.path[0] for each in deps_of(value) if each.dataset == ABSENT and each.direct), default=None)
+def _absent_key(deps: Deps) -> str | None:
+    return min((each.path[0] for each in deps if each.dataset == ABSENT and each.direct), default=None)
 
 
 def _type(value: Value) -> str | None:
@@ -138,21 +136,43 @@ def _as_row(value: Value) -> Row:
 
 def _with_members(column: Column, row: Row, context: Deps) -> Column:
     context |= row.deps
-    members = []
-    for key, slot in known_slots(row).items():
-        is_stray = slot.presence == UNSURE and type(slot.value) is Data and not slot.site and not is_closed(row)
-        if not is_stray:
-            member = column_of(str(key), slot.value, context, slot.site)
-            members.append(member if slot.presence == member.presence else member._replace(presence=slot.presence))
-    if is_closed(row):
-        return column._replace(members=tuple(members), site=row.site or column.site)
+    is_whole = is_closed(row)
+
+    def member(key: Any, slot: Slot | None) -> Column | None:
+        if slot is None or (is_stray(slot) and not is_whole):
+            return None
+        return column_of(str(key), slot.value, context, slot.site)._replace(presence=slot.presence)
+
+    by_key: dict[Any, Column | None] = {}
+    for base in row.bases:
+        copies = _plain_copies(base, context)
+        for key in base.members:
+            by_key[key] = None if key in row.fields else copies.get(key) or member(key, member_of(base, key))
+    by_key.update((key, member(key, slot)) for key, slot in row.fields.items())
+    members = tuple(filter(None, by_key.values()))
+    if is_whole:
+        return column._replace(members=members, site=row.site or column.site)
     base_gap = next((base.column.rest or base.column.gap for base in row.bases), None)
     others = NO_DEPS.union(*map(deps_of, [*unnamed_values(row), *filter(None, [row.keys])]))
     rest = row.gap or base_gap or Gap("a record whose columns are not known")
     # With more members than can be named, `sources` holds only what those others come from.
-    return column._replace(
-        members=tuple(members), rest=rest, site=row.site or column.site, sources=origins(others | context)
-    )
+    return column._replace(members=members, rest=rest, site=row.site or column.site, sources=origins(others | context))
+
+
+def _plain_copies(record: Data, context: Deps) -> dict[str, Column]:
+    """What `column_of` gives for the plain members of one input's record, which are most of a wide row."""
+    if len(record.origins) != 1 or not (whole := origins(record.origins)) or not whole[0].direct:
+        return {}
+    dataset, path, *manner = whole[0]
+    shared, copies = origins(record.deps | context), {}
+    for name, each in record.members.items():
+        if each.type not in _NOT_PLAIN and not each.sources and each.presence != UNSURE:
+            own = Origin(dataset, (*path, name), *manner)
+            sources = shared if own in shared else (own, *shared)
+            copies[name] = Column(  # by position, which takes half the time
+                name, each.type, each.nullable, None, each.presence, None, None, sources, None, False, each.any_width
+            )
+    return copies
 
 
 def record_of(value: Value, as_text: bool = False, header: str | None = None) -> Record:

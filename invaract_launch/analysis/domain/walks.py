@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any
 
 from invaract_launch.analysis.budget import spend
+from invaract_launch.analysis.domain.rows import changed_in
 from invaract_launch.analysis.domain.values import (
     CELL_TYPES,
     Const,
@@ -25,11 +27,38 @@ from invaract_launch.analysis.domain.values import (
     Text,
     Tuple,
     Value,
+    alternatives,
     member_of,
 )
 from invaract_launch.plan import OTHERS, Origin
 
 LEAVES = frozenset([Const, Scalar, Text, Json, Named])
+WIDE = 16
+
+
+class _Objects:
+    """Finds the fields that may hold an object. A wide row is much like the last, so only what differs is examined."""
+
+    last: tuple[dict[Any, Any], set[Any]] = ({}, set())
+
+    def among(self, fields: dict[Any, Slot | None]) -> Iterable[tuple[Any, Slot | None]]:
+        if len(fields) < WIDE:
+            return fields.items()
+        before, keys = self.last
+        keys = {
+            key
+            for key in (*keys, *changed_in(fields, before))
+            if (slot := fields.get(key)) and not all(map(_is_plain, alternatives(slot.value)))
+        }
+        self.last = dict(fields), keys
+        return compress(fields.items(), map(keys.__contains__, fields)) if keys else ()
+
+
+_objects = _Objects()
+
+
+def _is_plain(value: Value) -> bool:
+    return type(value) in LEAVES or (type(value) is Data and value.column.type not in CELL_TYPES)
 
 
 def remapped(value: Value, change: Callable[[Value], Value], skipped: frozenset[type] = LEAVES) -> Value:
@@ -62,7 +91,7 @@ def remapped(value: Value, change: Callable[[Value], Value], skipped: frozenset[
 def _remapped_row(row: Row, change: Callable[[Value], Value], skipped: frozenset[type]) -> Row:
     spend(1 + len(row.fields) // 64)
     fields = None
-    for key, slot in row.fields.items():
+    for key, slot in _objects.among(row.fields) if Data in skipped else row.fields.items():
         if slot and type(slot.value) not in skipped and (new := change(slot.value)) is not slot.value:
             fields = fields or dict(row.fields)
             fields[key] = Slot(new, slot.presence, slot.site)
@@ -102,9 +131,13 @@ def families_in(value: Value) -> Family:
             pending += each.alternatives
         elif kind is Opaque:
             found |= each.family
+        elif kind is Row:
+            found |= each.family
+            pending += (slot.value for _, slot in _objects.among(each.fields) if slot)
+            pending += (*filter(None, [each.rest, each.keys]), *each.bases)
         elif kind not in LEAVES:
             found.update(getattr(each, "family", ()))
-            pending += (*children(each), *getattr(each, "bases", ()))
+            pending += children(each)
     return frozenset(found)
 
 

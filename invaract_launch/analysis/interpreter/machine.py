@@ -9,7 +9,8 @@ from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.aliases import renamed
-from invaract_launch.analysis.domain.joins import Joiner, are_flagged, differences, excused, is_flagged, join_all
+from invaract_launch.analysis.domain.flags import are_flagged, differences, is_flagged
+from invaract_launch.analysis.domain.joins import Joiner, excused, join_all
 from invaract_launch.analysis.domain.states import (
     Attempt,
     DeadEnd,
