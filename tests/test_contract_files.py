@@ -1,6 +1,7 @@
 """Reading contracts: every problem at once, files as people save them, and stated limits."""
 
 import codecs
+import contextlib
 import io
 import json
 
@@ -19,7 +20,7 @@ from invaract_launch.contract.policy import read_policy
 from invaract_launch.contract.reader import Reader
 from invaract_launch.contract.types import parse_type, render_type
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.plan import FILE, TABLE, Column, Origin, Read
+from invaract_launch.plan import FILE, TABLE, Column, Gap, Origin, Read, Step
 
 CLEAN = """\
 id: ventes
@@ -206,9 +207,35 @@ def test_any_message_is_read_or_is_a_value_error(content):
     assert not isinstance(message, (dict, list))
 
 
-def test_a_record_survives_the_socket():
-    message = ("check", Read(1, "é\n", columns=(Column("a", sources=(Origin("d", ("x",)),)),), csv=(("a", "b"),)))
-    assert wire.read(io.BytesIO(wire.encode(message))) == message
+names = st.sampled_from(["a", "é\n", ""])
+origins = st.builds(Origin, names, st.lists(names, max_size=2).map(tuple), st.booleans())
+columns = st.recursive(
+    st.builds(Column, names, st.none() | names, sources=st.lists(origins, max_size=2).map(tuple)),
+    lambda inner: st.builds(Column, names, members=st.lists(inner, max_size=4).map(tuple)),
+)
+
+
+@quickly
+@given(st.lists(columns, max_size=4).map(tuple), st.lists(st.tuples(origins, names), max_size=2).map(tuple))
+def test_records_survive_the_socket(found, carries):
+    message = ("check", Read(1, "a", columns=found), Step("s", "Map", carries=carries), None, (1, ()))
+    assert repr(wire.read(io.BytesIO(wire.encode(message)))) == repr(message)
+
+
+packings = st.recursive(
+    st.none() | st.integers(-1, 3) | st.just(10**12) | st.text(max_size=1),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["same", "mixed", "tuples", "Site", "Gap"]), inner, min_size=1, max_size=1)
+    ),
+)
+
+
+@quickly
+@given(packings)
+def test_a_badly_packed_record_is_read_or_is_a_value_error(packed):
+    with contextlib.suppress(ValueError):
+        assert isinstance(wire.read(io.BytesIO(json.dumps({"Gap": ["a", packed]}).encode() + b"\n")), Gap)
 
 
 def test_a_limit_counts_what_an_alias_brings_in():

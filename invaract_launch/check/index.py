@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 from invaract_launch.contract import locations
@@ -49,7 +48,7 @@ class DatasetIndex:
 
 
 def _ending(location: str) -> str:
-    return re.split(r"[/.:]", location.partition("$")[0].rstrip("`"))[-1]
+    return location.partition("$")[0].rstrip("`").replace(".", "/").replace(":", "/").rpartition("/")[2]
 
 
 def _spellings(dataset: Dataset, format: str | None) -> list[str]:

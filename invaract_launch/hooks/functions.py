@@ -54,6 +54,7 @@ _SIDE_KINDS = {
     pvalue.AsIter: "list",
 }
 _PARAMETERS = (core._DoFnParam, core._StateDoFnParam, core._TimerDoFnParam)
+_STATELESS = ("builtins", "apache_beam.transforms.core", "apache_beam.transforms.display", "apache_beam.typehints.")
 _PLAIN_KEYS = ("string", "long", "integer", "binary")
 # Beam's own DoFns that change only how an element is held.
 _CARRIERS = (
@@ -142,6 +143,7 @@ def _describe_parameters(m: Machine, inputs: Inputs, dofn: Any) -> None:
     defaults = (
         each
         for base in type(dofn).__mro__
+        if not str(base.__module__).startswith(_STATELESS)
         for member in vars(base).values()
         if isinstance(member, types.FunctionType)
         for each in member.__defaults__ or ()

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from _frozen_importlib import ModuleSpec  # `importlib.machinery` has the same classes, and costs more than they save
+from _frozen_importlib_external import SourceFileLoader
 
 from invaract_launch.hints import Any
 
-_ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_PACKAGES = (
-    "analysis.domain analysis.loading analysis.interpreter analysis.graph hooks hooks.connectors analysis.models"
-).split()
+_ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_FIRST = ("invaract_launch.hooks.survey", "invaract_launch.hooks.install")
 
 
 class _Loaded(SourceFileLoader):
@@ -23,13 +22,14 @@ class _Loaded(SourceFileLoader):
 
 
 def fetch(specs: dict[str, ModuleSpec], is_waiting: Any) -> None:
-    """Fills `specs`, for the bootstrap's finder to hand out, for as long as `is_waiting()`."""
-    for package in _PACKAGES:
-        folder = os.path.join(_ROOT, *package.split("."))
-        for file in os.listdir(folder):
-            if not is_waiting():
-                return
-            if file.endswith(".py") and file != "__init__.py":
-                name, path = f"invaract_launch.{package}.{file[:-3]}", os.path.join(folder, file)
-                specs[name] = ModuleSpec(name, _Loaded(name, path), origin=path)
-                specs[name].has_location = True
+    """Fills `specs`, for the bootstrap's finder to hand out, with what every check imports, while `is_waiting()`."""
+    pending, seen = [*reversed(_FIRST)], set()
+    while pending and is_waiting():
+        name = pending.pop()
+        path = f"{_ROOT}/{name.replace('.', '/')}.py"
+        if name not in seen and os.path.isfile(path):
+            seen.add(name)
+            loader = _Loaded(name, path)
+            specs[name] = ModuleSpec(name, loader, origin=path)
+            specs[name].has_location = True
+            pending += (each for each in loader.get_code(name).co_names if each.startswith("invaract_launch."))
