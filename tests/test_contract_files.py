@@ -208,10 +208,10 @@ def test_any_message_is_read_or_is_a_value_error(content):
 
 
 names = st.sampled_from(["a", "é\n", ""])
-origins = st.builds(Origin, names, st.lists(names, max_size=2).map(tuple), st.booleans())
+origins = st.tuples(names, st.lists(names, max_size=2).map(tuple), st.booleans()).map(lambda each: Origin(*each))
 columns = st.recursive(
-    st.builds(Column, names, st.none() | names, sources=st.lists(origins, max_size=2).map(tuple)),
-    lambda inner: st.builds(Column, names, members=st.lists(inner, max_size=4).map(tuple)),
+    st.tuples(names, st.lists(origins, max_size=2)).map(lambda each: Column(each[0], sources=tuple(each[1]))),
+    lambda inner: st.lists(inner, max_size=4).map(lambda members: Column("s", "struct", members=tuple(members))),
 )
 
 

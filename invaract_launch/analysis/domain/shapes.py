@@ -163,7 +163,7 @@ def _plain_copies(record: Data, context: Deps) -> dict[str, Column]:
     """What `column_of` gives for the plain members of one input's record, which are most of a wide row."""
     if len(record.origins) != 1 or not (whole := origins(record.origins)) or not whole[0].direct:
         return {}
-    dataset, path, *manner = whole[0]
+    dataset, path, manner = whole[0].dataset, whole[0].path, whole[0][2:]
     shared, copies = origins(record.deps | context), {}
     for name, each in record.members.items():
         if each.type not in _NOT_PLAIN and not each.sources and each.presence != UNSURE:
