@@ -218,3 +218,23 @@
     query = "SELECT u.phone AS n FROM shop.sales_1 UNION ALL SELECT u.phone FROM `shop.sales_*`"
     p | beam.io.ReadFromBigQuery(query=query, use_standard_sql=True) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION, RULE_UNVERIFIABLE]
+
+- name: a tagged column through an UNPIVOT
+  contract:
+    inputs: [{name: sales, location: shop.sales, schema: {fields: [{name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: a, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii]}]
+  job: |
+    query = "SELECT id, v FROM shop.sales UNPIVOT(v FOR k IN (email, phone))"
+    p | beam.io.ReadFromBigQuery(query=query, use_standard_sql=True) | save_json()
+  violations: [RULE_UNVERIFIABLE]
+  says: [PIVOT]
+
+- name: a PIVOT that leaves the tagged column alone
+  contract:
+    inputs: [{name: sales, location: shop.sales, schema: {fields: [{name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: a, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii]}]
+  job: |
+    query = "SELECT * FROM (SELECT id, state, total FROM shop.sales) PIVOT(SUM(total) FOR state IN ('paid', 'void'))"
+    p | beam.io.ReadFromBigQuery(query=query, use_standard_sql=True) | save_json()

@@ -116,24 +116,23 @@ def joins(tracer: Tracer, scope: Any) -> Iterator[Join]:
 
 def tests(node: Any) -> Iterator[Any]:
     """The parts of a condition that can drop a row."""
-    node = node.this if isinstance(node, (exp.Where, exp.Having, exp.Qualify)) else node
-    if isinstance(node, exp.Paren):
+    if isinstance(node, (exp.Where, exp.Having, exp.Qualify, exp.Paren)):
         yield from tests(node.this)
-    elif isinstance(node, (exp.And, exp.Or)):
-        if not always_holds(node):
-            yield from (*tests(node.left), *tests(node.right))
-    else:
+    elif not isinstance(node, (exp.And, exp.Or)):
         yield node
+    elif not always_holds(node):
+        yield from (each for part in node.flatten(unnest=False) for each in tests(part))
 
 
 def always_holds(node: Any) -> bool:
     node = node.unnest()
     if isinstance(node, (exp.And, exp.Or)):
-        return (all if isinstance(node, exp.And) else any)(map(always_holds, (node.left, node.right)))
+        return (all if isinstance(node, exp.And) else any)(map(always_holds, node.flatten(unnest=False)))
     return bool(node == exp.true() or (isinstance(node, exp.EQ) and node.left.is_number and node.left == node.right))
 
 
 def _relates(test: Any, alias: str) -> bool:
     """Whether a test may compare the joined table with another. A column that names no table may be from either."""
-    tables = [each.parts[0].name if each.table else "" for each in walk_in_scope(test) if isinstance(each, exp.Column)]
+    columns = (each for each in walk_in_scope(test) if isinstance(each, exp.Column))
+    tables = [each.parts[0].name.lower() if each.table else "" for each in columns]
     return len(tables) > 1 and bool({alias, ""} & set(tables)) and any(each != alias for each in tables)

@@ -11,6 +11,7 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import build_scope
 
 from invaract_launch.check.sql import clauses
+from invaract_launch.check.sql.aliases import settle_aliases
 from invaract_launch.check.sql.tracer import Tracer
 from invaract_launch.plan import Column, Gap, Join, Key, Origin, Read
 from invaract_launch.tuples import NamedTuple
@@ -44,14 +45,19 @@ def read_query(
         # In legacy SQL a comma between tables is a union.
         if not isinstance(tree, exp.Query) or (plain != sql and re.search(r"`(\s+\w+){0,2}\s*,", plain)):
             raise ValueError
+        settle_aliases(tree)
         root = build_scope(tree)
         return _query(Tracer(root, read, project, declared, masks, dialect), root)
+    except RecursionError:
+        return Gap("its query is nested too deeply to be read")
     except Exception:  # whatever sqlglot cannot read, or reads in a way that we do not expect
         return Gap("its query is not one standard SQL SELECT over named tables")
 
 
 def parse_one(sql: str, dialect: str | None) -> Any:
     """Raises, unless the text is one statement."""
+    if len(sql) > MAX_SQL_CHARACTERS:
+        raise ValueError
     (tree,) = filter(_is_statement, sqlglot.parse(sql, read=dialect))
     return tree
 

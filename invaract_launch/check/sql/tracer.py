@@ -2,15 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import collections
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope
 
+from invaract_launch.check.sql.aliases import PIVOTED
 from invaract_launch.check.sql.types import common_type, expression_type
 from invaract_launch.contract.locations import table_path
 from invaract_launch.plan import ALWAYS, Column, Gap, Origin, Read
+
+MAX_COLUMNS = 50_000  # `SELECT * FROM a, a` doubles them, so a short query could have any number
+
+
+class _Offer:
+    """What a table, a subquery or an UNNEST gives a query: named columns, and where any other comes from."""
+
+    def __init__(self, columns: list[Column], others: set[Origin]) -> None:
+        self.columns, self.others = columns, others
+        self.by_name: dict[str, list[Column]] = {}
+        for column in columns:
+            self.by_name.setdefault(column.name.lower(), []).append(column)
+
+    def pivoted(self, names: list[str]) -> _Offer:
+        """The named columns give way to new ones, each of which may hold any of them."""
+        gap, gone = Gap("the query's PIVOT or UNPIVOT, which is not traced"), {name.lower() for name in names}
+        taken = {each for name in gone for column in self.by_name.get(name, ()) for each in column.sources}
+        taken.update(each._replace(path=(name,)) for name in names for each in self.others if each.path == ("*",))
+        kept = [each for each in self.columns if each.name.lower() not in gone]
+        return _Offer(kept, self.others | {each._replace(gap=gap) for each in taken})
+
+
+def _once(*sources: Iterable[Origin]) -> tuple[Origin, ...]:
+    return tuple(dict.fromkeys(itertools.chain(*sources)))
 
 
 def _typed(name: str, kind: str | None, sources: tuple[Origin, ...]) -> Column:
@@ -32,12 +59,18 @@ class Tracer:
         self.masks = {mask.rpartition(".")[2].lower(): mask for mask in masks}
         self.scopes = {id(scope.expression): scope for scope in root.traverse()}
         self._outputs: dict[int, tuple[list[Column], set[Origin]]] = {}
+        self._offers: dict[tuple[int, str], _Offer] = {}
 
-    def is_table(self, source: Any, scope: Scope) -> bool:
-        """`FROM t, t.items` names a column, not a table."""
-        return isinstance(source, exp.Table) and not (
-            source.db in scope.sources and scope.sources[source.db] is not source
-        )
+    def is_table(self, source: Any, scope: Any) -> bool:
+        """After `FROM t`, BigQuery's `t.items` names a column, and not a table."""
+        if not isinstance(source, exp.Table):
+            return False
+        first = source.parts[0].name.lower() if source.db and self.dialect == "bigquery" else None
+        if first in scope.selected_sources and first in itertools.takewhile(
+            source.alias.__ne__, scope.selected_sources
+        ):
+            return False
+        return not first or not _outer_with(first, scope)
 
     def table(self, table: exp.Table) -> str:
         if not all(isinstance(part, exp.Identifier) for part in table.parts):
@@ -74,18 +107,18 @@ class Tracer:
 
     def _of_union(self, scope: Any) -> tuple[list[Column], set[Origin]]:
         (left, left_stars), (right, right_stars) = map(self.outputs, self.sides(scope))
-        aligned = len(left) == len(right) and not (left_stars or right_stars)
+        aligned = len(left) == len(right) and not (left_stars or right_stars or scope.expression.args.get("by_name"))
         by_name = {each.name: each.sources for each in right}
-        anything = (*(each for column in right for each in column.sources), *right_stars)
+        anything = _once(*(column.sources for column in right), right_stars)
         more = [right[at].sources if aligned else by_name.get(each.name, anything) for at, each in enumerate(left)]
         if not isinstance(scope.expression, exp.Union):  # EXCEPT and INTERSECT only choose among the left's rows
             more = [tuple(each._replace(direct=False) for each in sources) for sources in more]
-            return [each._replace(sources=each.sources + sources) for each, sources in zip(left, more)], left_stars
+            return [each._replace(sources=_once(each.sources, own)) for each, own in zip(left, more)], left_stars
         kinds = [common_type([each.type, right[at].type if aligned else each.type]) for at, each in enumerate(left)]
         columns = [
-            _typed(each.name, kind, each.sources + sources)
+            _typed(each.name, kind, _once(each.sources, sources))
             if kind != each.type
-            else each._replace(sources=each.sources + sources, nullable=None)
+            else each._replace(sources=_once(each.sources, sources), nullable=None)
             for each, kind, sources in zip(left, kinds, more)
         ]
         return columns, left_stars | right_stars
@@ -100,17 +133,37 @@ class Tracer:
                 columns.append(self._column(selected.alias_or_name or f"f{position}_", selected.unalias(), scope))
                 continue
             star = selected if isinstance(selected, exp.Star) else selected.find(exp.Star)
+            renamed = star.args.get("rename") or ()
             changed = {
                 each.alias.lower(): self._column(each.alias, each.this, scope)
-                for each in star.args.get("replace") or ()
+                for each in (*(star.args.get("replace") or ()), *renamed)
             }
             dropped = {each.name.lower() for each in star.args.get("except_") or star.args.get("except") or ()}
-            for alias in [selected.table] if getattr(selected, "table", "") else scope.selected_sources:
-                known, others = self._of_source(scope.sources[alias], scope)
-                columns += [changed.pop(each.name.lower(), each) for each in known if each.name.lower() not in dropped]
-                starred |= others
+            dropped.update(each.this.name.lower() for each in renamed)
+            for alias in [selected.table.lower()] if getattr(selected, "table", "") else scope.selected_sources:
+                offer = self._offer(alias, scope)
+                kept = (each for each in offer.columns if each.name.lower() not in dropped)
+                columns += [changed.pop(each.name.lower(), each) for each in kept]
+                starred |= offer.others
             columns += changed.values()
+            if len(columns) > MAX_COLUMNS:
+                raise ValueError
         return columns, starred
+
+    def _offer(self, alias: str, scope: Any) -> _Offer:
+        key = id(scope), alias
+        if key not in self._offers:
+            node, source = scope.selected_sources[alias]
+            columns, others = self._of_source(source, scope)
+            if isinstance(node, exp.Query) and isinstance(node.parent, exp.Subquery):
+                node = node.parent
+            for names in _column_aliases(node, source):
+                if others:  # the order of a table's columns is not known
+                    raise ValueError
+                columns = [each._replace(name=name) for each, name in zip(columns, names)] + columns[len(names) :]
+            offer = _Offer(columns, others)
+            self._offers[key] = offer.pivoted(node.meta[PIVOTED]) if PIVOTED in node.meta else offer
+        return self._offers[key]
 
     def _of_source(self, source: Any, scope: Scope) -> tuple[list[Column], set[Origin]]:
         if self.is_table(source, scope):
@@ -118,13 +171,14 @@ class Tracer:
             known = [each._replace(sources=(Origin(table, (name,)),)) for name, each in self.declared(table).items()]
             return known, {Origin(table, ("*",))}
         if isinstance(source, exp.Table):
-            return [], set(self.named(source.db, (source.name,), scope))
-        if isinstance(source.expression, exp.UDTF):
-            return [], set(self.origins(source.expression, scope, inside=True))
+            first, *path = (part.name for part in source.parts)
+            return [], set(self.named(first, tuple(path), scope, source))
+        if _is_function(source):
+            return [], set(self.origins(source.expression, scope, source))
         return self.outputs(source)
 
     def _column(self, name: str, node: Any, scope: Scope) -> Column:
-        sources = tuple(dict.fromkeys(self.origins(node, scope)))
+        sources = _once(self.origins(node, scope))
         if not isinstance(node.unnest(), exp.Column):
             sources = tuple(each._replace(computed=True) for each in sources)
         elif copied := self._copied(node.unnest(), scope):
@@ -133,92 +187,108 @@ class Tracer:
         return _typed(name, kind, sources)
 
     def _copied(self, column: Any, scope: Any) -> Column | None:
-        if column.table and (column.db or column.table not in scope.sources):  # a member of a struct
+        sources, table = scope.selected_sources, column.table.lower()
+        if table and (column.db or table not in sources):  # a member of a struct
             return None
-        sources = (
-            [scope.sources[column.table]]
-            if column.table in scope.sources
-            else [each for _, each in scope.selected_sources.values()]
-        )
-        plain = (each for each in sources if isinstance(each, exp.Table) or not isinstance(each.expression, exp.UDTF))
-        return next(
-            (
-                each
-                for source in plain
-                for each in self._of_source(source, scope)[0]
-                if each.name.lower() == column.name.lower()
-            ),
-            None,
-        )
+        offers = (self._offer(alias, scope) for alias in ([table] if table else sources))
+        return next((each for offer in offers for each in offer.by_name.get(column.name.lower(), ())), None)
 
-    def origins(self, node: Any, scope: Any, inside: bool = False) -> Iterator[Origin]:
-        for each in node.walk(prune=lambda one: one is not node and isinstance(one, exp.Select)):
+    def origins(self, node: Any, scope: Any, skip: Any = None) -> Iterator[Origin]:
+        """`skip` is the source that the node is a part of, which sees only the sources before it."""
+        pending = collections.deque([(node, True, tuple[str, ...]())])
+        while pending:
+            each, is_direct, masks = pending.popleft()
             if isinstance(each, exp.Select):
                 columns, starred = self.outputs(self.scopes[id(each)])
-                found = [*(origin for column in columns for origin in column.sources), *starred]
+                found = _once(*(column.sources for column in columns), starred)
             elif isinstance(each, exp.Column):
                 first, *path = (part.name for part in each.parts)
-                found = list(self.named(first, tuple(path), scope, node if inside else None))
+                found = _once(self.named(first, tuple(path), scope, skip))
             else:
+                masks = (mask, *masks) if (mask := self._mask_of(each)) else masks
+                pending += ((part, is_direct and not _steers(part), masks) for part in each.iter_expressions())
                 continue
-            yield from (self._as_used(origin, each, node) for origin in found)
+            for one in found:
+                yield one._replace(direct=one.direct and is_direct, masks=tuple(dict.fromkeys(one.masks + masks)))
 
-    def _as_used(self, origin: Origin, leaf: Any, top: Any) -> Origin:
-        while leaf is not top:
-            parent = leaf.parent
-            steers = isinstance(parent, (exp.If, exp.Case)) and leaf.arg_key == "this"
-            if (
-                steers
-                or isinstance(parent, (exp.Count, exp.CountIf))
-                or (isinstance(parent, exp.Window) and leaf.arg_key != "this")
-            ):
-                origin = origin._replace(direct=False)
-            elif self.masks and isinstance(parent, exp.Func):
-                mask = self.masks.get(parent.sql(self.dialect).partition("(")[0].lower())
-                # A built-in such as TRIM is not the job's own `pii.trim`, though SHA256 is `hashlib.sha256`.
-                if mask and (isinstance(parent, exp.Anonymous) or mask.rpartition(".")[0] in ("", "hashlib")):
-                    origin = origin._replace(masks=(*origin.masks, mask))
-            leaf = parent
-        return origin
+    def _mask_of(self, node: Any) -> str | None:
+        if not self.masks or not isinstance(node, exp.Func) or isinstance(node, (exp.Connector, exp.Case, exp.If)):
+            return None
+        mask = self.masks.get(node.sql(self.dialect).partition("(")[0].lower())
+        # A built-in such as TRIM is not the job's own `pii.trim`, though SHA256 is `hashlib.sha256`.
+        return mask if isinstance(node, exp.Anonymous) or str(mask).rpartition(".")[0] in ("", "hashlib") else None
+
+    def _names_a_row(self, alias: str, scope: Any) -> bool:
+        """Whether a source's alias, standing alone, is its whole row. It may be a column of the same name."""
+        if self.dialect == "bigquery" or _is_function(scope.sources[alias]):
+            return True
+        return self.dialect == "postgres" and alias not in self._offer(alias, scope).by_name
 
     def named(self, first: str, path: tuple[str, ...], scope: Any, skip: Any = None) -> Iterator[Origin]:
         """The origins of `first.path`, where `first` is a source's alias or a column."""
-        sources = {
-            alias: each
-            for alias, (_, each) in scope.selected_sources.items()
-            if skip is None or getattr(each, "expression", 0) is not skip
+        every = ((alias, each) for alias, (_, each) in scope.selected_sources.items())
+        sources = dict(itertools.takewhile(lambda each: each[1] is not skip, every))
+        items = {  # `UNNEST(...) AS item` names a column, and no source
+            each.expression.alias_column_names[0].lower(): alias
+            for alias, each in sources.items()
+            if _is_function(each) and each.expression.alias_column_names
         }
-        unnests = {
-            each.expression.alias_column_names[0]: each
-            for each in sources.values()
-            if isinstance(getattr(each, "expression", 0), exp.UDTF) and each.expression.alias_column_names
-        }
-        source = unnests.get(first) or sources.get(first)
-        if source is None and scope.parent and first in scope.parent.selected_sources and path:
-            yield from self.named(first, path, scope.parent)
+        alias = items.get(first.lower(), first.lower())
+        is_source = alias in sources and bool(path or self._names_a_row(alias, scope))
+        if not is_source and path and (outer := _outer_with(alias, scope)):
+            yield from self.named(first, path, outer)
             return
-        if source is None:
+        if not is_source:
             path = (first, *path)
-        offers = [
-            self._of_source(each, scope)
-            for each in ([source] if source else [one for one in sources.values() if one not in unnests.values()])
+        aliases = [alias] if is_source else [each for each in sources if each not in items.values()]
+        offers = [self._offer(each, scope) for each in aliases]
+        named = [
+            each for offer in offers for each in (offer.by_name.get(path[0].lower(), ()) if path else offer.columns)
         ]
-        named = [each for known, _ in offers for each in known if not path or each.name.lower() == path[0].lower()]
         for column in named:
             yield from (each._replace(path=each.path + path[1:]) for each in column.sources if each.path)
         if named and path:
             return
-        starred = [each for _, others in offers for each in others]
+        starred = [each for offer in offers for each in offer.others]
         doubt = (
             Gap(f"the query does not say which table '{path[0]}' is from")
-            if path and len(starred) > 1 and not source
+            if path and sum(not each.gap for each in starred) > 1 and not is_source
             else None
         )
         yield from (
             each._replace(path=path or each.path, gap=doubt) if each.path == ("*",) else each for each in starred
         )
-        if not starred and not source and scope.parent:
+        if not starred and not is_source and scope.parent:
             yield from self.named(first, path[1:], scope.parent)
+
+
+def _is_function(source: Any) -> bool:
+    """Whether it is an UNNEST or the like."""
+    return isinstance(source, Scope) and isinstance(source.expression, exp.UDTF)
+
+
+def _column_aliases(node: Any, source: Any) -> list[list[str]]:
+    """The names in `WITH t (a, b) AS ...`, then those in `FROM ... AS t (a, b)`."""
+    is_cte = isinstance(node, exp.Table) and isinstance(source, Scope)
+    namers = () if _is_function(source) else (is_cte and source.expression.find_ancestor(exp.CTE), node)
+    return [each.alias_column_names for each in namers if each and each.alias_column_names]
+
+
+def _steers(node: Any) -> bool:
+    """Whether it only has a say in the value of the expression that it is in."""
+    parent, is_first = node.parent, node.arg_key == "this"
+    if isinstance(parent, (exp.If, exp.Case)):
+        return bool(is_first)
+    return isinstance(parent, (exp.Count, exp.CountIf)) or (isinstance(parent, exp.Window) and not is_first)
+
+
+def _outer_with(alias: str, scope: Any) -> Any:
+    """The nearest query around this one whose source of that alias it can see."""
+    while scope.parent:
+        can_see, scope = not (scope.is_cte or scope.is_derived_table), scope.parent
+        if can_see and alias in scope.selected_sources:
+            return scope
+    return None
 
 
 def _used(root: Any) -> list[Any]:
