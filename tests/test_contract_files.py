@@ -273,6 +273,27 @@ def test_every_claim_of_an_odcs_file_is_kept(tmp_path):
     ]
 
 
+def test_bigquerys_numbers_have_one_width_at_any_depth(tmp_path):
+    text = ODCS.replace("postgres", "bigquery").replace("uuid", "'ARRAY<STRUCT<a INTEGER, b FLOAT>>'")
+    (tmp_path / "a.yaml").write_text(text)
+    assert load_contract(str(tmp_path / "a.yaml")).outputs[0].fields[0].type_text == "array<struct<a:long,b:double>>"
+
+
+@pytest.mark.parametrize(
+    ("added", "key"),
+    [
+        ("    rules: [{type: forbid_cross_join}]", "rules"),
+        ("    sensitivityTags: [pii]", "sensitivityTags"),
+        ("      derivedFrom: []", "derivedFrom"),
+        ("        - {name: a, type: long, saveMode: append}", "saveMode"),
+        ("csv: {header: true}", "csv"),
+    ],
+)
+def test_a_claim_at_the_wrong_level_is_not_taken_for_a_note(added, key):
+    (warning,) = read(CLEAN + added).warnings
+    assert (warning.line, warning.ignored, warning.message.startswith(f"'{key}' is no key of")) == (10, True, True)
+
+
 def test_comparing_jobs_leaves_their_results_alone():
     write = {"location": "out/a/part", "format": "avro", "save_mode": None, "columns": None}
     results = {"writer": {"pipelines": [{"writes": [dict(write)]}]}}

@@ -152,6 +152,16 @@ def test_kafka(shop):
     consumer.close()
 
 
+@pytest.mark.parametrize("quote", "'\"")
+def test_kafka_takes_the_login_from_a_java_configuration(shop, monkeypatch, quote):
+    given = []
+    monkeypatch.setattr("confluent_kafka.Producer", given.append)
+    login = "PlainLoginModule required username='key' password='s3cret';".replace("'", quote)
+    send("kafka.Kafka", Topic="t", **{"bootstrap.servers": "127.0.0.1:1", "sasl.jaas.config": login})
+    settings = {key: value for key, value in given[0].items() if key.lower().startswith(("sasl", "topic"))}
+    assert settings == {"sasl.username": "key", "sasl.password": "s3cret"}
+
+
 def test_a_python_sink_plugs_in_by_entry_point(shop, monkeypatch):
     shop.write({
         "own_sink.py": "class Sink:\n    got = []\n    def __init__(self, properties): self.publish = lambda event: self.got.append(properties)\n",

@@ -34,6 +34,28 @@ def test_a_file_past_a_limit_is_refused_under_caps_on_memory_and_time(shop, cont
     assert (done.returncode, message in done.stdout) == (82, True)
 
 
+def repeated(text, count):
+    return "".join(text.replace("#", str(number)) for number in range(count))
+
+
+TOP = "id: a\nversion: 1.0\noutputs:\n"
+ODCS = "apiVersion: v3.1.0\nkind: DataContract\nid: a\nversion: 1\nschema:\n"
+LARGE = {
+    "merges": TOP + "- {name: a, location: a}\nextensions: {<<: [" + repeated("{k#: a},", 50_000) + "]}",
+    "objects": TOP + repeated("- {odcs: o.yaml, object: t#, location: t#}\n", 2000),
+    "quoted": TOP + "- {name: a, location: a, schema: {fields: [{name: a, type: '`" + "a" * 8_000_000 + "`'}]}}",
+    "variables": ODCS + "- {name: a}\nservers: [{server: a, type: local, path: '" + "${a:-" * 100_000 + "'}]",
+    "number": TOP + "- {name: a, location: a, description: 0x" + "f" * 10_000 + "}",
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_a_large_file_within_the_limits_is_read_under_the_same_caps(shop, name):
+    shop.write({"c.yaml": LARGE[name], "o.yaml": ODCS + repeated("- {name: t#}\n", 2000)})
+    done = shop.run("invaract-launch", "lint", "c.yaml", preexec_fn=capped)
+    assert (done.returncode, done.stdout[-11:]) == (0, "c.yaml: ok\n")
+
+
 def test_a_pipeline_with_too_many_steps_is_not_checked(shop, monkeypatch):
     monkeypatch.setattr("invaract_launch.hooks.survey.MAX_STEPS", 1)
     with shop.built("sales(p) | save()") as pipeline, pytest.raises(invaract_launch.CheckNotRun, match="more than 1 "):

@@ -53,6 +53,25 @@ def test_an_unknown_variable_is_an_error(shop, capfd, monkeypatch):
     assert "did you mean 'INVARACT_LAUNCH_WARN_ONLY'" in capfd.readouterr().err
 
 
+def test_a_list_of_values_for_a_beam_option(shop):
+    shop.write({"p.yaml": "defaults: {beam_option: {experiments: [a, b], region: x}}"})
+    assert loaded(config="p.yaml").settings.beam_option == (("experiments", "a"), ("experiments", "b"), ("region", "x"))
+
+
+@pytest.mark.parametrize(
+    ("entry", "problem"),
+    [
+        ("contract: [a.yaml, b.yaml]", "p.yaml:1: 'contract' takes one value"),
+        ("beam_option: {labels: {a: b}}", "p.yaml:1: 'beam_option' needs text for 'labels'"),
+        ("job_attributes: {teams: [a, b]}", "p.yaml:1: 'job_attributes' needs text for 'teams'"),
+    ],
+)
+def test_a_setting_of_the_wrong_shape_is_not_guessed_at(shop, entry, problem):
+    shop.write({"p.yaml": f"defaults: {{{entry}}}"})
+    with pytest.raises(ConfigurationError, match=problem):
+        loaded(config="p.yaml")
+
+
 def test_precedence(shop):
     shop.write({"etc/p.yaml": """
 defaults: {job_id: default, delegate: Default, quiet: yes, location_root: default, org_policy: policy.yaml}
@@ -165,6 +184,8 @@ def test_the_registry(shop, serve, monkeypatch, answers, problem):  # noqa: F811
     ("given", "remedy"),
     [
         ({"contract": "registry://totals@1", "registry_url": "user:s3cret@127.0.0.1"}, "must start with http://"),
+        ({"contract": "registry://totals@1", "registry_url": "http://127.0.0.1:1/?token=a@s3cret"}, "not be reached"),
+        ({"contract": "ftp://user:s3cret@127.0.0.1/c.yaml"}, "give a path"),
         ({"contract": "https://user:s3cret@127.0.0.1/c.yaml"}, "give a path"),
     ],
 )
@@ -194,6 +215,7 @@ TAGGED = {"fields": [{"name": "Email", "type": "string", "sensitivityTags": ["pi
             {"catalog": {"required": True}},
         ),
         ("require_field, name: id, fieldType: LONG", {}, {"schema": TAGGED}),
+        ("require_field, name: id, fieldType: bigint", {}, {"schema": TAGGED}),
         ("field_naming_convention, pattern: '[\\p{Lower}_]+'", {}, {"schema": TAGGED}),
         ("require_format, formats: Avro", {"format": "avro"}, {}),
         ("require_dataset_description, when: {sensitivityTag: pii}", {}, {"schema": TAGGED}),
@@ -214,6 +236,15 @@ def test_each_policy_type(shop, rule, kept, broken):
     for change, count in ((kept, 0), (broken, 1)):
         shop.contract(inputs=[], **(change if "extension" in rule else {"outputs": [CONTRACT["outputs"][0] | change]}))
         assert [each.rule for each in loaded(org_policy="policy.yaml").policy_verdict.violations] == ["r"] * count
+
+
+def test_a_pattern_that_backtracks_is_given_up(shop, monkeypatch):
+    monkeypatch.setattr("invaract_launch.check.policy.PATTERN_SECONDS", 0.1)
+    rule = "{id: r, type: field_naming_convention, pattern: '([a-z]+_?)+'}"
+    shop.write({"policy.yaml": f"version: 1\npolicies: [{rule}]"})
+    shop.contract(outputs=[CONTRACT["outputs"][0] | {"schema": {"fields": [{"name": "a" * 60 + "B", "type": "any"}]}}])
+    with pytest.raises(ConfigurationError, match="takes too long"):
+        loaded(org_policy="policy.yaml")
 
 
 def test_policy_modes_exemptions_injection_and_overlays(shop):

@@ -98,17 +98,8 @@ def sketch_read(case: Case, read: Read, fields: tuple[Any, ...]) -> Sketch:
 
 def _declared(field: Any) -> Entry:
     entry = {"name": field.name, "type": field.type_text, "required": field.required, "nullable": field.nullable}
-    return {
-        **entry,
-        **{
-            key: value
-            for key, value in (
-                ("sensitivityTags", list(field.tags)),
-                ("properties", list(map(_declared, field.properties))),
-            )
-            if value
-        },
-    }
+    more = {"sensitivityTags": list(field.tags), "properties": list(map(_declared, field.properties))}
+    return entry | {key: value for key, value in more.items() if value}
 
 
 def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch]) -> Sketch:

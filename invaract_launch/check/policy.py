@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from invaract_launch.contract.fields import type_claims
 from invaract_launch.contract.locations import normalise
-from invaract_launch.contract.model import Contract, Dataset, walk
-from invaract_launch.contract.policy import Policy, PolicyRule
+from invaract_launch.contract.model import Contract, Dataset, Field, walk
+from invaract_launch.contract.policy import POLICY_TYPES, Policy, PolicyRule
+from invaract_launch.contract.types import parse_type, satisfies
+from invaract_launch.errors import ConfigurationError
+from invaract_launch.hints import signal
 from invaract_launch.plan import Finding, Verdict
 
 CODE = "ORG_POLICY_VIOLATION"
+PATTERN_SECONDS = 5  # of processor time, for one dataset's names
 Properties = dict[str, Any]
 
 
@@ -24,12 +30,37 @@ def _catalog(dataset: Dataset, given: Properties, _: Policy) -> str | None:
 
 def _field(dataset: Dataset, given: Properties, _: Policy) -> str | None:
     name, kind = given["name"], given["fieldType"]
-    fits = any(field.name == name and (not kind or field.type_text.lower() == kind.lower()) for field in dataset.fields)
+    fits = any(field.name == name and (not kind or _has_type(field, kind)) for field in dataset.fields)
     return None if fits else f"have a field '{name}'" + (f" of type {kind}" if kind else "")
 
 
+def _has_type(field: Field, kind: str) -> bool:
+    if field.type_text.lower() == kind.lower():
+        return True
+    try:  # a length, as in varchar(40), is not kept in a type
+        return not type_claims(kind) and bool(satisfies(field.type, parse_type(kind)))
+    except ValueError:
+        return False
+
+
+@contextlib.contextmanager
+def _bounded(pattern: str) -> Iterator[None]:
+    """`([a-z]+_?)+` takes years to refuse a long name, and only a signal can stop `re`."""
+
+    def give_up(*_: object) -> None:
+        raise ConfigurationError(f"the policy's pattern {pattern} takes too long; remove the repeat inside a repeat")
+
+    with contextlib.ExitStack() as undo:
+        with contextlib.suppress(ValueError):  # `check_pipeline` may be called from any thread
+            undo.callback(signal.signal, signal.SIGVTALRM, signal.signal(signal.SIGVTALRM, give_up))
+            undo.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
+            signal.setitimer(signal.ITIMER_VIRTUAL, PATTERN_SECONDS)
+        yield
+
+
 def _naming(dataset: Dataset, given: Properties, _: Policy) -> str | None:
-    wrong = [".".join(path) for path, field in walk(dataset.fields) if not given["pattern"].fullmatch(field.name)]
+    with _bounded(given["pattern"].pattern):
+        wrong = [".".join(path) for path, field in walk(dataset.fields) if not given["pattern"].fullmatch(field.name)]
     return f"name its fields to match {given['pattern'].pattern}, unlike {', '.join(wrong[:20])}" if wrong else None
 
 
@@ -108,7 +139,7 @@ def _breaches(contract: Contract, rule: PolicyRule, policy: Policy) -> Iterable[
     concerned = (
         each for each in datasets if not rule.tag or any(rule.tag in field.tags for _, field in walk(each.fields))
     )
-    return [(each, _DATASET_RULES[rule.type](each, given, policy)) for each in concerned if rule.type in _DATASET_RULES]
+    return [(each, _DATASET_RULES[rule.type](each, given, policy)) for each in concerned if rule.type in POLICY_TYPES]
 
 
 def judge_policies(contract: Contract, layers: Iterable[Policy]) -> Verdict:

@@ -44,8 +44,7 @@ def run(arguments: list[str]) -> int:
 def _site_packages(python: str) -> str:
     program = "import sysconfig; print(sysconfig.get_path('purelib'))"
     try:
-        return subprocess.run([python, "-c", program], capture_output=True, text=True, check=True).stdout.splitlines()[
-            -1
-        ]
+        printed = subprocess.run([python, "-c", program], capture_output=True, text=True, check=True).stdout
+        return printed.splitlines()[-1]
     except (OSError, IndexError, subprocess.CalledProcessError):
         raise ConfigurationError(f"{python}: is not a Python that can be run") from None

@@ -13,16 +13,28 @@ from invaract_launch.report.terminal import say
 
 # Reads a file, raises for its errors, and returns its warnings. It may add other files to those pending.
 Linter = Callable[[str, "Pending"], list[str]]
-Pending = list[tuple[str, Linter]]
+
+
+class Pending:
+    """The files to lint, each once. More can be added while they are gone through."""
+
+    def __init__(self) -> None:
+        self.files: list[tuple[str, Linter]] = []
+        self._names: set[str] = set()
+
+    def add(self, name: str, lint: Linter) -> None:
+        if name not in self._names:
+            self._names.add(name)
+            self.files.append((name, lint))
 
 
 def run(arguments: list[str]) -> int:
     parser = Parser(prog="invaract-launch lint", description=__doc__)
     parser.add_argument("files", metavar="FILE", nargs="+")
-    names = dict.fromkeys(parser.parse_args(arguments[1:]).files)
-    pending: Pending = [(name, _properties if name.endswith(".properties") else _yaml) for name in names]
-    code = 0
-    for name, lint in pending:
+    pending, code = Pending(), 0
+    for name in parser.parse_args(arguments[1:]).files:
+        pending.add(name, _properties if name.endswith(".properties") else _yaml)
+    for name, lint in pending.files:
         try:
             say(*lint(name, pending), *_quoted(name, lint), f"{name}: ok")
         except ConfigurationError as error:
@@ -59,8 +71,8 @@ def _yaml(name: str, pending: Pending) -> list[str]:
     for values in (entry.values for entry in (platform.defaults, *platform.jobs.values())):
         named = [(values.get(setting), lint) for setting, lint in _SETTINGS.items()]
         for file, lint in (*named, *((each, _yaml) for each in values.get("org_policy_overlays", ()))):
-            if file and "://" not in file and all(file != known for known, _ in pending):
-                pending.append((file, lint))
+            if file and "://" not in file:
+                pending.add(file, lint)
     return _shown(platform.warnings)
 
 

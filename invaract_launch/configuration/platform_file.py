@@ -5,13 +5,15 @@ from __future__ import annotations
 import datetime
 import os
 import shlex
+from collections.abc import Iterator
 
 from invaract_launch.codes import CODES
+from invaract_launch.contract.document import Node
 from invaract_launch.contract.files import beside
 from invaract_launch.contract.reader import Problem, Reader, Section
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.hints import Any
-from invaract_launch.settings import OPTIONS, SETTINGS, parse_value
+from invaract_launch.settings import OPTIONS, PAIRS, SETTINGS, SWITCH, TEXT, parse_value
 from invaract_launch.spelling import fold, suggestion
 from invaract_launch.tuples import NamedTuple
 
@@ -80,30 +82,35 @@ def read_platform(reader: Reader) -> Platform:
 def _entry(section: Section) -> Entry:
     values = {}
     for name in (each for each in section.nodes if each in SETTINGS and each in section):
-        given, setting = section.nodes[name].value, SETTINGS[name]
-        if isinstance(given, dict) and "=" in setting.value_name:
-            texts = [f"{key}={node.value}" for key, node in given.items()]
-        else:
-            texts = list(section.texts(name, single=True) or ())
         try:
-            value = parse_value(name, texts, split=not isinstance(given, dict) or setting.kind == OPTIONS)
+            if (value := _value(section, name)) is not None:
+                values[name] = value
         except ValueError as error:
             section.error(name, f"'{name}' {error}")
-            continue
-        if setting.is_path and value:
-            value = (
-                beside(section.reader.name, value)
-                if isinstance(value, str)
-                else tuple(beside(section.reader.name, each) for each in value)
-            )
-        if value is not None:
-            values[name] = value
-    waivers = (
-        tuple(map(_waiver, section.sections("waivers", "this waiver", WAIVER_KEYS, strict=True)))
-        if "waivers" in section
-        else ()
-    )
-    return Entry(values, _command(section), waivers)
+    waivers = section.sections("waivers", "this waiver", WAIVER_KEYS, strict=True) if "waivers" in section else ()
+    return Entry(values, _command(section), tuple(map(_waiver, waivers)))
+
+
+def _value(section: Section, name: str) -> Any:
+    """Raises ValueError, saying what is wrong."""
+    given, setting, file = section.nodes[name].value, SETTINGS[name], section.reader.name
+    if isinstance(given, dict) and setting.kind in (PAIRS, OPTIONS):
+        return parse_value(name, _pairs(given, takes_lists=setting.kind == OPTIONS), split=False)
+    if setting.kind in (SWITCH, TEXT) and isinstance(given, list) and len(given) > 1:
+        raise ValueError("takes one value, not a list")
+    value = parse_value(name, section.texts(name, single=True) or ())
+    if not (setting.is_path and value):
+        return value
+    return beside(file, value) if isinstance(value, str) else tuple(beside(file, each) for each in value)
+
+
+def _pairs(given: dict[str, Node], takes_lists: bool) -> Iterator[str]:
+    """A list stands for its option given once for each item, as `experiments` is."""
+    for key, node in given.items():
+        for item in node.value if takes_lists and isinstance(node.value, list) else [node]:
+            if not isinstance(item.value, str):
+                raise ValueError(f"needs text for '{key}'; quote a value that starts with {{ or [")
+            yield f"{key}={item.value}"
 
 
 def _command(section: Section) -> tuple[str, ...]:

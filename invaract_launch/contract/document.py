@@ -9,6 +9,7 @@ from invaract_launch.hints import Any
 MAX_DEPTH = 100
 MAX_NODES = 2_000_000  # counted with aliases expanded
 
+_LONGEST_NUMBER = 100  # Python refuses to print a much longer one
 _TOO_MANY = f"more than {MAX_NODES:,} values, with aliases expanded"
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _UNSEEN = {"\t": "indent with spaces, not tabs", "\xa0": "replace the no-break space with a plain one"}
@@ -32,7 +33,7 @@ class Node:
             return {key: node.plain() for key, node in self.value.items()}
         if isinstance(self.value, list):
             return [node.plain() for node in self.value]
-        if self.quoted:
+        if self.quoted or len(self.value) > _LONGEST_NUMBER:
             return self.value
         loader: Any = yaml.SafeLoader("")
         tag = loader.resolve(yaml.ScalarNode, self.value, (True, False))
@@ -134,10 +135,10 @@ class _Builder:
             value = self._node(self._next(), level)
             value.key_line = event.start_mark.line + 1
             if key == "<<" and is_plain and not event.style:
-                for source in value.value if isinstance(value.value, list) else [value]:
+                for source in value.value if isinstance(value.value, list) else [value]:  # the first one wins
                     if not isinstance(source.value, dict):
                         raise self._fault(event, "'<<' can merge only mappings")
-                    merged = {**source.value, **merged}
+                    merged.update({name: each for name, each in source.value.items() if name not in merged})
             elif key in own:
                 self.duplicates.append((value.key_line, f"duplicate key '{key}' (also on line {own[key].key_line})"))
             else:

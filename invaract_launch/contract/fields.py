@@ -25,6 +25,18 @@ _FOREIGN_CLAIMS = frozenset(
     fields partitionby partitionedby clusterby compression sla slaproperties freshness retention logicaltypeoptions
     """.split()
 )
+# This format's own claims. One that is indented wrongly would otherwise pass for a note.
+_OWN_CLAIMS = frozenset(
+    """inputs outputs rules schema savemode derivedfrom partitionoverwritemode csv sensitivitytags nullable partitioned
+    """.split()
+)
+
+
+def warn_of_misplaced(section: Section) -> None:
+    for key, node in section.unknown.items():
+        if fold(key) in _OWN_CLAIMS:
+            message = f"'{key}' is no key of {section.what}, so it is not checked; is it indented wrongly?"
+            section.reader.warn(node.key_line, message, True)
 
 
 def foreign_claims(section: Section) -> tuple[str, ...]:
@@ -77,6 +89,7 @@ def _field(section: Section, nested: bool) -> Field:
     kind, claims = _type(section, type_text, bool(properties)), type_claims(type_text)
     if section.unknown:
         claims += foreign_claims(section)
+        warn_of_misplaced(section)
     tags = section.tags("sensitivityTags") if "sensitivityTags" in section.nodes else ()
     field = Field(name, kind, type_text, required, nullable, properties, (), tags, claims)
     if "partitioned" in section.nodes or "partitionKeyPosition" in section.nodes:

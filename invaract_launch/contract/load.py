@@ -10,8 +10,12 @@ from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader, open_reader
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.hints import Any
+from invaract_launch.hints import TYPE_CHECKING
+from invaract_launch.spelling import scrubbed
 from invaract_launch.tuples import NamedTuple
+
+if TYPE_CHECKING:
+    from invaract_launch.contract.odcs import Standard
 
 
 class Sources(NamedTuple):
@@ -32,7 +36,6 @@ def is_odcs(reader: Reader) -> bool:
 
 
 def load_contract(reference: str, sources: Sources = Sources(), needs_locations: bool = True) -> Contract:  # noqa: B008
-    @functools.cache
     def reader_of(name: str) -> Reader:
         if not name.startswith("registry://"):
             return open_reader(name, sources.beam_flags)
@@ -52,16 +55,15 @@ def load_contract(reference: str, sources: Sources = Sources(), needs_locations:
 def contract_from(
     reader: Reader, reader_of: Callable[[str], Reader], server: str | None, needs_locations: bool
 ) -> Contract:
-    def standard() -> Any:
+    @functools.cache
+    def standard() -> Standard:
         from invaract_launch.contract.odcs import Standard
 
         return Standard(reader_of, server, needs_locations)
 
-    return (
-        standard().contract(reader)
-        if is_odcs(reader)
-        else read_contract(reader, lambda entry: standard().dataset(entry))
-    )
+    if is_odcs(reader):
+        return standard().contract(reader)
+    return read_contract(reader, lambda entry: standard().dataset(entry))
 
 
 def resolve_references(contract: Contract, sources: Sources) -> Contract:
@@ -79,7 +81,7 @@ def resolve_references(contract: Contract, sources: Sources) -> Contract:
                 known[name] = look_up(name)
         except ConfigurationError as error:
             problems.append(f"{contract.file}:{dataset.line}: ref://{name} cannot be resolved: {error}")
-        return dataset._replace(location=known.get(name, "").strip())
+        return dataset._replace(location=scrubbed(known.get(name, "").strip()))
 
     def look_up(name: str) -> str:
         if not sources.location_url:

@@ -6,13 +6,13 @@ import codecs
 import re
 from collections.abc import Callable, Collection, Iterable
 
-from invaract_launch.contract.fields import foreign_claims, read_fields
+from invaract_launch.contract.fields import foreign_claims, read_fields, warn_of_misplaced
 from invaract_launch.contract.formats import FORMATS
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Catalog, Contract, Dataset
 from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.rules import RULE_TYPES, Rule
-from invaract_launch.spelling import nearest, suggestion
+from invaract_launch.spelling import nearest, scrubbed, suggestion
 
 CONTRACT_KEYS = ("id", "version", "status", "inputs", "outputs", "rules", "customRuleTypes", "extensions")
 DATASET_KEYS = (
@@ -30,6 +30,7 @@ _NOTES = ("id", "name", "description")  # what a rule may have besides its own k
 
 def read_contract(reader: Reader, from_odcs: Callable[[Section], Dataset] | None = None) -> Contract:
     top = reader.top("the contract", CONTRACT_KEYS)
+    warn_of_misplaced(top)
     name = top.required("id")
     if name and not re.fullmatch(r"[a-zA-Z][a-zA-Z0-9_.-]*", name):
         top.warn("id", f"the id '{name}' should start with a letter and hold only letters, digits and _.-")
@@ -85,7 +86,7 @@ def _datasets(
 ) -> tuple[Dataset, ...]:
     datasets: dict[str, Dataset] = {}
     locations: set[str] = set()
-    names = [each.name for each in inputs]
+    names = {each.name for each in inputs}
     for section in top.sections(f"{role}s", f"this {role}", DATASET_KEYS):
         dataset = _dataset(section, from_odcs(section) if from_odcs and "odcs" in section else None)
         if dataset.name and dataset.name in datasets:
@@ -113,9 +114,12 @@ def _dataset(section: Section, base: Dataset | None) -> Dataset:
     schema = section.section("schema", ["fields"])
     if schema and "fields" not in schema.nodes:
         schema.error(None, "'schema' has no 'fields'")
+    warn_of_misplaced(section)
+    if schema:
+        warn_of_misplaced(schema)
     dataset = Dataset(
         name=section.text("name") or "" if base else section.required("name"),
-        location=section.text("location") or "" if base else section.required("location"),
+        location=scrubbed(section.text("location") or "" if base else section.required("location")),
         format=_known(section, "format", FORMATS),
         save_mode=_known(section, "saveMode", SAVE_MODES),
         fields=read_fields(schema, "fields") if schema else (),
@@ -158,7 +162,7 @@ def _catalog(dataset: Section) -> Catalog | None:
         bool(section.flag("required")),
         _known(section, "technology", TECHNOLOGIES),
         section.text("catalogName"),
-        section.text("location"),
+        scrubbed(section.text("location") or "") or None,
         section.texts("namespace"),
         section.text("table"),
     )

@@ -14,7 +14,7 @@ from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type, render_type
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.plan import Column
-from invaract_launch.spelling import suggestion
+from invaract_launch.spelling import scrubbed, suggestion
 
 _TOP_KEYS = ("apiVersion", "kind", "id", "name", "version", "status", "servers", "schema", "slaProperties")
 _SERVER_KEYS = tuple(
@@ -29,6 +29,7 @@ _ELEMENT_KEYS = tuple(
 )
 _CLAIMS = ("enum", "relationships", "map", "encryptedName", "transformLogic", "transformSourceObjects")
 _FLAGS = ("unique", "primaryKey", "partitioned")
+_GIVE_A_LOCATION = "point at it with 'odcs:' and give a 'location'"
 _TIMESTAMPS = "timestamp_ntz|timestamp"
 _POSTGRES = {
     "int2": "short",
@@ -40,8 +41,7 @@ _POSTGRES = {
 }
 _DIALECTS = {
     "bigquery": {
-        **dict.fromkeys(["integer", "int", "smallint", "tinyint", "byteint"], "long"),
-        "float": "double",
+        "byteint": "long",
         "timestamp": "timestamp",
         "bignumeric": "bignumeric|decimal",
         "range": "range",
@@ -61,9 +61,20 @@ _WIDTHS = {"i8": "byte", "i16": "short", "i32": "integer", "i64": "long", "f32":
            **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)}}  # fmt: skip
 
 
+class _File:
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self.top = reader, _top(reader)
+        self.objects = list(self.top.sections("schema", "this object", _ELEMENT_KEYS))
+        self.by_name: dict[str | None, list[Section]] = {}
+        for each in self.objects:
+            for name in {None, each.text("name"), each.text("physicalName")}:
+                self.by_name.setdefault(name, []).append(each)
+
+
 class Standard:
     def __init__(self, open_reader: Callable[[str], Reader], server: str | None, needs_locations: bool) -> None:
         self.open_reader, self.default_server, self.needs_locations = open_reader, server, needs_locations
+        self._files: dict[str, _File] = {}  # many entries may point into one
 
     def contract(self, reader: Reader) -> Contract:
         """A bare ODCS file, whose objects are the outputs."""
@@ -82,26 +93,27 @@ class Standard:
 
     def dataset(self, entry: Section) -> Dataset:
         """The object that an entry's `odcs:` points at."""
+        name = beside(entry.reader.name, entry.required("odcs"))
         try:
-            reader = self.open_reader(beside(entry.reader.name, entry.required("odcs")))
-            top = _top(reader)
+            file = self._files[name] = self._files.get(name) or _File(self.open_reader(name))
         except ConfigurationError as error:
             entry.error("odcs", str(error))
             return Dataset("", "")
-        objects, wanted = list(top.sections("schema", "this object", _ELEMENT_KEYS)), entry.text("object")
-        chosen = [each for each in objects if wanted in (None, each.text("name"), each.text("physicalName"))]
+        reader, top, wanted = file.reader, file.top, entry.text("object")
+        chosen = file.by_name.get(wanted, [])
         dataset = Dataset("", "")
         if len(chosen) == 1:
             needed = self.needs_locations and "location" not in entry
             server = self._server(top, entry.text("server") or self.default_server, entry, needed or "server" in entry)
             dataset = self._dataset(top, chosen[0], server, entry, needed)
         else:
-            names = [each.text("name") or "" for each in objects]
+            names = [each.text("name") or "" for each in file.objects]
             entry.error(
                 "object", f"set 'object' to one of {reader.name}'s: {', '.join(names)}{suggestion(wanted or '', names)}"
             )
         entry.reader.errors += reader.errors
         entry.reader.warnings += reader.warnings
+        reader.errors, reader.warnings = [], []
         return dataset
 
     def _server(self, top: Section, wanted: str | None, entry: Section, needed: bool) -> Section | None:
@@ -114,15 +126,11 @@ class Standard:
             chosen = servers
         if len(chosen) != 1 and needed:
             how = "--odcs-server" if entry is top else "'server' or --odcs-server"
-            choice = f"choose one with {how}: {', '.join(each.text('server') or '?' for each in servers)}"
+            names = ", ".join(each.text("server") or "?" for each in servers)
+            problem = f"has no single server for this; choose one with {how}: {names}"
             entry.error(
                 "servers" if entry is top else "server",
-                f"{top.reader.name} "
-                + (
-                    f"has no single server for this; {choice}"
-                    if servers
-                    else "has no server; point at it with 'odcs:' and give a 'location'"
-                ),
+                f"{top.reader.name} {problem if servers else f'has no server; {_GIVE_A_LOCATION}'}",
             )
         return chosen[0] if len(chosen) == 1 else None
 
@@ -131,20 +139,17 @@ class Standard:
         kind = ((server and server.text("type")) or "").lower()
         location, format = _home(server, kind, stored, element.text("name") or stored, needed) if server else ("", None)
         if server and needed and not location:
-            entry.error(
-                None,
-                f"a server of type '{kind}' does not give a location; point at it with 'odcs:' and give a 'location'",
-            )
+            entry.error(None, f"a server of type '{kind}' does not give a location; {_GIVE_A_LOCATION}")
         types = _Types(_DIALECTS.get(kind, {}), (top.text("apiVersion") or "").startswith("v3.0"), format)
-        has_schema = format == "jdbc" and server and server.text("schema") and "location" not in entry
+        catalog = None
+        if format == "jdbc" and server and server.text("schema") and "location" not in entry:
+            catalog = Catalog(True, namespace=(_expanded(server, "schema", stored, needed),))
         return Dataset(
             element.text("name") or stored,
-            location,
+            scrubbed(location),
             format,
             fields=types.fields(element),
-            catalog=Catalog(True, namespace=(_expanded(server, "schema", stored, needed),))
-            if server and has_schema
-            else None,
+            catalog=catalog,
             description=element.text("description"),
             quality=(*_rules(element, stored), *_outer_claims(top, server, format)),
             standard=f"ODCS {top.text('id')}@{top.text('version')}, {top.text('status') or 'no status'}",
@@ -154,9 +159,8 @@ class Standard:
 
 def _top(reader: Reader) -> Section:
     top = reader.top("the ODCS contract", _TOP_KEYS)
-    if (top.text("kind") or "").lower() != "datacontract" or not (top.text("apiVersion") or "").lower().startswith(
-        "v3"
-    ):
+    kind, version = ((top.text(key) or "").lower() for key in ("kind", "apiVersion"))
+    if kind != "datacontract" or not version.startswith("v3"):
         raise ConfigurationError(
             f"{reader.name}:{top.line_of('apiVersion')}: not ODCS 3.x, which has "
             "'kind: DataContract' and 'apiVersion: v3.x.y'"
@@ -173,7 +177,7 @@ def _expanded(server: Section, key: str, name: str, needed: bool) -> str:
         return os.environ.get(found[1]) or found[2] or ""
 
     text = re.sub(r"\$?\{(model|object)\}", lambda _: name, server.text(key) or "")
-    return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", variable, text)
+    return re.sub(r"\$\{(\w+)(?::-([^{}]*))?\}", variable, text)
 
 
 def _home(server: Section, kind: str, stored: str, name: str, needed: bool) -> tuple[str, str | None]:
@@ -242,7 +246,14 @@ class _Types:
             kind = parse_type(text)
         except ValueError:
             return None
-        return kind if keyword_of(kind) in KEYWORDS else None
+        return self._as_stored(kind) if keyword_of(kind) in KEYWORDS else None
+
+    def _as_stored(self, kind: Column) -> Column:
+        """BigQuery has one width of each number, in an array or a struct too."""
+        if self.format != "bigquery":
+            return kind
+        widest = "long" if kind.type in INTEGERS else "double" if kind.type in FLOATS else kind.type
+        return kind._replace(type=widest, members=kind.members and tuple(map(self._as_stored, kind.members)))
 
     def _logical(self, element: Section) -> str:
         logical = (element.text("logicalType") or "").lower()

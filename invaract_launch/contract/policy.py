@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from invaract_launch.contract.fields import warn_of_misplaced
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.native import ROLES, read_rules
 from invaract_launch.contract.reader import Problem, Reader, Section
@@ -76,6 +77,7 @@ class Policy(NamedTuple):
 def read_policy(reader: Reader) -> Policy:
     top = reader.top("the policy", POLICY_KEYS)
     top.required("version")
+    warn_of_misplaced(top)
     for kind, node in top.mapping("customPolicyTypes").items() if "customPolicyTypes" in top else ():
         if kind not in POLICY_TYPES:
             reader.error(
@@ -157,16 +159,10 @@ def _expired_on(section: Section) -> str | None:
 
 def _exemptions(top: Section, rules: dict[str, PolicyRule]) -> dict[tuple[str, str], str | None]:
     found: dict[tuple[str, str], str | None] = {}
-    for section in (
-        top.sections("exemptions", "this exemption", ("contractId", "policyIds", "reason", "reviewBy"))
-        if "exemptions" in top
-        else ()
-    ):
-        contract, ids, expired = (
-            section.required("contractId"),
-            section.texts("policyIds", single=True),
-            _expired_on(section),
-        )
+    keys = ("contractId", "policyIds", "reason", "reviewBy")
+    for section in top.sections("exemptions", "this exemption", keys) if "exemptions" in top else ():
+        contract, ids = section.required("contractId"), section.texts("policyIds", single=True)
+        expired = _expired_on(section)
         section.required("reason")
         if not ids:
             section.error("policyIds", "this exemption needs 'policyIds': a list that is not empty")

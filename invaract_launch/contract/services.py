@@ -31,7 +31,10 @@ def token_from(variable: str | None) -> str | None:
 
 def shown(url: str) -> str:
     """Without a password or a query."""
-    return re.sub(r"(?<=://).*@|\?.*", "", url)
+    scheme, _, rest = url.partition("://")
+    login, _, rest = rest.rpartition("@")
+    is_clear = not any(mark in login for mark in "/?#")  # or else the "@" may be in a token, after the host
+    return f"{scheme}://{rest.partition('?')[0] if is_clear else '...'}"
 
 
 def is_transient(status: int) -> bool:

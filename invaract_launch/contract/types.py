@@ -43,7 +43,7 @@ _PHRASES = {
     "timestamp without time zone": "timestamp_ntz",
 }
 
-_TOKEN = r"`(?:[^`]|``)*`|'[^']*'|[\w.$-]+|\S"
+_TOKEN = r"`[^`]*(?:``[^`]*)*`|'[^']*'|[\w.$-]+|\S"
 
 
 @functools.lru_cache(maxsize=1024)  # a wide table has few types

@@ -20,6 +20,7 @@ from invaract_launch.report.delivery import Event, Route, as_line, deliver
 from invaract_launch.report.log import Log
 from invaract_launch.report.result import Result
 from invaract_launch.settings import Settings
+from invaract_launch.spelling import scrubbed
 
 if TYPE_CHECKING:
     from invaract_launch.report.drafts import Drafts
@@ -91,7 +92,7 @@ class Events:
         inputs = [each for each in self.contract.inputs if each.location in doubted] if self.contract else []
         return self._event(
             "CONTRACT_VALIDATION",
-            contract=self.contract.reference if self.contract else self.settings.contract or "",
+            contract=self.contract.reference if self.contract else scrubbed(self.settings.contract or ""),
             status=status,
             violations=findings_json(findings),
             runId=self.run_id,

@@ -53,15 +53,14 @@ def _folder(properties: Properties, notices: list[str]) -> list[Route]:
 
 
 def _http(properties: Properties, notices: list[str]) -> list[Route]:
-    from invaract_launch.contract.services import bearer, is_transient, token_from
+    from invaract_launch.contract.services import bearer, is_transient, shown, token_from
 
     url, timeout = properties.required("url"), properties.number("timeoutMs", 5000, 1) / 1000
-    if not (host := re.match(r"(?i)https?://(?:.*@)?([^/?#\s]+)", url)):
+    if not re.match(r"(?i)https?://[^/?#\s]", url):
         raise ConfigurationError("'url' must start with http:// or https://")
-    headers, token = (
-        {"Content-Type": "application/json", **properties.headers()},
-        token_from(properties.text("bearerTokenEnv")),
-    )
+    host = re.split("[/#]", shown(url))[2]  # a webhook's path is its secret
+    headers = {"Content-Type": "application/json", **properties.headers()}
+    token = token_from(properties.text("bearerTokenEnv"))
 
     def send(event: Event) -> None:
         import requests
@@ -77,7 +76,15 @@ def _http(properties: Properties, notices: list[str]) -> list[Route]:
         if not 200 <= status < 300:
             raise Undeliverable(f"it answered {status}", is_transient(status))
 
-    return [Route(f"the HTTP sink at {host[1]}", send, None, properties.retry(), properties.dead_letter())]
+    return [Route(f"the HTTP sink at {host}", send, None, properties.retry(), properties.dead_letter())]
+
+
+def _producer_settings(properties: Properties) -> dict[str, str]:
+    """A Java producer's settings, as librdkafka takes them."""
+    others = re.compile(r"(?i)topic$|deadLetter\.|.*\.serializer$|max\.block\.ms|sasl\.jaas")
+    login = re.findall(r"""(username|password)\s*=\s*(["'])(.*?)\2""", properties.text("sasl.jaas.config") or "")
+    settings = {key.lower(): value.strip() for key, value in properties.items() if not others.match(key)}
+    return {**settings, **{f"sasl.{key}": value for key, _, value in login}}
 
 
 def _kafka(properties: Properties, notices: list[str]) -> list[Route]:
@@ -87,15 +94,7 @@ def _kafka(properties: Properties, notices: list[str]) -> list[Route]:
     properties.required("bootstrap.servers")
     if not find_spec("confluent_kafka"):
         raise ConfigurationError("the Kafka sink needs the extra: install invaract-launch[kafka]")
-    own = {
-        key: value.strip()
-        for key, value in properties.items()
-        if not re.match(r"topic$|deadLetter\.|.*\.serializer$|max\.block\.ms|sasl\.jaas", key)
-    }
-    own.update(
-        (f"sasl.{key}", value)
-        for key, value in re.findall(r'(username|password)="([^"]*)"', properties.get("sasl.jaas.config", ""))
-    )
+    own = _producer_settings(properties)
     producers: list[Any] = []
 
     def send(event: Event) -> None:

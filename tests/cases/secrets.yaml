@@ -19,3 +19,8 @@
   job: |
     sales(p) | beam.io.WriteToMongoDB("mongodb://admin:2024;x@db.example.com:27017", "shop", "totals")
   hides: [admin]
+
+- name: a declared location matches whatever login it has
+  contract: {outputs: [{name: a, location: "mongodb://admin:hunter2@db.example.com:27017/shop/totals"}]}
+  job: |
+    sales(p) | beam.io.WriteToMongoDB("mongodb://admin:hunter2@db.example.com:27017", "shop", "totals")

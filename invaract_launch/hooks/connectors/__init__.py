@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, Union
 
 from invaract_launch.plan import PARAMETER, Column, Gap, Read, Write
+from invaract_launch.spelling import scrubbed as scrubbed
 from invaract_launch.tuples import NamedTuple
 
 # How a source gives its data, and how a sink takes it.
@@ -60,11 +61,6 @@ def known(value: Any) -> Any:
     """A plain value or a static ValueProvider's; None for a runtime one, whose default is no promise."""
     kinds = [base.__name__ for base in type(value).__mro__ if base.__module__ == "apache_beam.options.value_provider"]
     return value if not kinds else value.value if "StaticValueProvider" in kinds else None
-
-
-def scrubbed(location: str) -> str:
-    """Without a user name and password, or a signed query."""
-    return re.sub(r"(?<=://)[^/@]*:.*@|\?\w+=.*", "", location)
 
 
 def service_location(uri: str, *path: Any) -> str | None:
