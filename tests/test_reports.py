@@ -153,6 +153,13 @@ def test_annotations_name_the_jobs_line(shop, capsys, monkeypatch):
     )
 
 
+def test_a_label_cannot_become_a_command_to_github(shop):
+    shop.job(JOB.replace("sales(p) |", "sales(p) | 'a\\n ::error::b ##[error]c' >> beam.Reshuffle() |"))
+    done = shop.launch("--check-only", env={"GITHUB_ACTIONS": "true", "TARGET": "out/moved\n::add-mask::d"})
+    commands = [line for line in done.stderr.splitlines() if line.strip().startswith("::") or "##[" in line]
+    assert (done.returncode, [line.partition(",")[0] for line in commands]) == (80, ["::error file=job.py"])
+
+
 def test_a_fleet(shop, page):
     reader = CONTRACT | {
         "inputs": [{"name": "a", "location": "out/totals", "schema": {"fields": [{"name": "total", "type": "string"}]}}]

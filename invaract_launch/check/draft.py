@@ -13,7 +13,7 @@ from invaract_launch.check.steps import outlets
 from invaract_launch.check.storage import partition_keys
 from invaract_launch.check.written import name_key, traced_record, written_record
 from invaract_launch.contract.types import ANY, parse_type, render_type
-from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, Column, Gap, Read, Write
+from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, Column, Gap, Origin, Read, Write
 from invaract_launch.tuples import NamedTuple
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
@@ -102,8 +102,23 @@ def _declared(field: Any) -> Entry:
     return entry | {key: value for key, value in more.items() if value}
 
 
-def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch]) -> Sketch:
-    record, traced, tagged = written_record(write), traced_record(write), list(tagged_columns(case))
+class _Tags:
+    """The inputs' sensitivity tags, which follow the data into a draft's outputs."""
+
+    def __init__(self, case: Case) -> None:
+        self._under: dict[tuple[str, ...], list[tuple[Origin, tuple[str, ...]]]] = {}  # a dataset, or a column of it
+        for source, tags in tagged_columns(case):
+            for key in ((source.dataset,), (source.dataset, source.path[0])):
+                self._under.setdefault(key, []).append((source, tags))
+
+    def of(self, column: Column) -> list[str]:
+        shown = (each for each in column.sources if each.direct and not each.masks)
+        near = ((each, *tagged) for each in shown for tagged in self._under.get((each.dataset, *each.path[:1]), ()))
+        return sorted({tag for each, source, tags in near if each.covers(source) for tag in tags})
+
+
+def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch], tags: _Tags) -> Sketch:
+    record, traced = written_record(write), traced_record(write)
     encoding = write.record.encoding if write.record and write.format == "text" else None
     location = write.location and case.in_full(write.location, write.kind)
     entry: Entry = {"location": _pattern(location)} if location else _by_step(case, write.step)
@@ -115,10 +130,6 @@ def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch]) -> Sketch:
             if key in ("delimiter", "header")
         }
 
-    def tags_of(column: Column) -> list[str]:
-        shown = [each for each in column.sources if each.direct and not each.masks]
-        return sorted({tag for source, tags in tagged if any(each.covers(source) for each in shown) for tag in tags})
-
     doubts = [] if write.location else [case.why(write.gap)]
     if record.type == "struct" and record.members:
         key = name_key(write)
@@ -126,7 +137,7 @@ def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch]) -> Sketch:
         is_closed = write.needs_records and traced.type == "struct" and not traced.rest
         entry["fields"] = _fields(
             record.members,
-            tags_of,
+            tags.of,
             frozenset(each.name for each in record.members if is_closed and key(each.name) not in filled),
         )
         keys = partition_keys(write) or ()
@@ -163,8 +174,8 @@ def sketches(case: Case) -> tuple[list[Sketch], list[Sketch]]:
         for at, step, _ in outlets(case)
         if not case.is_trusted(at) and at not in written
     ]
-    by_key = dict(reads)
-    return [each for _, each in reads], [sketch_write(case, write, by_key) for write in writes]
+    by_key, tags = dict(reads), _Tags(case)
+    return [each for _, each in reads], [sketch_write(case, write, by_key, tags) for write in writes]
 
 
 def _name(location: str, whole: bool = False) -> str:

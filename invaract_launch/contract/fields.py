@@ -81,6 +81,8 @@ def _repeats(
 
 def _field(section: Section, nested: bool) -> Field:
     name, type_text = section.required("name"), section.required("type")
+    if name and (node := section.nodes["name"]).quoted:  # the header `id, total` has the column " total"
+        name = node.value.strip("\n")
     required, nullable = bool(section.flag("required")), section.flag("nullable")
     if required and nullable:
         section.warn("nullable", f"'{name}' is both required and nullable: it must exist, and may hold nulls")

@@ -10,8 +10,11 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """A job's labels and paths must not be able to steer a terminal."""
-    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+    """A job's labels and paths must not be able to steer a terminal, or GitHub's runner, which reads commands here."""
+    text = _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+    if "::" in text or "##[" in text:
+        text = re.sub(r"(?m)^[^\S\n]*:(?=:)|##(?=\[)", r"\g<0>\\", text)
+    return text
 
 
 def say(*lines: str) -> None:

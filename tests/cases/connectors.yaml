@@ -371,3 +371,9 @@
     rows | "B" >> beam.io.WriteToBigQuery("acme-prod:shop.b")  # <-
   violations: [OUTPUT_CATALOG_MISMATCH]
   hides: ["'a' declares"]
+
+- name: column names that YAML must quote, with spaces at their ends
+  fields: [{name: " total", type: long, required: true, nullable: true}]
+  job: |
+    names = [" total", "id ", "null", "1.10", "a: b", "<<", "x\ny"]
+    sales(p) | beam.Map(lambda r: {n: r["id"] for n in names}) | save(schema=pa.schema([(n, pa.int64()) for n in names]))
