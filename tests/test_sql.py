@@ -44,6 +44,17 @@ def test_the_first_columns_sources(dialect, sql, sources):
     assert sorted(each.column + "?" * bool(each.gap) for each in query.record.members[0].sources) == sources.split()
 
 
+def test_a_union_keeps_the_columns_that_go_under_a_star():
+    (column,) = read("SELECT * FROM d.old UNION ALL SELECT email FROM d.sales").record.members
+    assert {(each.dataset, each.column) for each in column.sources} == {("p/d/old", "email"), ("p/d/sales", "email")}
+
+
+def test_a_join_in_parentheses_and_a_key_in_another_letter_case():
+    query = read("SELECT s.state AS k FROM (d.sales s CROSS JOIN d.shops h) GROUP BY K")
+    assert ([each.equalities for each in query.joins], query.groupings[0][0].origins[0].column) == ([()], "state")
+    assert all(each.equalities for each in read("SELECT 1 FROM d.a JOIN (d.b JOIN d.c USING (x)) ON a.x = b.x").joins)
+
+
 def test_a_dataset_may_be_named_after_one_of_its_tables():
     assert read("SELECT 1 FROM sales.items JOIN sales.sales USING (id)").tables == ("p/sales/items", "p/sales/sales")
 

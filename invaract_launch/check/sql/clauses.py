@@ -80,7 +80,7 @@ def grouping(tracer: Tracer, scope: Any) -> tuple[Key, ...]:
     group, selects = scope.expression.args.get("group"), scope.expression.selects
     if not group:
         return ()
-    aliases = {each.alias: each.this for each in selects if each.alias}
+    aliases = {each.alias.lower(): each.this for each in selects if each.alias}
     listed = [*group.expressions, *(group.args.get("rollup") or ()), *(group.args.get("cube") or ())]
     nodes = [
         one for each in listed for one in (each.expressions if isinstance(each, (exp.Rollup, exp.Cube)) else [each])
@@ -88,13 +88,14 @@ def grouping(tracer: Tracer, scope: Any) -> tuple[Key, ...]:
     if group.args.get("all"):
         nodes = [each.unalias() for each in selects if not each.find(exp.AggFunc)]
     resolved = (
-        selects[int(each.name) - 1].unalias() if each.is_int else aliases.get(each.sql(), each) for each in nodes
+        selects[int(each.name) - 1].unalias() if each.is_int else aliases.get(each.sql().lower(), each)
+        for each in nodes
     )
     return tuple(_key(tracer, each, scope) for each in resolved)
 
 
 def joins(tracer: Tracer, scope: Any) -> Iterator[Join]:
-    for join in scope.expression.args.get("joins") or ():
+    for join in scope.find_all(exp.Join):  # with those in parentheses
         alias, source = join.alias_or_name, scope.sources.get(join.alias_or_name)
         if isinstance(join.this, exp.UDTF) or (isinstance(source, exp.Table) and not tracer.is_table(source, scope)):
             continue
@@ -135,4 +136,5 @@ def _relates(test: Any, alias: str) -> bool:
     """Whether a test may compare the joined table with another. A column that names no table may be from either."""
     columns = (each for each in walk_in_scope(test) if isinstance(each, exp.Column))
     tables = [each.parts[0].name.lower() if each.table else "" for each in columns]
-    return len(tables) > 1 and bool({alias, ""} & set(tables)) and any(each != alias for each in tables)
+    is_named = not alias or bool({alias, ""} & set(tables))  # joins in parentheses have no alias
+    return len(tables) > 1 and is_named and any(each != alias for each in tables)

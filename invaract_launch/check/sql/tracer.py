@@ -13,7 +13,7 @@ from sqlglot.optimizer.scope import Scope
 from invaract_launch.check.sql.aliases import PIVOTED
 from invaract_launch.check.sql.types import common_type, expression_type
 from invaract_launch.contract.locations import table_path
-from invaract_launch.plan import ALWAYS, Column, Gap, Origin, Read
+from invaract_launch.plan import ALWAYS, UNSURE, Column, Gap, Origin, Read
 
 MAX_COLUMNS = 50_000  # `SELECT * FROM a, a` doubles them, so a short query could have any number
 
@@ -121,6 +121,11 @@ class Tracer:
             else each._replace(sources=_once(each.sources, sources), nullable=None)
             for each, kind, sources in zip(left, kinds, more)
         ]
+        if left_stars and not right_stars:  # the right's other columns go into some that the left does not name
+            named = {each.name.lower() for each in left}
+            for column in (each for each in right if each.name.lower() not in named):
+                alike = (each._replace(path=(column.name,)) if each.path == ("*",) else each for each in left_stars)
+                columns.append(_typed(column.name, None, _once(column.sources, alike))._replace(presence=UNSURE))
         return columns, left_stars | right_stars
 
     def _of_select(self, scope: Any) -> tuple[list[Column], set[Origin]]:
