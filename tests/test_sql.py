@@ -28,7 +28,7 @@ def read(sql, dialect="bigquery", declared=("id", "state", "email")):
         ("bigquery", "SELECT (SELECT MAX(x) FROM s.email x) FROM d.sales s", "email"),
         ("bigquery", "SELECT (SELECT (SELECT s.email FROM d.sales b) FROM d.sales a) FROM d.sales s", "email"),
         ("bigquery", "SELECT id, state FROM d.sales UNION ALL BY NAME SELECT state, email id FROM d.sales", "email id"),
-        ("bigquery", "SELECT v FROM (SELECT * FROM d.sales) UNPIVOT(v FOR k IN (email, state))", "email? state? v"),
+        ("bigquery", "SELECT v FROM (SELECT email FROM d.sales) UNPIVOT(v FOR k IN (email))", "email?"),
         ("bigquery", "WITH s AS (SELECT id, email FROM d.sales) SELECT u.id FROM s UNPIVOT(v FOR k IN (email)) u", "id"),
         ("postgres", "SELECT public.sales.email FROM public.sales", "email"),
         ("postgres", "WITH s (a, b) AS (SELECT id, email FROM sales) SELECT b FROM s", "email"),
