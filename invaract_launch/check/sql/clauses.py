@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, walk_in_scope
 
 from invaract_launch.check.sql.tracer import Tracer
-from invaract_launch.plan import Join, Key, Origin
+from invaract_launch.plan import OTHERS, Join, Key, Origin
 
 
 def filtered(tracer: Tracer, root: Any) -> set[Origin]:
@@ -29,7 +29,7 @@ def filtered(tracer: Tracer, root: Any) -> set[Origin]:
         return {each for each in left | right if each.path in shared}
 
     def of_select(scope: Any) -> set[Origin]:
-        tested = (each for test in _filters(scope.expression) for each in tracer.origins(test, scope))
+        tested = (each for test in _filters(scope.expression) for each in _tested(tracer, test, scope))
         found = {Origin(each.dataset, each.path, False) for each in tested}
         sources = {alias: each for alias, (_, each) in scope.selected_sources.items()}
         optional = _optional_sources(scope)
@@ -50,6 +50,16 @@ def filtered(tracer: Tracer, root: Any) -> set[Origin]:
         return all(isinstance(each, Scope) and origin in of_scope(each) for each in readers)
 
     return of_scope(root)
+
+
+def _tested(tracer: Tracer, test: Any, scope: Any) -> Iterator[Origin]:
+    """A subquery's column that only may be the outer table's is no test of that table."""
+    own = {each[:2] for column in _columns_in(test) for each in tracer.origins(column, scope)}
+    return (each for each in tracer.origins(test, scope) if not each.gap or each[:2] in own)
+
+
+def _columns_in(test: Any) -> Iterator[Any]:
+    return (each for each in walk_in_scope(test) if isinstance(each, exp.Column))
 
 
 def _optional_sources(scope: Any) -> set[str]:
@@ -109,9 +119,14 @@ def joins(tracer: Tracer, scope: Any) -> Iterator[Join]:
             keys = tuple(_key(tracer, side, scope) for side in sides)
             if all(key.origins for key in keys):
                 equalities.append(keys)
-        for name in join.args.get("using") or ():
+        names = [each.name for each in join.args.get("using") or ()]
+        if join.method == "NATURAL":  # it may be on columns that are not declared
+            names = tracer.shared_names(alias, scope) or [OTHERS]
+        for name in names:
             sides = (next(iter(scope.selected_sources)), alias)
-            equalities.append(tuple(Key(tuple(tracer.named(each, (name.name,), scope)), True) for each in sides))
+            keys = tuple(Key(tuple(tracer.named(each, (name,), scope)), True) for each in sides)
+            if name != OTHERS or any(key.origins for key in keys):
+                equalities.append(keys)
         yield Join(tuple(equalities))
 
 
@@ -134,7 +149,6 @@ def always_holds(node: Any) -> bool:
 
 def _relates(test: Any, alias: str) -> bool:
     """Whether a test may compare the joined table with another. A column that names no table may be from either."""
-    columns = (each for each in walk_in_scope(test) if isinstance(each, exp.Column))
-    tables = [each.parts[0].name.lower() if each.table else "" for each in columns]
+    tables = [each.parts[0].name.lower() if each.table else "" for each in _columns_in(test)]
     is_named = not alias or bool({alias, ""} & set(tables))  # joins in parentheses have no alias
     return len(tables) > 1 and is_named and any(each != alias for each in tables)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -55,10 +56,12 @@ class Tracer:
         masks: tuple[str, ...],
         dialect: Any,
     ) -> None:
-        self.read, self.project, self.declared, self.dialect = read, project, declared, dialect
+        self.read, self.project, self.dialect = read, project, dialect
+        self.declared = functools.cache(lambda table: {name.lower(): each for name, each in declared(table).items()})
         self.masks = {mask.rpartition(".")[2].lower(): mask for mask in masks}
         self.scopes = {id(scope.expression): scope for scope in root.traverse()}
         self._outputs: dict[int, tuple[list[Column], set[Origin]]] = {}
+        self._aliased: dict[tuple[int, str], tuple[Origin, ...]] = {}  # Snowflake lets a SELECT reuse its aliases
         self._offers: dict[tuple[int, str], _Offer] = {}
 
     def is_table(self, source: Any, scope: Any) -> bool:
@@ -136,6 +139,7 @@ class Tracer:
         for position, selected in enumerate(scope.expression.selects):
             if not selected.is_star:
                 columns.append(self._column(selected.alias_or_name or f"f{position}_", selected.unalias(), scope))
+                self._aliased[id(scope), selected.alias.lower()] = columns[-1].sources
                 continue
             star = selected if isinstance(selected, exp.Star) else selected.find(exp.Star)
             renamed = star.args.get("rename") or ()
@@ -173,7 +177,7 @@ class Tracer:
     def _of_source(self, source: Any, scope: Scope) -> tuple[list[Column], set[Origin]]:
         if self.is_table(source, scope):
             table = self.table(source)
-            known = [each._replace(sources=(Origin(table, (name,)),)) for name, each in self.declared(table).items()]
+            known = [each._replace(sources=(Origin(table, (each.name,)),)) for each in self.declared(table).values()]
             return known, {Origin(table, ("*",))}
         if isinstance(source, exp.Table):
             first, *path = (part.name for part in source.parts)
@@ -255,16 +259,33 @@ class Tracer:
         if named and path:
             return
         starred = [each for offer in offers for each in offer.others]
-        doubt = (
-            Gap(f"the query does not say which table '{path[0]}' is from")
-            if path and sum(not each.gap for each in starred) > 1 and not is_source
-            else None
-        )
+        doubt = _ambiguous(first) if not is_source and sum(not each.gap for each in starred) > 1 else None
         yield from (
             each._replace(path=path or each.path, gap=doubt) if each.path == ("*",) else each for each in starred
         )
-        if not starred and not is_source and scope.parent:
-            yield from self.named(first, path[1:], scope.parent)
+        if not is_source:
+            yield from self._elsewhere(first, path[1:], scope, may_be_here=bool(starred))
+
+    def _elsewhere(self, name: str, path: tuple[str, ...], scope: Any, may_be_here: bool) -> Iterator[Origin]:
+        """What a name may mean that none of the scope's sources is known to have."""
+        if self.dialect == "snowflake":
+            yield from self._aliased.get((id(scope), name.lower()), ())
+        if scope.parent and not may_be_here:
+            yield from self.named(name, path, scope.parent)
+        elif scope.parent and scope.is_subquery:
+            outer = self.named(name, path, scope.parent)
+            outer = (each for each in outer if each.path[0].lower() in self.declared(each.dataset))
+            yield from (each._replace(gap=_ambiguous(name)) for each in outer)
+
+    def shared_names(self, alias: str, scope: Any) -> list[str]:
+        """The columns that a source is known to have, as one before it does."""
+        earlier = itertools.takewhile(alias.__ne__, scope.selected_sources)
+        names = {name for each in earlier for name in self._offer(each, scope).by_name}
+        return [name for name in self._offer(alias, scope).by_name if name in names]
+
+
+def _ambiguous(name: str) -> Gap:
+    return Gap(f"the query does not say which table '{name}' is from")
 
 
 def _is_function(source: Any) -> bool:
