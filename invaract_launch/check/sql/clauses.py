@@ -9,7 +9,7 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, walk_in_scope
 
 from invaract_launch.check.sql.tracer import Tracer
-from invaract_launch.plan import Join, Key, Origin
+from invaract_launch.plan import OTHERS, Join, Key, Origin
 
 
 def filtered(tracer: Tracer, root: Any) -> set[Origin]:
@@ -29,7 +29,7 @@ def filtered(tracer: Tracer, root: Any) -> set[Origin]:
         return {each for each in left | right if each.path in shared}
 
     def of_select(scope: Any) -> set[Origin]:
-        tested = (each for test in _filters(scope.expression) for each in tracer.origins(test, scope))
+        tested = (each for test in _filters(scope.expression) for each in _tested(tracer, test, scope))
         found = {Origin(each.dataset, each.path, False) for each in tested}
         sources = {alias: each for alias, (_, each) in scope.selected_sources.items()}
         optional = _optional_sources(scope)
@@ -50,6 +50,16 @@ def filtered(tracer: Tracer, root: Any) -> set[Origin]:
         return all(isinstance(each, Scope) and origin in of_scope(each) for each in readers)
 
     return of_scope(root)
+
+
+def _tested(tracer: Tracer, test: Any, scope: Any) -> Iterator[Origin]:
+    """A subquery's column that only may be the outer table's is no test of that table."""
+    own = {each[:2] for column in _columns_in(test) for each in tracer.origins(column, scope)}
+    return (each for each in tracer.origins(test, scope) if not each.gap or each[:2] in own)
+
+
+def _columns_in(test: Any) -> Iterator[Any]:
+    return (each for each in walk_in_scope(test) if isinstance(each, exp.Column))
 
 
 def _optional_sources(scope: Any) -> set[str]:
@@ -80,7 +90,7 @@ def grouping(tracer: Tracer, scope: Any) -> tuple[Key, ...]:
     group, selects = scope.expression.args.get("group"), scope.expression.selects
     if not group:
         return ()
-    aliases = {each.alias: each.this for each in selects if each.alias}
+    aliases = {each.alias.lower(): each.this for each in selects if each.alias}
     listed = [*group.expressions, *(group.args.get("rollup") or ()), *(group.args.get("cube") or ())]
     nodes = [
         one for each in listed for one in (each.expressions if isinstance(each, (exp.Rollup, exp.Cube)) else [each])
@@ -88,13 +98,14 @@ def grouping(tracer: Tracer, scope: Any) -> tuple[Key, ...]:
     if group.args.get("all"):
         nodes = [each.unalias() for each in selects if not each.find(exp.AggFunc)]
     resolved = (
-        selects[int(each.name) - 1].unalias() if each.is_int else aliases.get(each.sql(), each) for each in nodes
+        selects[int(each.name) - 1].unalias() if each.is_int else aliases.get(each.sql().lower(), each)
+        for each in nodes
     )
     return tuple(_key(tracer, each, scope) for each in resolved)
 
 
 def joins(tracer: Tracer, scope: Any) -> Iterator[Join]:
-    for join in scope.expression.args.get("joins") or ():
+    for join in scope.find_all(exp.Join):  # with those in parentheses
         alias, source = join.alias_or_name, scope.sources.get(join.alias_or_name)
         if isinstance(join.this, exp.UDTF) or (isinstance(source, exp.Table) and not tracer.is_table(source, scope)):
             continue
@@ -108,32 +119,36 @@ def joins(tracer: Tracer, scope: Any) -> Iterator[Join]:
             keys = tuple(_key(tracer, side, scope) for side in sides)
             if all(key.origins for key in keys):
                 equalities.append(keys)
-        for name in join.args.get("using") or ():
+        names = [each.name for each in join.args.get("using") or ()]
+        if join.method == "NATURAL":  # it may be on columns that are not declared
+            names = tracer.shared_names(alias, scope) or [OTHERS]
+        for name in names:
             sides = (next(iter(scope.selected_sources)), alias)
-            equalities.append(tuple(Key(tuple(tracer.named(each, (name.name,), scope)), True) for each in sides))
+            keys = tuple(Key(tuple(tracer.named(each, (name,), scope)), True) for each in sides)
+            if name != OTHERS or any(key.origins for key in keys):
+                equalities.append(keys)
         yield Join(tuple(equalities))
 
 
 def tests(node: Any) -> Iterator[Any]:
     """The parts of a condition that can drop a row."""
-    node = node.this if isinstance(node, (exp.Where, exp.Having, exp.Qualify)) else node
-    if isinstance(node, exp.Paren):
+    if isinstance(node, (exp.Where, exp.Having, exp.Qualify, exp.Paren)):
         yield from tests(node.this)
-    elif isinstance(node, (exp.And, exp.Or)):
-        if not always_holds(node):
-            yield from (*tests(node.left), *tests(node.right))
-    else:
+    elif not isinstance(node, (exp.And, exp.Or)):
         yield node
+    elif not always_holds(node):
+        yield from (each for part in node.flatten(unnest=False) for each in tests(part))
 
 
 def always_holds(node: Any) -> bool:
     node = node.unnest()
     if isinstance(node, (exp.And, exp.Or)):
-        return (all if isinstance(node, exp.And) else any)(map(always_holds, (node.left, node.right)))
+        return (all if isinstance(node, exp.And) else any)(map(always_holds, node.flatten(unnest=False)))
     return bool(node == exp.true() or (isinstance(node, exp.EQ) and node.left.is_number and node.left == node.right))
 
 
 def _relates(test: Any, alias: str) -> bool:
     """Whether a test may compare the joined table with another. A column that names no table may be from either."""
-    tables = [each.parts[0].name if each.table else "" for each in walk_in_scope(test) if isinstance(each, exp.Column)]
-    return len(tables) > 1 and bool({alias, ""} & set(tables)) and any(each != alias for each in tables)
+    tables = [each.parts[0].name.lower() if each.table else "" for each in _columns_in(test)]
+    is_named = not alias or bool({alias, ""} & set(tables))  # joins in parentheses have no alias
+    return len(tables) > 1 and is_named and any(each != alias for each in tables)
