@@ -168,6 +168,30 @@ def test_files_that_cannot_be_kept_are_not_destroyed(shop, old):
     assert Path("out/totals/old").stat().st_size == 100_000
 
 
+@pytest.mark.parametrize(
+    ("prepare", "clear"),
+    [
+        ("mount -t tmpfs -o noexec x /var/tmp; export TMPDIR=/var/tmp", "rm -r out"),
+        ("mount -t tmpfs -o size=4k x /var/tmp; echo > /var/tmp/full; export TMPDIR=/var/tmp", "rm -r out"),
+        ("mkdir /var/tmp/a:b; export TMPDIR=/var/tmp/a:b", "rm -r out"),
+        ("cp -r out was; mount -t tmpfs x out; cp -r was/* out", "find out -type f -delete"),
+        ("cp -r out was; mount -t tmpfs x out; cp -r was/* out", "rm -r out/totals; find out -mindepth 1 -delete"),
+        (
+            "cp -r out was; mount -t tmpfs x out/totals; cp -r was/* out",
+            "rm -r out/totals/*; ! ls -A out/totals | grep .",
+        ),
+    ],
+)
+def test_awkward_file_systems(shop, old, prepare, clear):
+    namespace = ["unshare", "--user", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or shop.run(*namespace, "true").returncode:
+        pytest.skip("mount namespaces are not available")
+    shop.write({"run.sh": f"{clear} && test ! -e out/totals/old && exit 7"})
+    launch = f"{' '.join(LAUNCH)} sh run.sh; echo $?; find out /var/tmp -name old -o -name '*invaract*'"
+    done = shop.run(*namespace, "sh", "-c", f"mount -t tmpfs x /var/tmp; {prepare}; {launch}")
+    assert done.stdout.split() == ["7", "out/totals/old"], done.stderr
+
+
 def test_remote_deletes_wait_for_the_verdict_and_keep_their_order(shop, tools):
     shop.write({"schema.json": "[1]"})
     shop.job(RUN + "assert len(open('changes').readlines()) == 7")

@@ -4,6 +4,7 @@ import os
 import pty
 import shutil
 import signal
+import socket
 import stat
 import subprocess
 import time
@@ -13,6 +14,10 @@ import psutil
 import pytest
 from web import STALL, serve  # noqa: F401
 from workshop import JOB
+
+from invaract_launch.errors import CheckNotRun
+from invaract_launch.hooks.client import Launcher
+from invaract_launch.plan import Answer
 
 LAUNCH = ["invaract-launch", "--contract", "contract.yaml", "--result", "result.json", "--allow-no-pipeline", "--quiet"]
 COUNTER = """
@@ -126,10 +131,11 @@ def test_killing_the_launcher_leaves_no_job_no_socket_and_no_pass(shop):
     assert stat.S_IMODE(address.parent.stat().st_mode) == 0o700
     until(Path("result.json").exists)
     launcher.kill()
-    until(lambda: not address.parent.exists())
+    until(lambda: not address.exists())
     Path("go").touch()
     assert "CheckNotRun" in launcher.communicate(timeout=50)[1]  # before the sleep would have ended
     assert (shop.written, shop.result["outcome"]) == ([], "not_checked")
+    until(lambda: not address.parent.exists())
 
 
 def test_a_lost_socket_is_not_checked(shop):
@@ -248,3 +254,23 @@ def test_a_result_that_does_not_fit_leaves_no_partial_file(shop):
 def test_another_user_cannot_reach_the_socket(shop):
     knock = "import os, socket; os.setuid(65534); socket.socket(socket.AF_UNIX).connect(os.environ['INVARACT_GATES'])"
     assert "PermissionError" in shop.run(*LAUNCH, "python", "-c", knock).stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_another_user_cannot_answer_in_a_dead_launchers_place(shop):
+    with socket.socket(socket.AF_UNIX) as impostor:
+        impostor.bind("gate")
+        os.seteuid(65534)
+        try:
+            impostor.listen()
+        finally:
+            os.seteuid(0)
+        with pytest.raises(CheckNotRun, match="another user"):
+            Launcher("gate").ask(Answer, "check", "a plan")
+        assert impostor.accept()[0].recv(1) == b""
+
+
+def test_a_refusal_leaves_nothing_in_the_temporary_folder(shop):
+    (temporary := shop.folder / "tmp").mkdir()
+    done = shop.launch(env={"TMPDIR": str(temporary), "TARGET": "out/x"})
+    assert (done.returncode, list(temporary.iterdir())) == (80, [])

@@ -23,6 +23,7 @@ from invaract_launch.settings import Settings
 from invaract_launch.socket_names import HELD, SETTLED, beside
 from invaract_launch.tuples import NamedTuple
 
+Texts = tuple[str, ...]
 _SUFFIXES = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz"}
 
 
@@ -46,7 +47,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[\w-]+", text.lower())
 
 
-def _is_used(target: str, paths: tuple[str, ...], names: tuple[str, ...], place: Place) -> bool:
+def _is_used(target: str, paths: Texts, names: Texts, place: Place) -> bool:
     if "://" in target:
         target = without_globs(target)
         wanted = _words(target.partition("://")[2])
@@ -70,7 +71,7 @@ def _spellings(path: str) -> set[str]:
     return {_entry(path), os.path.realpath(path)}
 
 
-def _moves(call: str, paths: tuple[str, ...]) -> list[tuple[str, str]]:
+def _moves(call: str, paths: Texts) -> list[tuple[str, str]]:
     """Each source and its destination. A move's paths are its sources, and then as many destinations."""
     entries = list(dict.fromkeys(map(_entry, paths)))
     half = len(entries) // 2
@@ -103,7 +104,7 @@ class Custody:
         is_loose = (settings.never_stops_the_job and not settings.check_only) or settings.allow_driver_writes
         return not is_loose and output not in self._rehearsals.cleared
 
-    def _at_stake(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str) -> set[str]:
+    def _at_stake(self, paths: Texts, names: Texts, cwd: str) -> set[str]:
         if not (self._held or any(map(self._is_open, self._locations))):
             with contextlib.suppress(OSError):
                 open(beside(self._address, SETTLED), "a").close()
@@ -122,7 +123,7 @@ class Custody:
                 yield from (home + each[len(real) :] for each in paths if is_under(each, [real]))
                 yield from (home for each in paths if is_under(real, [each]))
 
-    def _parts(self, output: str, paths: tuple[str, ...], cwd: str) -> Iterator[str]:
+    def _parts(self, output: str, paths: Texts, cwd: str) -> Iterator[str]:
         """Of the paths and what they hold, that which is in the output."""
         location, place = normalise(self._locations[output]), self._rehearsals.place(cwd)
         segments = location.split("/")
@@ -136,25 +137,30 @@ class Custody:
                     found = [pattern, *glob.glob(glob.escape(pattern).replace("[*]", "*") + "*")]
                     yield from (each for each in found if holds(path, each, place) and is_inside(location, each, place))
 
-    def _keep(self, paths: tuple[str, ...], cwd: str, call: str, is_overwritten: bool, pid: int) -> Answer:
+    def _keep(self, paths: Texts, searched: Texts, cwd: str, call: str, is_overwritten: bool, pid: int) -> Answer:
+        """`searched` are folders in which the call may also destroy what is put there now."""
         moves = _moves(call, paths)
         avoided = [each for path in paths for each in _spellings(path)]
-        paths = tuple({*paths, *avoided, *self._through_links(avoided, cwd)})
-        for output in self._at_stake(paths, (), cwd):
-            try:
-                for kept in self._kept.values():
-                    if is_under(kept.folder, avoided):
-                        kept.move(shelves(min(kept.roots), avoided))
+        folders = [each.folder for each in self._kept.values()]
+        paths = tuple({each for each in (*paths, *avoided) if not is_under(each, folders)})
+        paths += tuple(self._through_links(avoided, cwd))
+        outputs = self._at_stake(paths, (), cwd)
+        avoided += [each for path in searched for each in _spellings(path)] if outputs else []
+        try:
+            for kept in self._kept.values():
+                if is_under(kept.folder, avoided) or any(is_under(each, [kept.folder]) for each in avoided):
+                    kept.move(shelves(min(kept.roots), [*avoided, *searched, os.path.dirname(kept.folder)]))
+            for output in outputs:
                 for path in sorted({each for part in self._parts(output, paths, cwd) for each in _spellings(part)}):
-                    if kept_in := self._keeper(output, path, avoided, cwd):
-                        kept_in.keep(path, is_overwritten, pid)
-                        kept_in.expect(each for each in moves if is_under(path, each[:1]))
-            except OSError as error:
-                return self._owner.not_checked(
-                    f"{call} would change the output '{output}' before there is a verdict, and its files could not be "
-                    f"kept ({error.strerror or error}). Make room, clear the output in the job itself, or pass "
-                    "--allow-driver-writes to let such calls go ahead unchecked"
-                )
+                    if keeper := self._keeper(output, path, avoided, cwd):
+                        keeper.keep(path, is_overwritten, pid)
+                        keeper.expect(each for each in moves if is_under(path, each[:1]))
+        except OSError as error:
+            return self._owner.not_checked(
+                f"{call} would change the output '{min(outputs or self._locations)}' before there is a verdict, and "
+                f"its files could not be kept ({error.strerror or error}). Make room, clear the output in the job "
+                "itself, or pass --allow-driver-writes to let such calls go ahead unchecked"
+            )
         return Answer(RUN)
 
     def _keeper(self, output: str, path: str, avoided: list[str], cwd: str) -> Kept | None:
@@ -187,13 +193,13 @@ class Custody:
                 )
         return None
 
-    def _in_the_way(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str) -> set[str]:
+    def _in_the_way(self, paths: Texts, names: Texts, cwd: str) -> set[str]:
         """The outputs whose held commands must come before a call."""
         place = self._rehearsals.place(cwd)
         used = (each for each in self._held if any(_is_used(target, paths, names, place) for target in each.targets))
         return {output for each in used for output in each.outputs}
 
-    def _hold(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str, command: str, deletes: bool) -> Answer:
+    def _hold(self, paths: Texts, names: Texts, cwd: str, command: str, deletes: bool) -> Answer:
         """SKIP if it is held. One that does not delete only takes its turn after one that does."""
         outputs = self._in_the_way(paths, names, cwd) | (self._at_stake(paths, names, cwd) if deletes else set())
         if not any(map(self._is_open, outputs)):
@@ -204,7 +210,7 @@ class Custody:
         self._held.append(_Waiting(Held.decode(command), outputs, targets))
         return Answer(SKIP)
 
-    def _uses(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str) -> Answer:
+    def _uses(self, paths: Texts, names: Texts, cwd: str) -> Answer:
         """SKIP if held commands must run first; it says so if they have no verdict yet."""
         outputs = set() if self._owner.is_stopping else self._in_the_way(paths, names, cwd)
         self._rehearsals.at_stake = set(filter(self._is_open, outputs)) or self._rehearsals.at_stake
@@ -224,7 +230,7 @@ class Custody:
             os.remove(beside(self._address, HELD))
         return Answer(RUN)
 
-    def _note_lost(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str, call: str) -> Answer:
+    def _note_lost(self, paths: Texts, names: Texts, cwd: str, call: str) -> Answer:
         self._lost.setdefault(call, set()).update(self._at_stake(paths, names, cwd))
         return Answer(RUN)
 

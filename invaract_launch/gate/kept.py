@@ -34,7 +34,8 @@ def shelves(path: str, avoided: list[str]) -> list[str]:
     above = [each for each in Path(path).parents if each.is_dir()]
     near = [str(each) for each in reversed(above[:-1]) if each.stat().st_dev == above[0].stat().st_dev]
     places = [*near, "/var/tmp", os.environ.get("TMPDIR") or "/tmp"]
-    return [f"{each}/.invaract-kept-{os.getuid()}" for each in dict.fromkeys(places) if not is_under(each, avoided)]
+    found = (f"{each}/.invaract-kept-{os.getuid()}" for each in dict.fromkeys(places))
+    return [each for each in found if not is_under(each, avoided)]
 
 
 def _is_private(shelf: str) -> bool:

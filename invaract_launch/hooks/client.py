@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import socket
 from typing import Any
 
@@ -12,6 +13,14 @@ from invaract_launch.plan import FAIL, RUN, Answer
 from invaract_launch.tuples import NamedTuple
 
 TIMEOUT_SECONDS = 60
+
+
+def _is_trusted(connection: socket.socket) -> bool:
+    """Once a launcher is gone, anyone can make a socket of the same name."""
+    if not hasattr(socket, "SO_PEERCRED"):
+        return True
+    user = memoryview(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)).cast("I")[1]
+    return user in (0, os.geteuid(), os.getuid()) or str(user) == os.environ.get("SUDO_UID")
 
 
 class Launcher(NamedTuple):
@@ -27,6 +36,8 @@ class Launcher(NamedTuple):
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(self.patience)
             connection.connect(self.address)
+            if not _is_trusted(connection):
+                raise PermissionError("another user is listening on it")
             connection.sendall(wire.encode(message), getattr(socket, "MSG_NOSIGNAL", 0))
             with connection.makefile("rb") as stream:
                 return wire.read(stream) if wait else None

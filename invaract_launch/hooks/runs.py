@@ -52,6 +52,9 @@ def patch(session: Session) -> None:
         try:
             return _submit(session, self, self.runner, lambda: original_run(self, *args, **kwargs), eager)
         except (ContractViolation, CheckNotRun) as error:
+            import shutil
+
+            shutil.rmtree(self.local_tempdir, ignore_errors=True)  # as run() would
             error.__traceback__ = None  # our frames would only bury the job's own
             raise
 

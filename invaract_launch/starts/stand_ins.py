@@ -5,6 +5,7 @@ A wrapper waits while they are made, so this imports nothing that is not loaded 
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections.abc import Sequence
@@ -60,6 +61,23 @@ def _telling_word(location: str) -> str:
     return max(segments[-1].split("*"), key=len) if segments and segments[-1].strip(".") else ""
 
 
+def _wrote(folder: str, scripts: dict[str, str]) -> bool:
+    try:
+        os.mkdir(folder, 0o700)
+    except OSError:
+        return False
+    with contextlib.suppress(OSError):
+        for name, script in scripts.items():
+            with open(os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
+                file.write(os.fsencode(f"#!/bin/sh\n{script}"))
+        if all(os.access(os.path.join(folder, name), os.X_OK) for name in scripts):
+            return True
+    for name in os.listdir(folder):
+        os.remove(os.path.join(folder, name))
+    os.rmdir(folder)
+    return False
+
+
 class StandIns:
     """They skip a change, or else see that it cannot cost data before there is a verdict."""
 
@@ -70,14 +88,15 @@ class StandIns:
 
     def make(self, outputs: Sequence[str] = ()) -> None:
         """`outputs` are the locations at stake, if they are known."""
-        os.mkdir(self._folder, 0o700)
         words = "|".join(dict.fromkeys(f"*{_quoted(_telling_word(each))}*" for each in outputs))
-        folders = self._real_path.split(os.pathsep)
-        for name in (*FOR_FILES, *FOR_SERVICES, *(() if self._waits else ("mkdir", "touch"))):
-            if real := find(name, folders):
-                script = self._script(name, _quoted(os.path.abspath(real)), words)
-                with open(os.open(os.path.join(self._folder, name), os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
-                    file.write(os.fsencode(f"#!/bin/sh\n{script}"))
+        names = (*FOR_FILES, *FOR_SERVICES, *(() if self._waits else ("mkdir", "touch")))
+        found = ((name, find(name, self._real_path.split(os.pathsep))) for name in names)
+        scripts = {name: self._script(name, _quoted(os.path.abspath(real)), words) for name, real in found if real}
+        own, name = os.path.split(self._folder)
+        for parent in (own, "/tmp", "/var/tmp", "/dev/shm", os.path.expanduser("~")):  # it may be full, or `noexec`
+            if _wrote(os.path.join(parent, name), scripts):
+                return None if parent == own else os.symlink(os.path.join(parent, name), self._folder)
+        raise OSError("there is no folder for the scripts that guard a wrapper; set TMPDIR to one that can run them")
 
     def _script(self, name: str, real: str, words: str) -> str:
         if name == "mkdir":  # a folder is still there after its removal was skipped

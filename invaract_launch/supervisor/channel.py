@@ -18,7 +18,7 @@ class Channel:
         for parent in (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm", "/var/tmp"):
             self.folder = os.path.join(os.path.abspath(parent), name)
             self.address = os.path.join(self.folder, socket_name)
-            if len(os.fsencode(self.address)) <= _LONGEST_PATH and "\n" not in self.address:
+            if len(os.fsencode(self.address)) <= _LONGEST_PATH and not {"\n", ":"}.intersection(self.address):
                 with contextlib.suppress(OSError):
                     self._listen()
                     return

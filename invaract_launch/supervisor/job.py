@@ -69,7 +69,7 @@ class Job:
         if os.path.isdir(self.channel.folder):
             from invaract_launch.supervisor import leftovers
 
-            leftovers.clear(self.channel.folder, self.code == 0 and self.has_descendants())
+            leftovers.clear(self.channel.folder, self.code == 0, self.code is None or self.has_descendants())
 
     def release(self) -> None:
         self._is_released = True

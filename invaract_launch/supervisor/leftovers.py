@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
 from invaract_launch.socket_names import SETTLED
@@ -9,23 +10,26 @@ from invaract_launch.starts.stand_ins import FOLDER
 
 KEPT = "kept-"  # a link to files that were set aside
 
-_OUTLIVE = 'for pid; do while kill -0 "$pid"; do sleep 2; done; done; rm -rf "$0"'
+# A zombie has no `cwd`.
+_OUTLIVE = 'for pid in $0; do while test -e "/proc/$pid/cwd"; do sleep 1; done; done; rm -rf "$@"'
 
 
-def clear(folder: str, is_in_use: bool = False) -> None:
-    """`is_in_use` says that processes of a job that succeeded are still running."""
-    try:
-        names = os.listdir(folder)
-        for name in (each for each in names if each.startswith(KEPT)):
+def clear(folder: str, has_succeeded: bool, may_have_survivors: bool) -> None:
+    with contextlib.suppress(OSError):
+        paths = {name: os.path.join(folder, name) for name in os.listdir(folder)}
+        for name in (each for each in paths if each.startswith(KEPT)):
             from invaract_launch.gate.kept import put_back_after_crash
 
-            put_back_after_crash(os.path.join(folder, name))
-        if is_in_use and any(each.startswith(FOLDER) for each in names):
-            _leave_to_survivors(folder)
+            put_back_after_crash(paths[name])
+        stand_ins = [path for name, path in paths.items() if name.startswith(FOLDER)]
+        folders = [*(os.readlink(each) for each in stand_ins if os.path.islink(each)), folder]
+        if stand_ins and may_have_survivors and (pids := _users(folder)):
+            if has_succeeded:
+                open(os.path.join(folder, SETTLED), "a").close()
+            _leave_to(pids, folders)
         else:
-            remove(folder)
-    except OSError:
-        pass
+            for each in folders:
+                remove(each)
 
 
 def remove(folder: str) -> None:
@@ -40,12 +44,19 @@ def remove(folder: str) -> None:
     os.rmdir(folder)
 
 
-def _leave_to_survivors(folder: str) -> None:
-    """bash remembers where it found a program, and fails if that stand-in is gone."""
+def _users(folder: str) -> list[str]:
+    """The processes that have its stand-ins on their PATH."""
+    found = []
+    for pid in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+            found += [pid] * (os.fsencode(f"{folder}/{FOLDER}") in file.read())
+    return found
+
+
+def _leave_to(pids: list[str], folders: list[str]) -> None:
+    """bash fails if a program that it has found is gone, and another user could put anything in its place."""
     import subprocess
 
-    import psutil
-
-    open(os.path.join(folder, SETTLED), "a").close()
-    pids, nowhere = [str(each.pid) for each in psutil.Process().children(recursive=True)], subprocess.DEVNULL
-    subprocess.Popen(["/bin/sh", "-c", _OUTLIVE, folder, *pids], cwd="/", stdin=nowhere, stdout=nowhere, stderr=nowhere)
+    nowhere = subprocess.DEVNULL
+    command = ["/bin/sh", "-c", _OUTLIVE, " ".join(pids), *folders]
+    subprocess.Popen(command, cwd="/", stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True)

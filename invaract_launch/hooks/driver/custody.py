@@ -34,11 +34,11 @@ def _ask(launcher: Launcher, *message: Any) -> Answer:
     return answer
 
 
-def keep(call: guard.Call, paths: Iterable[str]) -> None:
+def keep(call: guard.Call, paths: Iterable[str], searched: Iterable[str] = ()) -> None:
     is_overwritten = call.name.rpartition(".")[2] not in _ONLY_UNLINKS
     pid = os.getpid() if state.pid else os.getppid()  # a stand-in's shell becomes the program
     for launcher in _launchers():
-        _ask(launcher, "keep", tuple(paths), os.getcwd(), call.name, is_overwritten, pid)
+        _ask(launcher, "keep", tuple(paths), tuple(searched), os.getcwd(), call.name, is_overwritten, pid)
 
 
 def note_lost(call: guard.Call, paths: Iterable[str], names: Iterable[str]) -> None:

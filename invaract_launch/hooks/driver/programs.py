@@ -33,19 +33,22 @@ def _may_curl(call: Call, words: list[str]) -> bool:
     return all(_module("web").may_send(call, lines.curl_method(words), urlsplit(url).hostname, url) for url in urls)
 
 
-def _may_change_files(call: Call, words: list[str], changed: list[str], folder: str, is_alone: bool) -> bool:
-    if guard.is_wrapper() and words[0] == "touch":
-        return True
-    if guard.is_wrapper() and words[0] == "find" and "-delete" in words:
-        found = lines.found_by(words, folder)
-        changed = changed if found is None else list(map(glob.escape, found))
+def _paths(changed: list[str], folder: str) -> list[str]:
     patterns = (os.path.abspath(os.path.join(folder, os.path.expanduser(each))) for each in changed)
-    paths = [path for each in patterns for path in glob.glob(each) or [each]]
-    if guard.is_wrapper():
-        is_in_place = words[0] == "rsync" and any(word.startswith(("--inplace", "--append")) for word in words)
-        literal = [os.path.abspath(os.path.join(folder, each)) for each in changed if glob.has_magic(each)]
-        _module("custody").keep(call._replace(name="rsync --inplace") if is_in_place else call, paths + literal)
-        return True
+    return [path for each in patterns for path in ([each] if os.path.lexists(each) else glob.glob(each) or [each])]
+
+
+def _keep_files(call: Call, words: list[str], paths: list[str], folder: str) -> None:
+    found = lines.found_by(words, folder) if words[0] == "find" and "-delete" in words else None
+    if words[0] == "rsync" and any(word.startswith(("--inplace", "--append")) for word in words):
+        call = call._replace(name="rsync --inplace")
+    if found is not None:
+        _module("custody").keep(call, _paths(found, folder), paths)
+    elif words[0] != "touch":
+        _module("custody").keep(call, paths)
+
+
+def _may_change_files(call: Call, words: list[str], paths: list[str], is_alone: bool) -> bool:
     files = _module("files")
     for path in paths:
         if not state.pid:
@@ -91,7 +94,9 @@ def _may_run(call: Call, words: list[str], folder: Any, environment: Any) -> boo
         ):
             if not guard.may_change(named, remote[0] if remote else None, remote, [] if remote else changed):
                 return False
-        elif not _may_change_files(named, command, changed, folder, commands == [given]):
+        elif guard.is_wrapper():
+            _keep_files(named, command, _paths(changed, folder), folder)
+        elif not _may_change_files(named, command, _paths(changed, folder), commands == [given]):
             return False
     return True
 
