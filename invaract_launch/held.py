@@ -15,6 +15,7 @@ from invaract_launch.tuples import NamedTuple
 # How each tool says that there was nothing to do. A wrapper expects that on its first run.
 _NOTHING_TO_DO = re.compile(
     r"No URLs matched|matched no objects|Not found: (Table|Dataset)|NotFoundException: 404|NoSuchBucket|already exists"
+    r"|relation \S+ does not exist|Table \S+ doesn't exist"
     r"|rm: .*No such file|\ACommandException: \d+ files/objects could not be removed\.\s*\Z"
 )
 _FORBIDDEN = re.compile(r"(?i)denied|forbidden|unauthori[sz]ed")
@@ -33,6 +34,12 @@ class Held(NamedTuple):
 
     def encode(self) -> str:
         return json.dumps(self)
+
+    @property
+    def needs(self) -> list[str]:
+        """The files that its arguments and variables name."""
+        named = {each.rpartition("=")[2] for each in (*self.words, *self.environment.values())} - set(self.files)
+        return list(filter(os.path.isfile, (os.path.normpath(os.path.join(self.folder, each)) for each in named)))
 
     def run(self) -> str | None:
         """Why it failed, if it did. What it prints goes to stderr, since stdout is the job's."""

@@ -195,7 +195,7 @@ def test_libraries_and_the_runner_get_the_real_raw_file_class(shop):
 
 
 def test_every_client_with_a_row_is_watched():
-    assert list(clients.INTERCEPTED) == driver.CLIENTS
+    assert [*clients.INTERCEPTED, *clients.UNSEEN] == driver.CLIENTS
 
 
 def test_check_only_rotates_logs_and_leaves_nothing_where_only_the_plan_writes(shop):

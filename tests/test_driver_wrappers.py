@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from servers import s3  # noqa: F401
 from test_driver import RUN, WRONG, snapshot, with_output
 from test_process import LAUNCH, started, until
 
@@ -108,7 +109,8 @@ def test_an_output_that_is_a_link_is_kept_by_its_real_path(shop, old):
 
 def test_what_was_made_meanwhile_stays_and_what_is_no_output_is_not_kept(shop, old):
     shop.write({"out/cache": "x"})
-    assert wrap(shop, "rm -r out; mkdir -p out/totals; touch out/totals/_STARTED").returncode == 81
+    done = wrap(shop, "rm -r out; mkdir -p out/totals; touch out/totals/_STARTED")
+    assert (done.returncode, "among files that were made since" in done.stderr) == (81, True)
     assert shop.written == sorted([*OLD, "out/totals/_STARTED"])
 
 
@@ -225,17 +227,35 @@ terraform apply
         "gsutil ls gs://lake",
         "gcloud config set project other",
         "terraform apply",
+        "rm $KEY",
+        "touch polars.py; python -c 'import polars'",
         "python -c \"import subprocess; subprocess.run('terraform')\"",
         "python -c \"import http.client as h; h.HTTPConnection('127.0.0.1').putrequest('GET', '/b/lake/o?prefix=ledger')\"",
     ],
 )
 def test_nothing_overtakes_a_held_delete(shop, tools, later):
-    done = wrap(shop, f"gsutil rm -r gs://lake/ledger\n{later}\ncat changes > seen; exit 7")
+    done = wrap(shop, f"export KEY=job.py; gsutil rm -r gs://lake/ledger\n{later}\ncat changes > seen; exit 7")
     assert (done.returncode, Path("seen").read_text().split("\n")[0]) == (7, "gsutil rm -r gs://lake/ledger")
     assert (changes().count("gsutil rm -r gs://lake/ledger"), "ran before there was a verdict" in done.stderr) == (
         1,
         True,
     )
+
+
+def test_a_sql_clients_delete_is_held_until_any_other_statement(shop, tools):
+    clear = "psql postgres://app:hunter2@db/d -c 'TRUNCATE book;'"
+    done = wrap(shop, f"{clear}; psql -c 'DELETE FROM other'; python job.py", env=WRONG)
+    assert (done.returncode, changes(), "hunter2" in done.stderr) == (80, [], False), done.stderr
+    assert wrap(shop, f"{clear}; psql -c 'SELECT 1'; exit 7").returncode == 7
+    assert [each.partition("-c ")[2] for each in changes()] == ["TRUNCATE book;", "SELECT 1"]
+
+
+def test_a_clients_read_comes_after_a_held_delete(shop, tools, s3):  # noqa: F811
+    with_output(shop, f"{s3.root}/ledger")
+    look = f"import boto3; look = lambda key: boto3.client('s3').list_objects_v2(Bucket='{s3.bucket}', Prefix=key)"
+    shop.write({"look.py": f"{look}\nfor key in 'in', 'ledger/a': look(key); print(len(open('changes').readlines()))"})
+    done = wrap(shop, f"aws --profile a --region b s3 rm --recursive {s3.root}/ledger; python look.py; exit 7")
+    assert (done.returncode, done.stdout) == (7, "0\n1\n"), done.stderr
 
 
 def test_a_job_that_looks_at_a_held_location_is_rehearsed_first(shop, tools):
@@ -263,6 +283,7 @@ def test_a_held_delete_that_fails_stops_the_pipeline(shop, old, tools):
         ("gsutil rm x; /opt/sdk/gsutil cp a b; python job.py", False),
         ("gsutil rm x; $TOOL apply; python job.py", False),
         ("gsutil rm x; python a.py; sh bad.sh", False),
+        ("python clear.py; terraform apply; gsutil ls; python job.py", False),
         ("up() { terraform apply; }\ngsutil rm x; up; python job.py", False),
     ],
 )

@@ -41,6 +41,7 @@ class _Waiting(NamedTuple):
     command: Held
     outputs: set[str]
     targets: list[str]  # it may clear more than the outputs
+    needs: list[str]
 
 
 def _words(text: str) -> list[str]:
@@ -196,7 +197,12 @@ class Custody:
     def _in_the_way(self, paths: Texts, names: Texts, cwd: str) -> set[str]:
         """The outputs whose held commands must come before a call."""
         place = self._rehearsals.place(cwd)
-        used = (each for each in self._held if any(_is_used(target, paths, names, place) for target in each.targets))
+        used = (
+            each
+            for each in self._held
+            if any(_is_used(target, paths, names, place) for target in each.targets)
+            or any(is_under(file, paths) for file in each.needs)
+        )
         return {output for each in used for output in each.outputs}
 
     def _hold(self, paths: Texts, names: Texts, cwd: str, command: str, deletes: bool) -> Answer:
@@ -204,10 +210,10 @@ class Custody:
         outputs = self._in_the_way(paths, names, cwd) | (self._at_stake(paths, names, cwd) if deletes else set())
         if not any(map(self._is_open, outputs)):
             return Answer(RUN)
-        is_statement = any(" " in each for each in names)
-        targets = [*paths, *names[-1:] * (not is_statement), *(self._locations[each] for each in outputs)]
+        held, tables = Held.decode(command), [each for each in names[-1:] if " " not in each]
+        remote = (self._locations[each] for each in outputs)
         open(beside(self._address, HELD), "a").close()
-        self._held.append(_Waiting(Held.decode(command), outputs, targets))
+        self._held.append(_Waiting(held, outputs, [*paths, *tables, *remote], held.needs))
         return Answer(SKIP)
 
     def _uses(self, paths: Texts, names: Texts, cwd: str) -> Answer:
@@ -257,8 +263,9 @@ class Custody:
     def _undo(self) -> Iterator[str]:
         for (output, _), kept in self._kept.items():
             try:
+                among = ", among files that were made since" if kept.has_newcomers else ""
                 if kept.put_back():
-                    yield f"the output '{output}' was changed before there was a verdict; its files were put back"
+                    yield f"the output '{output}' was changed before a verdict; its files were put back{among}"
             except OSError as error:
                 kept.disown()
                 yield f"the output '{output}' could not all be put back ({error}); the rest is in {kept.files}"

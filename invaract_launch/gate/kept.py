@@ -141,6 +141,10 @@ class Kept:
             for each in _files(root)
         )
 
+    @property
+    def has_newcomers(self) -> bool:
+        return any(not os.path.lexists(self.files + each) for root in self.roots for each in _files(root))
+
     def keep(self, path: str, is_overwritten: bool, destroyer: int) -> None:
         """The first version stays. A file that is changed in place needs a copy; any other, only a link."""
         is_known = not self.roots.isdisjoint([path, *map(str, Path(path).parents)])

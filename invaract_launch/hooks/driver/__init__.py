@@ -86,7 +86,8 @@ INTERCEPTED = {
 CLIENTS = """sqlite3 sqlite3.dbapi2 psycopg2 psycopg.cursor psycopg.cursor_async pyodbc duckdb pymysql.cursors
 MySQLdb.cursors mysql.connector.cursor mysql.connector.cursor_cext pg8000.dbapi pg8000.legacy pg8000.native
 snowflake.connector.cursor redis.client redis.asyncio.client confluent_kafka confluent_kafka.admin kafka
-kafka.admin._topics kafka.admin._partitions ftplib paramiko.sftp_client""".split()
+kafka.admin._topics kafka.admin._partitions ftplib paramiko.sftp_client
+tensorflow polars deltalake obstore tensorstore asyncpg connectorx""".split()
 
 
 class _State:
@@ -197,8 +198,8 @@ def _replace(owner: Any, name: str, wrapper: Any) -> None:
 
 
 def _intercept(module: Any) -> None:
-    table = INTERCEPTED if module.__name__ in INTERCEPTED else load(f"{__name__}.clients").INTERCEPTED
-    for names, handler in table[module.__name__].items() if state.mode != OFF else ():
+    rows = INTERCEPTED.get(module.__name__) or load(f"{__name__}.clients").rows(module.__name__)
+    for names, handler in rows.items() if state.mode != OFF else ():
         for path in names.split():
             class_name, _, wanted = path.rpartition(".")
             owner = vars(module).get(class_name) if class_name else module

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from invaract_launch.hooks import driver
+
 _TOPIC_CHANGES = "create_topics delete_topics delete_records"
 
 
@@ -50,3 +52,11 @@ INTERCEPTED = {
         _methods("SFTPClient", "rmdir mkdir symlink chmod chown utime"): "protocols.sftp",
     },
 }
+# They reach stores by ways that are not seen here.
+UNSEEN = "tensorflow polars deltalake obstore tensorstore asyncpg connectorx".split()
+
+
+def rows(module: str) -> dict[str, str]:
+    if module in UNSEEN:
+        driver._dispatch("custody.before_unseen", f"import {module}", lambda: None, (), {})
+    return INTERCEPTED.get(module, {})

@@ -170,15 +170,26 @@ def _changed_in_redis(words: list[str]) -> list[str] | None:
     return None if keys is None else [*keys, *REDIS_SCHEMES]
 
 
+def _deletes(statements: str, verbs: str) -> bool:
+    """With no look at another table, which may change meanwhile, and no answer."""
+    each_is_one = all(re.match(rf"(?i)\s*(({verbs})\s|$)", each) for each in statements.split(";"))
+    return each_is_one and not re.search(r"(?i)\b(SELECT|USING|JOIN|RETURNING)\b", statements)
+
+
 def is_plain_delete(words: list[str]) -> bool:
     """Whether it only deletes from a store, with no input, so that it does the same whenever it is run."""
     program, operands = words[0], [word for word in words[1:] if not word.startswith("-")]
+    if program in SQL_CLIENTS:
+        inline = _values(words, SQL_CLIENTS[program])
+        is_all_inline = bool(inline) and not _values(words, "-f|--file|--filename")
+        return is_all_inline and all(_deletes(each, "DELETE|TRUNCATE") for each in inline)
     if program != "bq":
-        is_delete = "rm" in operands[:3] or not {"-rm", "-rmr"}.isdisjoint(words[:3])
+        verbs = itertools.takewhile(lambda word: "://" not in word and word not in CHANGES_ITS_LAST, words)
+        is_delete = not {"rm", "-rm", "-rmr"}.isdisjoint(verbs)
         has_input = any(re.fullmatch(r"-[a-zA-Z]*I\w*|--read-paths-from-stdin", word) for word in words)
         return program in CLOUD_TOOLS and is_delete and not has_input and any("://" in each for each in operands)
     if "query" in operands[:3]:
-        return bool(re.fullmatch(r"(?is)\s*(DELETE|TRUNCATE|DROP)\s((?!\bSELECT\b)[^;])*;?\s*", words[-1]))
+        return _deletes(words[-1], "DELETE|TRUNCATE|DROP")
     return "rm" in operands[:3] and any(re.fullmatch(r"-r?fr?|--force(=true)?", word) for word in words)
 
 

@@ -36,9 +36,11 @@ def _ask(launcher: Launcher, *message: Any) -> Answer:
 
 def keep(call: guard.Call, paths: Iterable[str], searched: Iterable[str] = ()) -> None:
     is_overwritten = call.name.rpartition(".")[2] not in _ONLY_UNLINKS
+    paths = tuple(paths)
+    guard.before_use(call, paths)  # a held command may need one of them, such as its key
     pid = os.getpid() if state.pid else os.getppid()  # a stand-in's shell becomes the program
     for launcher in _launchers():
-        _ask(launcher, "keep", tuple(paths), tuple(searched), os.getcwd(), call.name, is_overwritten, pid)
+        _ask(launcher, "keep", paths, tuple(searched), os.getcwd(), call.name, is_overwritten, pid)
 
 
 def note_lost(call: guard.Call, paths: Iterable[str], names: Iterable[str]) -> None:
@@ -58,6 +60,13 @@ def make_way(call: guard.Call, paths: Iterable[str], names: Iterable[str]) -> No
         if answer.action == SKIP:
             if answer.message and ("apache_beam" in sys.modules or STARTER in os.environ):
                 driver.load(guard.REHEARSAL).rehearse(call, [launcher], insists=False)
+            _release(launcher, call.name)
+
+
+def before_unseen(call: guard.Call) -> None:
+    """There is no rehearsal, which would repeat what that library does."""
+    for launcher in _launchers() if guard.is_holding() else ():
+        if _ask(launcher, "uses", (), (guard.ANYTHING,), os.getcwd()).action == SKIP:
             _release(launcher, call.name)
 
 

@@ -37,6 +37,8 @@ def is_read(statement: str) -> bool:
 def execute(call: Call) -> Any:
     cursor, statement = call.args[0], _statement(call)
     file = getattr(cursor, "guarded_file", None)
+    if not call.name.startswith("sqlite3"):
+        guard.before_use(call, names=[guard.ANY_DATABASE])
     if is_read(statement) or guard.may_change(call, file, filter(None, [file]), [statement]):
         return call.proceed()
     if call.name.endswith(".copy"):  # the job would go on to stream rows into it

@@ -21,6 +21,8 @@ REHEARSAL = f"{driver.__name__}.rehearsal"  # modules which few launches need
 CUSTODY = f"{driver.__name__}.custody"
 _NOT_THE_JOB = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "<frozen")
 _rehearsing = threading.Lock()
+# As names of what a call uses. A statement may reach any table, through a view or a trigger.
+ANYTHING, ANY_DATABASE = "$", "any-database"
 other_programs = {0}  # processes that no verdict will ever be about; a stand-in has no number
 
 

@@ -8,13 +8,11 @@ from typing import Any
 from invaract_launch.held import Held
 from invaract_launch.hooks.driver import command_lines as lines
 from invaract_launch.hooks.driver import custody, state
-from invaract_launch.hooks.driver.guard import Call
+from invaract_launch.hooks.driver.guard import ANY_DATABASE, ANYTHING, Call
 from invaract_launch.hooks.driver.look_ahead import Sight
 from invaract_launch.hooks.driver.processes import parent_of
 from invaract_launch.socket_names import STARTER
 from invaract_launch.starts import stand_ins
-
-_ANYTHING = "$"
 
 
 def _named_by(words: list[str]) -> tuple[list[str], list[str]]:
@@ -43,9 +41,11 @@ def is_held(given: list[str], folder: str, environment: Any) -> bool:
     variables.pop("INVARACT_GATES", None)  # these tools are Python too, and have been judged
     variables["PATH"] = stand_ins.without_waiting(variables.get("PATH", os.defpath))
     paths, names = _named_by(words)
-    names = [] if paths else names[-1:] if deletes else [each for each in names if each not in files]
+    names = [] if paths else names[-1:] if deletes else [each for each in names[1:] if each not in files]
     target = next((each.partition("?")[0] for each in (*paths, *names[::-1]) if " " not in each), None)
-    shown = f"{words[0]}{f' on {target}' if deletes and target else ' query' if deletes else ' mk'}"
+    if words[0] in lines.SQL_CLIENTS:  # its address may have a password in it
+        paths, names, target = [], [*(lines.statements(words, folder) or ()), ANY_DATABASE], None
+    shown = f"{words[0]}{'' if deletes else ' mk'} on {target}" if target else f"{words[0]}'s statement"
     return custody.hold(Held(given, os.path.abspath(folder), variables, files, shown).encode(), paths, names, deletes)
 
 
@@ -57,12 +57,13 @@ def _content(path: str) -> str:
 def make_way(call: Call, given: list[str], folder: str, environment: Any) -> None:
     words = [call.name, *given[1:]]
     if lines.changes_account(words) or (words[0] == "bq" and "ls" in words[1:4]):
-        custody.make_way(call, [], [_ANYTHING])
+        custody.make_way(call, [], [ANYTHING])
     elif words[0] in lines.CLOUD_TOOLS:
         paths, names = _named_by(words)
         is_piped_to = "-I" in words or (words[0] == "bq" and names[-1:] == ["query"])
-        custody.make_way(
-            call, paths, [_ANYTHING] if is_piped_to else [" ".join(names)] * (not paths or words[0] == "bq")
-        )
+        tables = [" ".join(names)] if words[0] == "bq" or not paths else []
+        custody.make_way(call, paths, [ANYTHING] if is_piped_to else tables)
+    elif words[0] in lines.SQL_CLIENTS:
+        custody.make_way(call, [], [ANY_DATABASE])
     elif words[0] not in lines.KNOWN and not Sight(environment).covers(given[0], "".join(given[1:2]), folder):
-        custody.make_way(call, [], [_ANYTHING])
+        custody.make_way(call, [], [ANYTHING])

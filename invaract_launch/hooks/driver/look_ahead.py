@@ -17,7 +17,7 @@ from invaract_launch.starts.rewrite import WRAPPERS, interpreter, is_python
 
 _HARMLESS = frozenset(
     "[ awk basename cat chmod chown cut date df diff dirname du echo envsubst expr false file getconf git grep gunzip "
-    "head hostname id jq kill ldconfig ln logger ls lsb_release md5sum mkdir mktemp nproc printenv printf ps pwd "
+    "head hostname id jq ldconfig ln logger ls lsb_release md5sum mkdir mktemp nproc printenv printf ps pwd "
     "readlink realpath sed seq sha256sum sleep sort stat sync tail tar tee test touch tr true uname uniq "
     "unzip wc which whoami yq zip".split()
 )
@@ -69,6 +69,10 @@ class Sight:
         path = self._find(program, folder)
         return path if path and not SHELLS.isdisjoint(map(os.path.basename, interpreter(path))) else None
 
+    def _may_start_more(self, program: str, operand: str, folder: str) -> bool:
+        is_tool = program in (*stand_ins.FOR_FILES, *stand_ins.FOR_SERVICES) or operand.endswith("bin/activate")
+        return not is_tool and bool(self._is_python(program, folder) or self._script(program, operand, folder))
+
     def covers(self, program: str, operand: str, folder: str, depth: int = 0) -> bool:
         if program in (*stand_ins.FOR_FILES, *stand_ins.FOR_SERVICES) or os.path.basename(program) in _HARMLESS:
             return True
@@ -77,8 +81,8 @@ class Sight:
         if script := self._script(program, operand, folder):
             text = _text(script) if depth < _MAX_DEPTH else None
             return text is not None and all(self.covers(*each, folder, depth + 1) for each in _commands(text))
-        # What is no program is the shell's own: a keyword, a built-in or a function.
-        return not (program == "eval" or "$" in program or self._find(program, folder))
+        # What is no program is the shell's own: a keyword, a built-in or a function. `kill` may end a tunnel.
+        return not (program in ("eval", "kill") or "$" in program or self._find(program, folder))
 
     def covers_shell(self, words: list[str], folder: str, since: str | None = None) -> bool:
         """`since` is the delete's program: what comes before it, or after the last job, does not count."""
@@ -87,15 +91,9 @@ class Sight:
         commands = _commands(text or "")
         if text and since and not _REORDERS.search(_NOT_CODE.sub(" ", text)):
             first = next((at for at, each in enumerate(commands) if each[0] == since), 0)
-            jobs = [
-                at
-                for at, (program, operand) in enumerate(commands)
-                if at > first
-                and program not in stand_ins.FOR_SERVICES
-                and (self._is_python(program, folder) or self._script(program, operand, folder))
-            ]
-            is_nested = any(self._script(*each, folder) for each in commands[:first] if each[0] != since)
-            commands = commands[0 if is_nested else first : jobs[-1] + 1 if jobs else None]
+            starts = [at for at, each in enumerate(commands) if self._may_start_more(*each, folder)]
+            is_nested = bool(starts) and starts[0] < first  # the delete may be in one of those
+            commands = commands[0 if is_nested else first : starts[-1] + 1 if starts and starts[-1] > first else None]
         return text is not None and all(self.covers(*each, folder) for each in commands)
 
     def covers_ancestors(self, pid: int, launcher: int, since: str) -> bool:
