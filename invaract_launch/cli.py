@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import os
 import sys
 
 from invaract_launch.errors import BAD_CONFIGURATION, ConfigurationError
-from invaract_launch.hints import NoReturn, signal
+from invaract_launch.hints import NoReturn, signal, suppress
 
 _COMMANDS = {"lint": "lint", "diff": "diff", "fleet": "fleet", "install-hook": "hook", "uninstall-hook": "hook"}
 
@@ -24,10 +23,10 @@ def main() -> NoReturn:
     gc.set_threshold(50_000)  # a start makes many objects and no garbage
     code = run(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             stream.flush()
     if code < 0:  # end as the job did; as PID 1 that has no effect
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             signal.signal(-code, signal.SIG_DFL)
         os.kill(os.getpid(), -code)
     os._exit(128 - code if code < 0 else code)  # the interpreter's own clean-up would only add to the job's time

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.hints import Any
+from invaract_launch.hints import Any, Iterable, Mapping
 from invaract_launch.spelling import SWITCH_WORDS, suggestion
 from invaract_launch.tuples import NamedTuple
 

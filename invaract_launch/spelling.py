@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from invaract_launch.hints import Iterable
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 SWITCH_WORDS = {**BOOLEANS, "1": True, "0": False}

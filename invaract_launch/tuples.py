@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import collections
+import _collections  # type: ignore[import-not-found]
 
 from invaract_launch.hints import TYPE_CHECKING, Any
 
 __all__ = ["NamedTuple"]
 
 _new = tuple.__new__
-_Getter: Any = type(vars(collections.namedtuple("_", "field"))["field"])
+_Getter = _collections._tuplegetter  # what a named tuple's fields are
 
 
 class _Record(tuple[Any, ...]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from invaract_launch.hints import Sequence
 
 PREFIX = "invaract_"
 

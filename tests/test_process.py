@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 from web import STALL, serve  # noqa: F401
-from workshop import JOB
+from workshop import JOB, ROOT
 
 from invaract_launch.errors import CheckNotRun
 from invaract_launch.hooks.client import Launcher
@@ -218,6 +218,22 @@ release = Job.release
 Job.release = lambda job: print(sorted({slow} & set(sys.modules)), flush=True) or release(job)
 import invaract_launch.__main__"""
     assert shop.run("python", "-c", spy, *LAUNCH[1:], "true", env={"PYTHONPATH": ""}).stdout == "[]\n"
+
+
+def test_the_jobs_python_is_started_before_the_larger_modules_are_imported(shop):
+    spy = """
+import sys, os
+fork = os.fork
+os.fork = lambda: print(sorted({"collections", "contextlib", "functools", "re"} & set(sys.modules)), flush=True) or fork()
+import invaract_launch.__main__"""
+    done = shop.run("python", "-S", "-c", spy, *LAUNCH[1:], "python", env={"PYTHONPATH": str(ROOT)})
+    assert done.stdout.startswith("[]")
+
+
+@pytest.mark.parametrize("word", ["PASSWORD=hunter2", "python job.py --password hunter2"])
+def test_a_program_that_is_not_found_is_named_without_its_secret(shop, word):
+    done = shop.run(*LAUNCH, word, "job.py")
+    assert (done.returncode, "hunter2" in done.stderr, "separate words" in done.stderr) == (127, False, True)
 
 
 def test_libraries_whose_imports_were_put_off_still_work(shop):

@@ -5,15 +5,13 @@ What is imported at the top delays the job's start; the rest is imported while t
 
 from __future__ import annotations
 
-import contextlib
 import os
-from collections.abc import Callable
 
 from invaract_launch import socket_names
 from invaract_launch.configuration import flags
 from invaract_launch.configuration.sources import Configuration
 from invaract_launch.errors import BAD_CONFIGURATION, NOT_CHECKED, ConfigurationError
-from invaract_launch.hints import Any
+from invaract_launch.hints import Any, Callable, suppress
 from invaract_launch.settings import Settings, from_environment
 from invaract_launch.supervisor.job import Job, signals_held
 
@@ -112,7 +110,7 @@ def clear_outputs(configuration: Configuration) -> None:
     settings = configuration.settings
     for path in filter(None, (settings.result, settings.log_file, settings.draft, *settings.report)):
         folder = os.path.dirname(path) or "."
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             os.makedirs(folder, exist_ok=True)
             if path in (settings.result, *settings.report) and os.path.isfile(path) and not os.path.islink(path):
                 os.remove(path)

@@ -5,13 +5,11 @@ The readers are imported on first use, so that the job's Python can start up mea
 
 from __future__ import annotations
 
-import functools
 import os
-from collections.abc import Mapping
 
 from invaract_launch import upstream
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.hints import TYPE_CHECKING, Any
+from invaract_launch.hints import TYPE_CHECKING, Any, Mapping
 from invaract_launch.settings import SETTINGS, Settings, flag_of, from_job
 
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ class Configuration:
         self,
         given: Mapping[str, Any],
         command: list[str],
-        imposed: Mapping[str, Any] = {},
+        imposed: Mapping[str, Any] | None = None,
         platform: Platform | None = None,
     ) -> None:
         self.notices: list[str] = []
@@ -47,7 +45,7 @@ class Configuration:
             values, command = self._with_platform(platform or load_platform(values["config"]), values, command)
         elif values.get("job"):
             raise ConfigurationError("--job names an entry of the platform file, so it needs --config")
-        values.update(imposed)
+        values.update(imposed or {})
         self.command, job_settings = upstream.extract(command)
         self.values = {**from_job(job_settings, values, self.notices), **values}
         runner = dict(self.values.get("beam_option", ())).get("runner")
@@ -75,7 +73,7 @@ class Configuration:
         self.waivers, self.folder = entry.waivers, None if command else platform.folder
         return {**entry.values, **given, **locked}, command or list(entry.command)
 
-    @functools.cached_property
+    @property
     def _sources(self) -> Sources:
         from invaract_launch.contract.load import Sources
 

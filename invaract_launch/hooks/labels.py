@@ -10,12 +10,30 @@ from typing import Any
 from invaract_launch.hooks.identity import captured, function_name
 
 _TAKE_A_CALLABLE = r"(?:Flat)?Map(?:Tuple)?|Filter|_?Combine\w+"
+_SECRET_PARAMETER = r"(?i)pass|pwd|pin|secret|token|key|cred|auth|dsn|conn"
+
+
+class _Name:
+    """An argument that tells steps apart, as in `Load(orders)`."""
+
+    def __init__(self, text: str) -> None:
+        self.__name__ = text
+
+
+def _is_a_name(argument: Any, function: Any) -> bool:
+    """A plain name or path, with no long run that could be a token, for a parameter that is not called a secret."""
+    code = getattr(function, "__code__", None)
+    parameter = code.co_varnames[1] if code and code.co_argcount > 1 else "secret"
+    is_plain = (
+        type(argument) is str and re.fullmatch(r"[\w./:*-]+", argument) and not re.search(r"[^\W_]{20}", argument)
+    )
+    return bool(is_plain and not re.search(_SECRET_PARAMETER, parameter))
 
 
 def _given(transform: Any) -> Iterator[Any]:
     attributes = getattr(transform, "__dict__", {})
     if type(transform).__name__ == "_PTransformFnPTransform":
-        yield from attributes["_args"][:1]
+        yield from (_Name(each) if _is_a_name(each, attributes["_fn"]) else each for each in attributes["_args"][:1])
     for given in map(attributes.get, ("fn", "_fn", "_combine_fn", "_fanout_fn")):
         if "CallableWrapper" in type(given).__name__:
             given = vars(given)["_fn"]

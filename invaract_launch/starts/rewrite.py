@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
 
-from invaract_launch.hints import Any
+from invaract_launch.hints import Any, Mapping, Sequence
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = os.path.dirname(_HERE)
@@ -24,9 +23,9 @@ def is_python(program: str) -> bool:
     return without_build.rstrip("0123456789.") in ("python", "pypy")
 
 
-def is_interpreter(program: str, environment: Mapping[str, str]) -> bool:
+def is_interpreter(program: str, environment: Mapping[str, str], folder: str | None = None) -> bool:
     """Whether it is Python itself, and not a script of that name, which could do anything first."""
-    return is_python(program) and b"\0" in _first_line(_find(program, environment))
+    return is_python(program) and b"\0" in _first_line(_find(program, environment, folder or ""))
 
 
 def hooked_environment(environment: Mapping[str, str]) -> dict[str, str]:
@@ -54,8 +53,9 @@ def hooked_command(command: Sequence[str], environment: Mapping[str, str]) -> li
     return words if rewritten == spelt_out else rewritten
 
 
-def _find(program: str, environment: Mapping[str, str]) -> str:
-    return find(program, [""] if os.sep in program else os.get_exec_path(environment))
+def _find(program: str, environment: Mapping[str, str], folder: str = "") -> str:
+    folders = [""] if os.sep in program else os.get_exec_path(environment)
+    return find(program, [os.path.join(folder, each) for each in folders])
 
 
 def find(program: str, folders: Sequence[str]) -> str:

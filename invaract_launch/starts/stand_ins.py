@@ -5,12 +5,11 @@ A wrapper waits while they are made, so this imports nothing that is not loaded 
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
-from collections.abc import Sequence
 
 from invaract_launch import socket_names
+from invaract_launch.hints import Sequence, suppress
 from invaract_launch.socket_names import HELD, SETTLED, STARTER, beside
 from invaract_launch.starts.rewrite import find
 
@@ -66,7 +65,7 @@ def _wrote(folder: str, scripts: dict[str, str]) -> bool:
         os.mkdir(folder, 0o700)
     except OSError:
         return False
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         for name, script in scripts.items():
             with open(os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
                 file.write(os.fsencode(f"#!/bin/sh\n{script}"))

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import _socket  # `socket` itself takes several milliseconds to import, and the job is waiting to start
-import contextlib
 import errno
 import os
 import stat
 import time
+
+from invaract_launch.hints import suppress
 
 _LONGEST_PATH = 103  # on macOS; Linux allows 107
 
@@ -19,7 +20,7 @@ class Channel:
             self.folder = os.path.join(os.path.abspath(parent), name)
             self.address = os.path.join(self.folder, socket_name)
             if len(os.fsencode(self.address)) <= _LONGEST_PATH and not {"\n", ":"}.intersection(self.address):
-                with contextlib.suppress(OSError):
+                with suppress(OSError):
                     self._listen()
                     return
                 self.remove()
@@ -34,9 +35,10 @@ class Channel:
     def remove_stale_neighbours(self) -> None:
         """Those of launchers that were killed together with their witnesses. Nothing listens on them."""
         import glob
+        import socket
 
         for address in glob.glob(f"{glob.escape(os.path.dirname(self.folder))}/invaract-launch-*-*/*"):
-            with contextlib.closing(_socket.socket(_socket.AF_UNIX)) as probe, contextlib.suppress(OSError):
+            with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
                 probe.setblocking(False)
                 # One that is new may be bound and not yet listening.
                 found = os.lstat(address)
@@ -55,5 +57,5 @@ class Channel:
 
     def remove(self) -> None:
         for remove, path in ((os.remove, self.address), (os.rmdir, self.folder)):
-            with contextlib.suppress(OSError):
+            with suppress(OSError):
                 remove(path)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import os
-from collections.abc import Iterator
 
-from invaract_launch.hints import signal
+from invaract_launch.hints import signal, suppress
 from invaract_launch.starts.rewrite import hooked_command, hooked_environment, is_interpreter
 from invaract_launch.supervisor import linux
 from invaract_launch.supervisor.channel import Channel
@@ -16,14 +14,14 @@ from invaract_launch.supervisor.witness import Witness
 FORWARDED = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
 
-@contextlib.contextmanager
-def signals_held() -> Iterator[None]:
+class signals_held:
     """A thread or process started inside keeps them blocked."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, FORWARDED)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def __enter__(self) -> None:
+        self._before = signal.pthread_sigmask(signal.SIG_BLOCK, FORWARDED)
+
+    def __exit__(self, *_: object) -> None:
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._before)
 
 
 class Job:
@@ -38,7 +36,8 @@ class Job:
         gates = [*filter(None, environment.get("INVARACT_GATES", "").split("\n")), self.channel.address]
         environment = hooked_environment({**environment, "INVARACT_GATES": "\n".join(gates)})
         self.stand_ins = None
-        if not is_interpreter(command[0], environment):
+        is_python = is_interpreter(command[0], environment, folder)
+        if not is_python:
             from invaract_launch.starts import stand_ins
 
             if found := stand_ins.for_launch(environment.get("PATH", os.defpath), gates):
@@ -55,7 +54,7 @@ class Job:
                 if folder:
                     os.chdir(folder)
                     environment["PWD"] = os.getcwd()
-                _become(command, environment, hold)
+                _become(command, environment, hold, is_python)
             except OSError as error:
                 os.write(report, bytes([error.errno or errno.EINVAL]))
             finally:
@@ -74,13 +73,13 @@ class Job:
     def release(self) -> None:
         self._is_released = True
         linux.adopt_orphans()
-        with signals_held(), contextlib.suppress(BrokenPipeError):
+        with signals_held(), suppress(BrokenPipeError):
             for number in FORWARDED:
                 signal.signal(number, self._forward)
             os.write(self._go, b".")
         if failed := os.read(self._failures, 1):
             is_missing = failed[0] in (errno.ENOENT, errno.ENOTDIR)
-            self.failure = f"{self.program}: {'command not found' if is_missing else os.strerror(failed[0])}"
+            self.failure = _not_started(self.program, "command not found" if is_missing else os.strerror(failed[0]))
             self.code = 127 if is_missing else 126
 
     def run_unheard(self) -> int:
@@ -103,7 +102,7 @@ class Job:
 
     def _forward(self, number: int, _: object) -> None:
         self.was_signalled = True
-        with signals_held(), contextlib.suppress(OSError):
+        with signals_held(), suppress(OSError):
             if self.code is None and not (self.witness.saw(number) and os.getpgid(self.pid) == os.getpgid(0)):
                 os.kill(self.pid, number)
 
@@ -125,9 +124,17 @@ class Job:
         return True
 
 
-def _become(command: list[str], environment: dict[str, str], hold: int) -> None:
+def _not_started(program: str, why: str) -> str:
+    """A variable, or a whole command line, that was given as the program may hold a password."""
+    word = program.partition("=")[0].partition(" ")[0]
+    if word == program or os.path.lexists(program):
+        return f"{program}: {why}"
+    return f"{program[: len(word) + 1]}…: {why}; put `env` before a variable, and give the command as separate words"
+
+
+def _become(command: list[str], environment: dict[str, str], hold: int, is_python: bool) -> None:
     """Python can start up while the launcher reads the contract, because the bootstrap waits before the job's code."""
-    if is_interpreter(command[0], environment):
+    if is_python:
         os.set_inheritable(hold, True)
         environment["INVARACT_HOLD"] = f"{hold} {os.fstat(hold).st_ino}"
     elif not os.read(hold, 1):

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import _ctypes  # `ctypes` takes a millisecond more to import, and the job is waiting to start
-import contextlib
 import os
 import sys
 
-from invaract_launch.hints import signal
+from invaract_launch.hints import signal, suppress
 
 IS_LINUX = sys.platform == "linux"
 _SET_PDEATHSIG, _SET_NAME, _SET_CHILD_SUBREAPER = 1, 15, 36
@@ -32,7 +31,7 @@ def die_with(parent: int) -> None:
 def rename_process(name: bytes) -> None:
     """So that `pkill invaract-launch`, with or without -f, does not take this process for the launcher."""
     _prctl(_SET_NAME, name)
-    with contextlib.suppress(OSError, ValueError), open("/proc/self/stat", "rb") as stat:
+    with suppress(OSError, ValueError), open("/proc/self/stat", "rb") as stat:
         start, end = map(int, stat.read().rpartition(b")")[2].split()[45:47])  # where the arguments are
         with open("/proc/self/mem", "wb") as memory:
             os.pwrite(memory.fileno(), name.ljust(end - start, b"\0")[: end - start - 1] + b"\0", start)
@@ -41,7 +40,7 @@ def rename_process(name: bytes) -> None:
 def original_environment() -> dict[str, str]:
     """Without the LC_CTYPE that Python sets for itself under the C locale."""
     environment = dict(os.environ)
-    with contextlib.suppress(OSError), open("/proc/self/environ", "rb") as file:
+    with suppress(OSError), open("/proc/self/environ", "rb") as file:
         given = [each[9:] for each in file.read().split(b"\0") if each.startswith(b"LC_CTYPE=")]
         environment.pop("LC_CTYPE", None)
         environment.update(("LC_CTYPE", os.fsdecode(each)) for each in given)

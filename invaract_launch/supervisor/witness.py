@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
-from collections.abc import Callable
 
-from invaract_launch.hints import signal
+from invaract_launch.hints import Callable, signal, suppress
 from invaract_launch.supervisor import linux
 
 PATIENCE_SECONDS = 0.02
@@ -37,7 +35,7 @@ class Witness:
             return False
 
     def dismiss(self, waits: bool = True) -> None:
-        with contextlib.suppress(OSError):
+        with suppress(OSError):
             if os.waitpid(self.pid, os.WNOHANG) == (0, 0):  # once it is reaped, its number may be another's
                 os.kill(self.pid, signal.SIGKILL)
                 os.waitpid(self.pid, 0 if waits else os.WNOHANG)

@@ -33,10 +33,14 @@
     rows | beam.CombineGlobally(Push("d hunter2")).without_defaults()
     rows | beam.WithKeys(1) | beam.CombinePerKey(Push("e hunter2")).with_hot_key_fanout(2)
     rows | Send("hunter2")
+    @beam.ptransform_fn
+    def Load(rows, target): return rows | beam.Map(Push("Push to crm"))
+    rows | Load("orders")
+    rows | Load("postgres://app:hunter2@db/shop")
     rows | "Filter(total > 0)" >> beam.Filter(lambda row: requests.put("http://crm.example.com", json=row))
     rows | save()
   violations: [UNVERIFIABLE_WRITE]
-  says: ["FlatMap(Push(…))", "Send(…)/Map(Push(…))", "Map(dict)|Map(Push(…))", "Filter(total > 0)"]
+  says: ["FlatMap(Push(…))", "Send(…)/Map(Push(…))", "Load(orders)/Map(Push(…))", "Load(…)/", "Map(dict)|Map(Push(…))", "Filter(total > 0)"]
   hides: [hunter2]
 
 - name: a password with a semicolon is kept out of a location
