@@ -28,6 +28,7 @@ UNLIKE_KEYS = "keys"  # or a join of text with numbers
 
 # What the job does with its pipeline.
 RUN, SKIP, REFUSE, FAIL = "run", "skip", "refuse", "fail"
+SETTLE = "settle"  # the message of a RUN that must first finish what a wrapper began
 
 
 class Site(NamedTuple):

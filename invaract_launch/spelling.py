@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from invaract_launch.hints import Iterable
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 SWITCH_WORDS = {**BOOLEANS, "1": True, "0": False}
@@ -11,6 +11,17 @@ SWITCH_WORDS = {**BOOLEANS, "1": True, "0": False}
 def fold(name: str) -> str:
     """A name without its letter case and word separators."""
     return name.lower().replace("_", "").replace("-", "")
+
+
+def scrubbed(location: str) -> str:
+    """A location without its user name and password, or a signed query. Both sides must spell it alike."""
+    if not any(mark in location for mark in "@?;"):
+        return location
+    import re
+
+    location = re.sub(r"(?i);\s*(?:password|pwd)=.*|(?<=jdbc:oracle:thin:)[^@]+(?=@)", "", location)
+    # In `host:8020/a@b` the "@" is a path's, and `box@account` is how Azure names a container.
+    return re.sub(r"(?<=://)[^/:]*:(?!\d+/).*@|\?\w+=.*", "", location)
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

@@ -4,6 +4,7 @@ import os
 import pty
 import shutil
 import signal
+import socket
 import stat
 import subprocess
 import time
@@ -12,7 +13,11 @@ from pathlib import Path
 import psutil
 import pytest
 from web import STALL, serve  # noqa: F401
-from workshop import JOB
+from workshop import JOB, ROOT
+
+from invaract_launch.errors import CheckNotRun
+from invaract_launch.hooks.client import Launcher
+from invaract_launch.plan import Answer
 
 LAUNCH = ["invaract-launch", "--contract", "contract.yaml", "--result", "result.json", "--allow-no-pipeline", "--quiet"]
 COUNTER = """
@@ -126,10 +131,11 @@ def test_killing_the_launcher_leaves_no_job_no_socket_and_no_pass(shop):
     assert stat.S_IMODE(address.parent.stat().st_mode) == 0o700
     until(Path("result.json").exists)
     launcher.kill()
-    until(lambda: not address.parent.exists())
+    until(lambda: not address.exists())
     Path("go").touch()
     assert "CheckNotRun" in launcher.communicate(timeout=50)[1]  # before the sleep would have ended
     assert (shop.written, shop.result["outcome"]) == ([], "not_checked")
+    until(lambda: not address.parent.exists())
 
 
 def test_a_lost_socket_is_not_checked(shop):
@@ -214,6 +220,22 @@ import invaract_launch.__main__"""
     assert shop.run("python", "-c", spy, *LAUNCH[1:], "true", env={"PYTHONPATH": ""}).stdout == "[]\n"
 
 
+def test_the_jobs_python_is_started_before_the_larger_modules_are_imported(shop):
+    spy = """
+import sys, os
+fork = os.fork
+os.fork = lambda: print(sorted({"collections", "contextlib", "functools", "re"} & set(sys.modules)), flush=True) or fork()
+import invaract_launch.__main__"""
+    done = shop.run("python", "-S", "-c", spy, *LAUNCH[1:], "python", env={"PYTHONPATH": str(ROOT)})
+    assert done.stdout.startswith("[]")
+
+
+@pytest.mark.parametrize("word", ["PASSWORD=hunter2", "python job.py --password hunter2"])
+def test_a_program_that_is_not_found_is_named_without_its_secret(shop, word):
+    done = shop.run(*LAUNCH, word, "job.py")
+    assert (done.returncode, "hunter2" in done.stderr, "separate words" in done.stderr) == (127, False, True)
+
+
 def test_libraries_whose_imports_were_put_off_still_work(shop):
     uses = """
 import invaract_launch.report.log as log
@@ -248,3 +270,23 @@ def test_a_result_that_does_not_fit_leaves_no_partial_file(shop):
 def test_another_user_cannot_reach_the_socket(shop):
     knock = "import os, socket; os.setuid(65534); socket.socket(socket.AF_UNIX).connect(os.environ['INVARACT_GATES'])"
     assert "PermissionError" in shop.run(*LAUNCH, "python", "-c", knock).stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_another_user_cannot_answer_in_a_dead_launchers_place(shop):
+    with socket.socket(socket.AF_UNIX) as impostor:
+        impostor.bind("gate")
+        os.seteuid(65534)
+        try:
+            impostor.listen()
+        finally:
+            os.seteuid(0)
+        with pytest.raises(CheckNotRun, match="another user"):
+            Launcher("gate").ask(Answer, "check", "a plan")
+        assert impostor.accept()[0].recv(1) == b""
+
+
+def test_a_refusal_leaves_nothing_in_the_temporary_folder(shop):
+    (temporary := shop.folder / "tmp").mkdir()
+    done = shop.launch(env={"TMPDIR": str(temporary), "TARGET": "out/x"})
+    assert (done.returncode, list(temporary.iterdir())) == (80, [])

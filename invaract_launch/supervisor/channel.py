@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import _socket  # `socket` itself takes several milliseconds to import, and the job is waiting to start
-import contextlib
 import errno
 import os
 import stat
 import time
+
+from invaract_launch.hints import suppress
 
 _LONGEST_PATH = 103  # on macOS; Linux allows 107
 
@@ -18,8 +19,8 @@ class Channel:
         for parent in (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm", "/var/tmp"):
             self.folder = os.path.join(os.path.abspath(parent), name)
             self.address = os.path.join(self.folder, socket_name)
-            if len(os.fsencode(self.address)) <= _LONGEST_PATH and "\n" not in self.address:
-                with contextlib.suppress(OSError):
+            if len(os.fsencode(self.address)) <= _LONGEST_PATH and not {"\n", ":"}.intersection(self.address):
+                with suppress(OSError):
                     self._listen()
                     return
                 self.remove()
@@ -34,9 +35,10 @@ class Channel:
     def remove_stale_neighbours(self) -> None:
         """Those of launchers that were killed together with their witnesses. Nothing listens on them."""
         import glob
+        import socket
 
         for address in glob.glob(f"{glob.escape(os.path.dirname(self.folder))}/invaract-launch-*-*/*"):
-            with contextlib.closing(_socket.socket(_socket.AF_UNIX)) as probe, contextlib.suppress(OSError):
+            with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
                 probe.setblocking(False)
                 # One that is new may be bound and not yet listening.
                 found = os.lstat(address)
@@ -45,17 +47,15 @@ class Channel:
                     and time.time() - found.st_mtime > 1
                     and probe.connect_ex(address) == errno.ECONNREFUSED
                 ):
-                    _remove(address)
+                    import shutil
+
+                    shutil.rmtree(os.path.dirname(address), ignore_errors=True)
 
     @property
     def is_lost(self) -> bool:
         return not os.path.exists(self.address)
 
     def remove(self) -> None:
-        _remove(self.address)
-
-
-def _remove(address: str) -> None:
-    for remove, path in ((os.remove, address), (os.rmdir, os.path.dirname(address))):
-        with contextlib.suppress(OSError):
-            remove(path)
+        for remove, path in ((os.remove, self.address), (os.rmdir, self.folder)):
+            with suppress(OSError):
+                remove(path)
