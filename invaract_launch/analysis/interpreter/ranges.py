@@ -14,7 +14,7 @@ from itertools import product
 from typing import Any
 
 from invaract_launch.analysis import budget
-from invaract_launch.analysis.domain.joins import is_flagged
+from invaract_launch.analysis.domain.flags import is_flagged
 from invaract_launch.analysis.domain.values import (
     FALSE,
     TRUE,

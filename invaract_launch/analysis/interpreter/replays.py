@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.analysis import budget
-from invaract_launch.analysis.domain.joins import differences, is_flagged
+from invaract_launch.analysis.domain.flags import differences, is_flagged
 from invaract_launch.analysis.domain.states import deciding
 from invaract_launch.analysis.domain.values import Items, Row, Tuple, indirect
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, State, serials
@@ -81,7 +81,8 @@ def all_paths(m: Machine, node: Any, before: State, ends: list[Exit], run: Calla
     returns, earlier = m.scope.returns, m.scope.replay.returned
 
     def taken(_: object = None) -> list[Exit]:
-        found, returns[earlier:] = returns[earlier:], []
+        found: list[Exit] = returns[earlier:]
+        del returns[earlier:]
         return found
 
     returns += _all_runs(m, before, taken(), lambda: taken(run()))
