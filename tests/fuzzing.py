@@ -158,9 +158,9 @@ def shape_problems(column, value, path):
         return
     if value is None:
         yield from [f"{path} is None"] * (column.nullable is False)
-    elif TYPES[type(value)] not in column.type.replace("double", "double|long").replace(EMPTY, "string|struct").split(
-        "|"
-    ):
+    elif TYPES[type(value)] not in column.type.replace("double", "double|long").replace(
+        EMPTY, "string|struct|array"
+    ).split("|"):
         yield f"{path} is {value!r}, not {column.type}"
     elif column.type == "struct" and column.members is not None:
         members = {each.name: each for each in column.members}

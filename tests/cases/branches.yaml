@@ -366,3 +366,17 @@
             row["email"] = hashlib.sha256(value.encode()).hexdigest()
         return row
     sales(p) | beam.Map(mask) | save_json()
+
+- name: lists and records are turned into text in place, unless they are None
+  job: |
+    def flat(r):
+        row = {key: r.get(key) for key in ("id", "items", "address")}
+        if row["items"] is not None:
+            row["items"] = str(len(row["items"]))
+        for key, value in row.items():
+            if isinstance(value, (dict, list)):
+                row[key] = json.dumps(value)
+        return row
+    sales(p) | beam.Map(flat) | save(schema=pa.schema([TOTALS[0], ("items", pa.string()), ("address", pa.string())]))
+  warnings: []
+  runs: true

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -34,6 +33,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter import records, scopes
+from invaract_launch.analysis.interpreter.bindings import source_of
 from invaract_launch.analysis.interpreter.bounds import as_fact, learnt
 from invaract_launch.analysis.interpreter.expressions import evaluate
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, Exit, Machine
@@ -43,6 +43,7 @@ from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY
 
 MAX_CELLS = 1000
 _FIXED = (ast.Constant, ast.Name, ast.Attribute, ast.Tuple, ast.List, ast.Set, ast.Load, ast.UnaryOp, ast.USub)
+_CAN_BE_EMPTY = ("string", "array", "struct")
 _NEVER_FALSE = ("date", "time")  # how the names of such types start
 
 
@@ -79,7 +80,7 @@ def narrow(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
         value = scopes.peek(m, getattr(subject, "id", ""))
         _edit(m, subject, lambda each: blank(m, each))
         if value:
-            _edit_source(m, subject.id, value, lambda each: blank(m, each))
+            _edit_source(m, subject, value, lambda each: blank(m, each))
 
 
 def _note_present(m: Machine, subject: Any) -> None:
@@ -179,7 +180,7 @@ def _note_none(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> N
         value = scopes.peek(m, getattr(subject, "id", ""))
         _edit(m, subject, otherwise)
         if value and (type_of(value) == "null" or otherwise(value) is not value):
-            _edit_source(m, subject.id, value, otherwise)
+            _edit_source(m, subject, value, otherwise)
 
 
 def _note_outcome(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
@@ -230,64 +231,77 @@ def _by_class(m: Machine, test: Any, outcome: bool, value: Value) -> Value:
     return tainted(value, AS_TEXT) if is_text else value
 
 
-def _edit_source(m: Machine, name: str, value: Value, edit: Callable[[Value], Value]) -> None:
+def _edit_source(m: Machine, name: Any, value: Value, edit: Callable[[Value], Value]) -> None:
     """What is learnt of a variable holds for the row's member that it was read from, while that is as it was."""
-    function = m.calling[-1]
-    if not hasattr(function, "read_from"):
-        function.read_from = _members_read(function)
-    source = function.read_from.get(name)
+    source = source_of(m.calling[-1], name)
     slot = source and (found := _tested_slot(m, source)) and found[3]
     if slot and type(slot.value) is Data and (slot.site is None or type(value) is Data):
         is_same = type(value) is not Data or (slot.value.identity, slot.value.column) == (value.identity, value.column)
         _edit(m, source, edit if is_same else lambda each: each)
 
 
-def _members_read(function: Any) -> dict[str, Any]:
-    """The variables that only ever hold a member of a row, by `x = row[key]` or `for key, x in row.items()`."""
-    nodes: list[Any] = list(ast.walk(function))
-    found: dict[str, Any] = {}
-    items: Any
-    stores = Counter(each.id for each in nodes if type(each) is ast.Name and type(getattr(each, "ctx", 0)) is ast.Store)
-    stores.update(each.arg for each in nodes if type(each) is ast.arg)
-    for node in nodes:
-        if type(node) is ast.Assign and type(node.targets[0]) is ast.Name and type(node.value) is not ast.Compare:
-            found[node.targets[0].id] = node.value
-        elif type(node) is ast.For and [*map(type, getattr(node.target, "elts", ()))] == [ast.Name] * 2:
-            items, (key, value) = node.iter, node.target.elts  # type: ignore[attr-defined]
-            items = items.args[0] if getattr(getattr(items, "func", 0), "id", "") == "list" and items.args else items
-            if getattr(getattr(items, "func", 0), "attr", "") == "items":
-                found[value.id] = ast.Subscript(items.func.value, key)
-    return {
-        name: source
-        for name, source in found.items()
-        if stores[name] == 1 and all(stores[each.id] < 2 for each in ast.walk(source) if type(each) is ast.Name)
-    }
-
-
 def note_skipped(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
     """What the body of an `if` did to the subject of its test tells what the test was for."""
     if done and is_compare(test, ast.In):
         _note_removal(m, test, done, skipped)
-    elif done and type(test) is not ast.Compare:
+    elif done and skipped:
         _note_conversion(m, test, done, skipped)
 
 
 def _note_conversion(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
-    """`if text: text = int(text)` may be just for None, as `text and int(text)` may."""
+    """Where the body gives a column another type, the test is there to leave out its None.
+
+    A test of its truth leaves out an empty one too, as `text and int(text)` does.
+    """
+    is_of_none = is_compare(test, ast.IsNot, ast.NotEq) and getattr(test.comparators[0], "value", 0) is None
+    is_of_class = getattr(getattr(test, "func", None), "id", "") == "isinstance" and not _has_call(test.args[-1])
+    subject = test.left if is_of_none else test.args[0] if is_of_class else test
+    if type(subject) is ast.Compare:
+        return
     kinds: set[str | None] = set()
+    is_plain = is_of_none or is_of_class
 
     def seen(value: Value) -> Value:
-        kinds.update(map(type_of, alternatives(value)))
+        kinds.update(type_of(m.open(each)) for each in alternatives(value))
         return value
 
-    def emptied(value: Value) -> Value:
-        deps = indirect(m.deps(value)) if may_be_none(value) and type_of(value) == "string" else None
-        return value if deps is None else m.either([Scalar("null", deps), Const(EMPTY, "", deps)], deps)
+    def left_out(value: Value) -> list[Value]:
+        cell = m.open(value)
+        kind = type_of(cell)
+        if not may_be_none(cell) or kind in (*kinds, None, "null") or not (is_plain or kind in _CAN_BE_EMPTY):
+            return [value]
+        deps = indirect(m.deps(cell))
+        if is_of_class and m.call(evaluate(m, test.func), _filled(cell), evaluate(m, test.args[1]))[:2] != TRUE[:2]:
+            return [value]
+        return [Scalar("null", deps), *[Const(EMPTY, "", deps)] * (not is_plain)]
 
-    for m.state, _ in done:
-        _edit(m, test, seen)
-    for m.state, _ in skipped if kinds and not kinds & {"string", None} else ():
-        _edit(m, test, emptied)
+    def edit(value: Value) -> Value:
+        left = [each for one in alternatives(value) for each in left_out(one)]
+        is_same = tuple(left) == alternatives(value)
+        return value if is_same else tainted(m.either(left, indirect(m.deps(value))), value.deps)
+
+    for place in filter(None, [subject, source_of(m.calling[-1], subject)]):
+        kinds.clear()
+        for m.state, _ in done:
+            _edit(m, place, seen)
+        for m.state, _ in skipped if kinds and None not in kinds else ():
+            if place is subject or _is_read_from(m, scopes.peek(m, subject.id), place):
+                _edit(m, place, edit)
+
+
+def _filled(cell: Data) -> Data:
+    return cell._replace(column=cell.column._replace(nullable=False))
+
+
+def _is_read_from(m: Machine, value: Value, place: Any) -> bool:
+    """Whether a variable, which a test may have narrowed, still holds what the member does."""
+    slot = (found := _tested_slot(m, place)) and found[3]
+    if not slot or not value:
+        return False
+    held, own = ([m.open(each) for each in alternatives(one)] for one in (slot.value, value))
+    copies, kept = ({each.identity for each in side if type(each) is Data} for side in (held, own))
+    are_copies = all(type(each) is Data or type_of(each) == "null" for each in held + own)
+    return are_copies and len(copies) == 1 and kept <= copies
 
 
 def _note_removal(m: Machine, test: Any, done: list[Exit], skipped: list[Exit]) -> None:
