@@ -15,6 +15,7 @@ from invaract_launch.contract.rules import RULE_TYPES, Rule
 from invaract_launch.spelling import nearest, scrubbed, suggestion
 
 CONTRACT_KEYS = ("id", "version", "status", "inputs", "outputs", "rules", "customRuleTypes", "extensions")
+MAX_SUGGESTIONS = 20  # each compares a name with every input's
 DATASET_KEYS = (
     *"name location format saveMode schema derivedFrom type partitionOverwriteMode description".split(),
     *"catalog csv step odcs object server".split(),
@@ -103,7 +104,8 @@ def _datasets(
             section.warn("type", "an output should not have the type SOURCE")
         for source in dataset.derived_from or ():
             if source not in names:
-                section.error("derivedFrom", f"'derivedFrom' names no input: '{source}'{suggestion(source, names)}")
+                meant = suggestion(source, names) if len(top.reader.errors) < MAX_SUGGESTIONS else ""
+                section.error("derivedFrom", f"'derivedFrom' names no input: '{source}'{meant}")
     return tuple(datasets.values())
 
 
