@@ -47,6 +47,26 @@ def findings_json(findings: Iterable[Finding]) -> list[dict[str, Any]]:
     return [{key: value for key, value in each._asdict().items() if value is not None} for each in findings]
 
 
+def _by_write(case: Case, unchecked: Iterable[Finding]) -> list[list[Finding]]:
+    """A claim goes with each write that it is about, or whose input it is about. The first write gets the rest."""
+    at_step: dict[str | None, set[int]] = {}
+    at_location: dict[str | None, set[int]] = {}
+    for at, target in enumerate(case.targets):
+        write = target.write
+        at_step.setdefault(case.plan.steps[write.step].label, set()).add(at)
+        keys = write.record.reads if write.record else ()
+        inputs = (each for key in keys for each in case.inputs_by_key.get(key, ()))
+        for location in (*keys, *(each.location for each in (target.output, *inputs) if each)):
+            at_location.setdefault(location, set()).add(at)
+    found: list[list[Finding]] = [[] for _ in case.targets] or [[]]
+    for each in unchecked:
+        is_unplaced = each.type == "MISSING_INPUT" and not each.step  # such an input may feed any write
+        owners = at_step.get(each.step) or at_location.get(each.location)
+        for at in owners or range(len(found) if is_unplaced else 1):
+            found[at].append(each)
+    return found
+
+
 class Events:
     def __init__(
         self, settings: Settings, contract: Contract | None, routes: Sequence[Route], log: Log, drafts: Drafts | None
@@ -119,8 +139,7 @@ class Events:
             lenient = [each for each in verdict.warnings if each.type == "ORG_POLICY_VIOLATION"]
             events = [self._validation("PASSED", lenient)] if lenient else []
             writes: list[Any] = [(case.plan.steps[each.write.step].label, each.write.location) for each in case.targets]
-            for label, location in writes or [(None, None)]:
-                own = [each for each in verdict.unchecked if each.step in (label, None)]
+            for (label, location), own in zip(writes or [(None, None)], _by_write(case, verdict.unchecked)):
                 events.append(self._validation("PASSED", (), own, writeLocation=location, writeStep=label))
         deliver(events, self.routes, self.log)
 
