@@ -49,9 +49,10 @@ class Configuration:
             raise ConfigurationError("--job names an entry of the platform file, so it needs --config")
         values.update(imposed)
         self.command, job_settings = upstream.extract(command)
+        if runner := dict(values.get("beam_option", ())).get("runner"):
+            values["delegate"] = values.get("delegate") or runner
         self.values = {**from_job(job_settings, values, self.notices), **values}
-        runner = dict(self.values.get("beam_option", ())).get("runner")
-        self.settings = Settings({"delegate": runner, **self.values})
+        self.settings = Settings(self.values)
         if upstream.is_runner(self.settings.delegate):
             raise ConfigurationError("the delegate must be the runner that the job is to run on, not Invaract's own")
         self.contract: Contract | None = None
@@ -67,6 +68,11 @@ class Configuration:
         locked = {name: entry.values.get(name, SETTINGS[name].default) for name in platform.locked}
         if "infer" in locked:  # --draft would be another way to say it
             locked.setdefault("draft", entry.values.get("draft") if not locked["infer"] else given.get("draft"))
+        if runner := dict(locked.get("beam_option", ())).get("runner"):  # and these are two ways to name the runner
+            locked.setdefault("delegate", entry.values.get("delegate", runner))
+        elif "delegate" in locked and "runner" in dict(given.get("beam_option", ())):
+            given = {**given, "beam_option": tuple(each for each in given["beam_option"] if each[0] != "runner")}
+            self.notices.append(f"--beam-option runner is ignored: {platform.file} locks the delegate")
         self.notices += [
             f"{flag_of(name)} is ignored: {platform.file} locks it"
             for name in locked
