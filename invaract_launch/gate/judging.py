@@ -38,13 +38,13 @@ class Judging:
         settings = self.configuration.settings
         return Case(plan, self.contract, Strictness(*(getattr(settings, name) for name in Strictness._fields)))
 
-    def _settled(self, verdict: Verdict) -> Verdict:
+    def _settled(self, verdict: Verdict, *cases: Case) -> Verdict:
         verdict = strictly(verdict) if self.configuration.settings.reject_unchecked else verdict
         if not self.configuration.waivers:
             return verdict
         from invaract_launch.gate.waivers import waived
 
-        return waived(verdict, self.configuration.waivers, self._used_waivers)
+        return waived(verdict, self.configuration.waivers, self._used_waivers, cases)
 
     def brief(self, outline: Plan) -> Briefing:
         return brief(self._case(outline), self.configuration.settings.is_drafting)
@@ -52,7 +52,9 @@ class Judging:
     def judge(self, plan: Plan) -> tuple[Case, Verdict]:
         case = self._case(plan)
         is_drafting = self.configuration.settings.is_drafting
-        verdict = Verdict() if is_drafting else combined([self.policy_verdict, self._settled(judge_pipeline(case))])
+        verdict = (
+            Verdict() if is_drafting else combined([self.policy_verdict, self._settled(judge_pipeline(case), case)])
+        )
         self.cases.append(case)
         self.verdicts.append(verdict)
         return case, verdict
@@ -64,7 +66,7 @@ class Judging:
 
     def judge_together(self) -> Verdict:
         """What --multi-pipeline leaves for the end."""
-        return self._settled(self._together())
+        return self._settled(self._together(), *self.cases)
 
     def left_open(self) -> Verdict:
         """The same, when pipelines that were not seen may yet supply what is missing."""

@@ -5,18 +5,36 @@ from __future__ import annotations
 import datetime
 from collections.abc import Iterable
 
-from invaract_launch.check.case import names_step
+from invaract_launch.check.case import Case, names_step
 from invaract_launch.configuration.platform_file import Waiver
 from invaract_launch.contract.locations import normalise, table_path, wildcard_match
 from invaract_launch.plan import Finding, Verdict
 
 
-def covers(waiver: Waiver, finding: Finding) -> bool:
-    places = (normalise(waiver.location), table_path(waiver.location, None)) if waiver.location else ()
+def _declared_as(cases: Iterable[Case]) -> dict[str | None, set[str]]:
+    """For each location that a step has, what the contract calls it."""
+    found: dict[str | None, set[str]] = {}
+    for case in cases:
+        pairs = [(each.write.location, each.output) for each in case.targets if each.output and each.match]
+        pairs += [(read.location, each) for read, inputs in case.read_inputs for each, _ in inputs]
+        for location, dataset in (each for each in pairs if each[0]):
+            found.setdefault(location, set()).add(dataset.location)
+    return found
+
+
+def _spellings(location: str) -> set[str]:
+    return {normalise(location), table_path(location, None)}
+
+
+def covers(waiver: Waiver, finding: Finding, declared: Iterable[str] = ()) -> bool:
+    places = (each for location in (finding.location or "\0", *declared) for each in _spellings(location))
     return (
         waiver.type == finding.type
         and (not waiver.step or bool(finding.step and names_step(waiver.step, finding.step)))
-        and (not places or any(wildcard_match(each, normalise(finding.location or "\0")) for each in places))
+        and (
+            not waiver.location
+            or any(wildcard_match(each, place) for place in places for each in _spellings(waiver.location))
+        )
         and (not waiver.column or bool(finding.column and wildcard_match(waiver.column, finding.column)))
     )
 
@@ -25,10 +43,11 @@ def is_expired(waiver: Waiver) -> bool:
     return waiver.until is not None and waiver.until < datetime.date.today()
 
 
-def waived(verdict: Verdict, waivers: Iterable[Waiver], used: set[Waiver]) -> Verdict:
-    violations, warnings = [], list(verdict.warnings)
+def waived(verdict: Verdict, waivers: Iterable[Waiver], used: set[Waiver], cases: Iterable[Case]) -> Verdict:
+    violations, warnings, declared = [], list(verdict.warnings), _declared_as(cases)
     for finding in verdict.violations:
-        matching = sorted((each for each in waivers if covers(each, finding)), key=is_expired)
+        aliases = declared.get(finding.location, ())
+        matching = sorted((each for each in waivers if covers(each, finding, aliases)), key=is_expired)
         used.update(matching)
         if not matching:
             violations.append(finding)
