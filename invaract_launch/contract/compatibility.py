@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from invaract_launch.contract.locations import normalise
+from invaract_launch.contract.fields import type_claims
+from invaract_launch.contract.locations import normalise, table_path
 from invaract_launch.contract.model import Contract, Dataset, Field
 from invaract_launch.tuples import NamedTuple
 
@@ -35,6 +37,7 @@ def changes(old: Contract, new: Contract) -> Iterator[Change]:
         for name in (each for each in before if each in after):
             a, b, path = before[name], after[name], f"{side}.{name}"
             yield from _storage(a, b, path)
+            yield from _positions(a, b, path)
             yield from _fields(a.fields, b.fields, path, side == "outputs")
             sources = [
                 sorted(set([one.name for one in contract.inputs] if each.derived_from is None else each.derived_from))
@@ -46,10 +49,11 @@ def changes(old: Contract, new: Contract) -> Iterator[Change]:
                 )
 
 
-def _claims(dataset: Dataset) -> dict[str, str | None]:
+def _claims(dataset: Dataset, is_table: bool) -> dict[str, str | None]:
     catalog = dataset.catalog if dataset.catalog and dataset.catalog.required else None
     return {
-        "location": dataset.location and normalise(dataset.location),
+        "location": dataset.location
+        and (table_path(dataset.location, None) if is_table else normalise(dataset.location)),
         "format": dataset.format,
         "saveMode": dataset.save_mode,
         "partitionOverwriteMode": dataset.overwrite_mode,
@@ -60,8 +64,9 @@ def _claims(dataset: Dataset) -> dict[str, str | None]:
 
 
 def _storage(old: Dataset, new: Dataset, path: str) -> Iterator[Change]:
-    before = _claims(old)
-    for key, value in _claims(new).items():
+    is_table = "bigquery" in (old.format, new.format)
+    before = _claims(old, is_table)
+    for key, value in _claims(new, is_table).items():
         if value and value != before.get(key):
             yield Change(
                 BREAKING,
@@ -70,6 +75,18 @@ def _storage(old: Dataset, new: Dataset, path: str) -> Iterator[Change]:
                 if before.get(key)
                 else f"{key} is newly declared as {value}",
             )
+
+
+def _positions(old: Dataset, new: Dataset, path: str) -> Iterator[Change]:
+    """With no header, a reader finds a column by its position."""
+    if ("header", "false") in new.csv:
+        after = {each.name: at for at, each in enumerate(new.fields)}
+        if moved := [each.name for at, each in enumerate(old.fields) if after.get(each.name, at) != at]:
+            yield Change(BREAKING, path, f"has no header, and the position of {', '.join(moved)} changed")
+
+
+def _limits(field: Field) -> list[str]:
+    return [re.sub(r"^\w+|\s", "", each) for each in type_claims(field.type_text)]
 
 
 def _fields(old: tuple[Field, ...], new: tuple[Field, ...], parent: str, is_output: bool) -> Iterator[Change]:
@@ -82,7 +99,7 @@ def _fields(old: tuple[Field, ...], new: tuple[Field, ...], parent: str, is_outp
                 BREAKING if b.required else MINOR, path, f"added as {'required' if b.required else 'optional'}"
             )
             continue
-        if a.type != b.type:
+        if a.type != b.type or _limits(a) != _limits(b):
             yield Change(BREAKING, path, f"type changed from {a.type_text} to {b.type_text}")
         # An output's readers rely on what it promised, so weakening that breaks them too.
         if a.required != b.required and (b.required or is_output):
