@@ -123,6 +123,7 @@ def result_schema():
     )
     top["properties"].update(notices=array({"type": "string"}), draft=text)  # 0.1.0 has none of these
     pipeline["properties"].update(folder=text)
+    write["properties"].update(files=text)
     return {**top, "$defs": {"finding": finding}}
 
 

@@ -42,7 +42,10 @@ def _columns_needed(case: Case) -> bool:
     """Whether an output's columns can be known only by following the inputs' through the job."""
     if any(each.fields for each in case.step_outputs.values()):
         return True
-    return any(each.output and each.output.fields and not each.write.columns for each in case.targets)
+    untyped = [each for each in case.targets if not each.write.columns]
+    # Which of several outputs at one location a write is may depend on what the analysis finds.
+    outputs = (output for each in untyped for output in (each.output, *(one for one, _ in case.outputs_at(each.write))))
+    return any(each and each.fields for each in outputs)
 
 
 def _hint(case: Case, step: int, reads: list[tuple[Read, list[Dataset]]], needed: bool, matter: bool) -> Hint:
@@ -59,8 +62,15 @@ def _hint(case: Case, step: int, reads: list[tuple[Read, list[Dataset]]], needed
         keys,
         _record(case, datasets) if len(datasets) == len(reads) else None,
         delimiter=_delimiter(datasets),
+        filtered=tuple(origin for read, _ in reads for origin in _tested(read, case.key_of(read))),
         sample=sample,
     )
+
+
+def _tested(read: Read, key: str) -> Iterator[Origin]:
+    """MongoDB's restriction is no SQL, but the names of the fields that its filter tests."""
+    names = read.restriction.splitlines() if read.restriction and read.format == "mongodb" else ()
+    return (Origin(key, tuple(name.split("."))) for name in names)
 
 
 def _record(case: Case, datasets: list[Dataset]) -> Column | None:

@@ -6,12 +6,13 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any, Optional
 
-from invaract_launch.check.index import DatasetIndex
+from invaract_launch.check.index import DatasetIndex, best_of
 from invaract_launch.check.written import through_statement, written_record
 from invaract_launch.contract.locations import (
     Match,
     Place,
     anchored,
+    as_declared,
     has_glob,
     normalise,
     table_path,
@@ -54,6 +55,12 @@ class Target:
         return written_record(self.write, self.output)
 
 
+def text_encoding(write: Write) -> str | None:
+    """`csv` or `json`, for text whose lines are provably that."""
+    encoding = write.record.encoding if write.record and write.format == "text" else None
+    return encoding if encoding in ("csv", "json") else None
+
+
 def names_step(pattern: str, label: str) -> bool:
     """Whether the pattern names the step, or a composite that the step is part of."""
     return wildcard_match(pattern, label) or wildcard_match(f"{pattern}/*", label)
@@ -89,14 +96,20 @@ def _is_pattern(read: Read) -> bool:
     return read.kind == FILE and read.location is not None and without_globs(read.location) != read.location
 
 
+def declarable(read: Read) -> str | None:
+    """The location that a contract should give a read that still has its whole pattern."""
+    return as_declared(str(read.location)) if _is_pattern(read) else read.location
+
+
 def _in_folders(reads: list[tuple[Read, Inputs]], declared: Iterable[Dataset]) -> list[tuple[Read, Inputs]]:
     """A pattern goes by its folder, unless it is the pattern that tells which input it is, or is not."""
     folders = [without_globs(read.location) if read.location else None for read, _ in reads]
     sharing: dict[str | None, set[tuple[str, ...]]] = {}
     for dataset in (each for each in declared if has_glob(each.location.rpartition("/")[2])):
         sharing.setdefault(without_globs(normalise(dataset.location)), set()).add((dataset.name,))
-    for folder, (_, inputs) in zip(folders, reads):
-        sharing.setdefault(folder, set()).add(tuple(sorted(dataset.name for dataset, _ in inputs)))
+    for folder, (read, inputs) in zip(folders, reads):
+        names = tuple(sorted(dataset.name for dataset, _ in inputs))
+        sharing.setdefault(folder, set()).add(names or (str(declarable(read)),))
 
     def placed(read: Read, folder: str | None) -> Read:
         if not _is_pattern(read):
@@ -117,7 +130,8 @@ class Case:
         self.plan = plan
         self.step_inputs, self.step_outputs = self._by_step(contract.inputs), self._by_step(contract.outputs)
         found = [(each, self._inputs_of(each)) for read in plan.reads for each in self._located(read)]
-        self.undeclared_reads = [read for read, inputs in found if not inputs]  # with their whole patterns
+        self.whole_reads = [read for read, _ in found]  # as `plan.reads`, but with their whole patterns
+        self.undeclared_reads = [read for read, inputs in found if not inputs]
         # Each read, with the inputs that it is. One that a `step:` names has no match.
         self.read_inputs = _in_folders(found, contract.inputs)
         reads = tuple(read for read, _ in self.read_inputs)
@@ -136,9 +150,8 @@ class Case:
         if read.location and read.kind == FILE:
             return [read._replace(location=normalise(read.location))]
         location = read.location and self._table(read.location, read.format, read.root)
-        sql = read.query or (
-            read.restriction and f"SELECT * FROM `{str(location).replace('/', '.')}` WHERE {read.restriction}"
-        )
+        clause = read.format == "bigquery" and location and read.restriction
+        sql = read.query or (clause and f"SELECT * FROM `{str(location).replace('/', '.')}` WHERE {clause}")
         if not sql:
             return [read._replace(location=location)]
         from invaract_launch.check.sql.queries import read_query
@@ -244,11 +257,13 @@ class Case:
     def outputs_at(self, write: Write) -> list[tuple[Dataset, Match]]:
         """An output is declared at the write's location, or else as a pattern that its files' names match."""
         found = self._outputs.find(write.location, write.kind, write.format) if write.location else []
-        if not found and write.files:
+        if write.files:
             prefix = normalise(write.files.partition("-*")[0])
-            typed = self._outputs.find(prefix, FOLDER, write.format) if prefix.rstrip("-_.") == write.location else []
-            return typed or self._outputs.find(normalise(write.files), FOLDER, write.format)
-        return found
+            if not found and (write.kind == FOLDER or prefix.rstrip("-_.") == write.location):
+                found = self._outputs.find(prefix, FOLDER, write.format)
+            by_name = self._outputs.find(normalise(write.files), FOLDER, write.format)
+            found = best_of([*found, *by_name], write.format)
+        return best_of(found, text_encoding(write)) if text_encoding(write) else found
 
     def is_trusted(self, step: int) -> bool:
         return any(names_step(pattern, self.plan.steps[step].label) for pattern in self.strictness.trusted_steps)

@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from invaract_launch.check.briefing import tagged_columns
-from invaract_launch.check.case import Case
+from invaract_launch.check.case import Case, declarable, text_encoding
 from invaract_launch.check.steps import outlets
-from invaract_launch.check.storage import partition_keys
+from invaract_launch.check.storage import csv_options, overwrite_mode, partition_keys
 from invaract_launch.check.written import name_key, traced_record, written_record
+from invaract_launch.contract.locations import without_globs
+from invaract_launch.contract.model import Dataset
 from invaract_launch.contract.types import ANY, parse_type, render_type
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, Column, Gap, Origin, Read, Write
 from invaract_launch.tuples import NamedTuple
@@ -84,13 +86,27 @@ def _fields(columns: Iterable[Column], tags_of: Any, unfilled: frozenset[str] = 
     return fields
 
 
-def sketch_read(case: Case, read: Read, fields: tuple[Any, ...]) -> Sketch:
-    if read.location is None:
+def _csv(step: Read | Write) -> Entry | None:
+    stated = csv_options(step)
+    options: Entry = {"delimiter": stated["delimiter"]} if stated.get("delimiter") else {}
+    return options | ({"header": stated["header"] == "true"} if "header" in stated else {}) or None
+
+
+def sketch_read(case: Case, read: Read, whole: Read, lent: Dataset | None) -> Sketch:
+    """`whole` is the read with its whole pattern, and `lent` is its input in the contract, if one was given."""
+    location, fields = declarable(whole), lent.fields if lent else ()
+    if lent and (read.location != whole.location or without_globs(str(location)) == location):
+        location = read.location
+    if location is None:
         return Sketch(_by_step(case, read.step), doubts=(f"a read shows no location: {case.why(read.gap)}",))
     tags = {field.name: list(field.tags) for field in fields}
-    entry: Entry = {"location": _pattern(case.in_full(read.location, read.kind)), "format": read.format}
+    entry: Entry = {"location": _pattern(case.in_full(location, read.kind)), "format": read.format}
+    if read.format == "csv":
+        entry["csv"] = _csv(read)
     if read.columns:
-        entry["fields"] = _fields(read.columns, lambda column: tags.get(column.name))
+        given = {each.name for each in read.columns}
+        own = (each for each in read.stored or read.columns if each.name in given)
+        entry["fields"] = _fields(own, lambda column: tags.get(column.name))
     elif fields:
         entry["fields"] = list(map(_declared, fields))
     return Sketch(entry, doubts=() if read.columns else (f"the read of {read.location} shows no columns",))
@@ -119,16 +135,11 @@ class _Tags:
 
 def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch], tags: _Tags) -> Sketch:
     record, traced = written_record(write), traced_record(write)
-    encoding = write.record.encoding if write.record and write.format == "text" else None
     location = write.location and case.in_full(write.location, write.kind)
     entry: Entry = {"location": _pattern(location)} if location else _by_step(case, write.step)
-    entry.update(format=encoding if encoding in ("csv", "json") else write.format, saveMode=write.save_mode)
-    if write.csv:
-        entry["csv"] = {
-            key: value == "true" if key == "header" else value
-            for key, value in write.csv
-            if key in ("delimiter", "header")
-        }
+    entry.update(format=text_encoding(write) or write.format, saveMode=write.save_mode)
+    if entry["format"] == "csv":
+        entry["csv"] = _csv(write)
 
     doubts = [] if write.location else [case.why(write.gap)]
     if record.type == "struct" and record.members:
@@ -146,6 +157,8 @@ def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch], tags: _Tag
                 {**each, "partitioned": True} if each["name"] in keys and "<" not in each["type"] else each
                 for each in entry["fields"]
             ]
+            if write.save_mode == "overwrite" and any("partitioned" in each for each in entry["fields"]):
+                entry["partitionOverwriteMode"] = overwrite_mode(write)
     else:
         doubts.append(f"the write to {entry['location']} shows no columns")
     sources = [inputs[key] for key in write.record.reads if key in inputs] if write.record else []
@@ -156,12 +169,11 @@ def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch], tags: _Tag
 def sketches(case: Case) -> tuple[list[Sketch], list[Sketch]]:
     """The pipeline's reads, and its writes. A step that sends data out by itself counts as a write, last."""
     informative = {read.location for read in case.plan.reads if read.format}
-    kept = [
-        (read, found)
-        for read, found in case.read_inputs
+    reads = [
+        (case.key_of(read), sketch_read(case, read, whole, found[0][0] if found else None))
+        for (read, found), whole in zip(case.read_inputs, case.whole_reads)
         if read.format or not read.location or read.location not in informative
     ]
-    reads = [(case.key_of(read), sketch_read(case, read, found[0][0].fields if found else ())) for read, found in kept]
     writes = [*sorted(case.plan.writes, key=lambda write: write.location is None)]
     written = {write.step for write in writes}
     writes += [

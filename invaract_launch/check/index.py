@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from invaract_launch.contract import locations
+from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import Match, Place, normalise
 from invaract_launch.contract.model import Dataset
 from invaract_launch.plan import FOLDER, TABLE
@@ -21,7 +22,7 @@ class DatasetIndex:
             self._by_ending.setdefault("" if "*" in ending else ending, []).append(dataset)
 
     def find(self, location: str, kind: str, format: str | None) -> Found:
-        """The most specific matches, those of the same format first."""
+        """The most specific matches."""
         path = location if kind == TABLE else locations.anchored(location, self._place.cwd)
         endings = {"", _ending(path), _ending(path.rpartition("/")[0])}
         found = [
@@ -31,11 +32,7 @@ class DatasetIndex:
             for declared in _spellings(dataset, format)
             if (match := locations.match(declared, location, kind, self._place, format == "bigquery"))
         ]
-        best = max((match.specificity for _, match in found), default=None)
-        return sorted(
-            (each for each in found if each[1].specificity == best),
-            key=lambda each: (each[0].format != format, each[0].line),
-        )
+        return best_of(found, format)
 
     def find_pattern(self, pattern: str, format: str | None) -> Found:
         """A file pattern may be declared as it is, or less any of its last segments that have globs."""
@@ -47,8 +44,18 @@ class DatasetIndex:
         return self.find(folder, FOLDER, format)
 
 
+def best_of(found: Found, format: str | None) -> Found:
+    """The most specific. Of those, one in another format is left out if any is in this one."""
+    if len(found) < 2:
+        return found
+    best = max(match.specificity for _, match in found)
+    found = [each for each in found if each[1].specificity == best]
+    fitting = [each for each in found if each[0].format in (None, format, *format_of(format).satisfies)]
+    return sorted(fitting if fitting and format else found, key=lambda each: (each[0].format != format, each[0].line))
+
+
 def _ending(location: str) -> str:
-    return location.partition("$")[0].rstrip("`").replace(".", "/").replace(":", "/").rpartition("/")[2]
+    return location.partition("$")[0].strip('`"').replace(".", "/").replace(":", "/").rpartition("/")[2].lstrip('`"')
 
 
 def _spellings(dataset: Dataset, format: str | None) -> list[str]:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, Case, Flags
+from invaract_launch.check.case import UNCHECKED, VIOLATION, Case, Flags, declarable
 from invaract_launch.check.columns import Comparison
 from invaract_launch.check.storage import Storage, check_root
 from invaract_launch.contract.formats import format_of
-from invaract_launch.contract.model import Dataset
-from invaract_launch.plan import TABLE, Column, Read
+from invaract_launch.contract.locations import anchored, has_glob, normalise, reads_files
+from invaract_launch.contract.model import Dataset, Field
+from invaract_launch.contract.types import FLOATS, INTEGERS, keyword_of
+from invaract_launch.plan import TABLE, WRITE, Column, Gap, Read, Write
 
 InputsByKey = dict[str, list[Dataset]]
+_NUMBERS = (*INTEGERS, *FLOATS)
+_LIKE_NUMBERS = ("string", "date", "time", "timestamp", "timestamp_ntz", "boolean")
 
 
 def check_reads(case: Case) -> Flags:
@@ -34,6 +38,12 @@ def check_reads(case: Case) -> Flags:
         how = f", with the declared {declared}," if declared else ""
         message = f"that the step '{dataset.step}' reads {dataset.location}{how} is taken on the contract's word"
         yield case.flag_dataset(UNCHECKED, "MISSING_INPUT", dataset, message)
+    for at, dataset in case.step_inputs.items():
+        effects = () if at in case.step_outputs or case.is_trusted(at) else case.plan.steps[at].effects
+        for effect in (each for each in effects if each.kind == WRITE):  # it may only be how the step asks for its data
+            message = f"this step is the input '{dataset.name}', and may also write, through {effect.call}"
+            remedy = "If it changes no data that the contract governs, name it in --trusted-steps."
+            yield case.flag(UNCHECKED, "UNDECLARED_SIDE_EFFECT", at, message, remedy, effect.site)
 
 
 def _fields(case: Case, read: Read, dataset: Dataset) -> Flags:
@@ -45,11 +55,8 @@ def _fields(case: Case, read: Read, dataset: Dataset) -> Flags:
         yield case.flag(UNCHECKED, "MISSING_INPUT_FIELD", read.step, message, location=read.location)
     if not read.columns:
         return
-    fields, columns = dataset.fields, read.columns
-    if read.projection and read.stored:
-        declared = {field.name for field in fields}
-        columns += tuple(each for each in read.stored if each.name in declared)
-    elif read.projection:
+    fields, columns = dataset.fields, _compared(read, {field.name: field for field in dataset.fields})
+    if read.projection and (not read.stored or format_of(read.format).is_text):  # nothing shows the others
         fields = tuple(field for field in fields if field.name in read.projection)
     if read.kind != TABLE and dataset.partition_keys:  # such a column may be only in the folders' names
         names = {each.name for each in columns}
@@ -58,12 +65,27 @@ def _fields(case: Case, read: Read, dataset: Dataset) -> Flags:
     yield from comparison.run(fields, Column("", "struct", members=columns))
 
 
+def _compared(read: Read, declared: dict[str, Field]) -> tuple[Column, ...]:
+    """The data's own columns that the read gives or the contract declares."""
+    given = {each.name: each for each in read.columns or ()}
+    columns = {name: each for name, each in given.items() if name in declared or read.stored is None}
+    for column in (each for each in read.stored or () if each.name in given or each.name in declared):
+        field, made = declared.get(column.name), given.get(column.name)
+        is_made_as_declared = not column.type and field and made and made.type == field.type.type
+        columns[column.name] = made if made and is_made_as_declared else column
+    for name, column in columns.items() if read.format == "csv" else ():
+        # Digits, or nothing at all, are a number to pandas, though they are a good string or date too.
+        if column.type in _NUMBERS and name in declared and keyword_of(declared[name].type) in _LIKE_NUMBERS:
+            columns[name] = Column(name, gap=Gap(f"pandas takes its first rows for {column.type}; pass dtype="))
+    return tuple(columns.values())
+
+
 def check_undeclared(case: Case) -> Flags:
     if not case.strictness.reject_undeclared_inputs:
         return
-    for read in (read for read, inputs in case.read_inputs if not inputs):
+    for read, whole in zip((read for read, inputs in case.read_inputs if not inputs), case.undeclared_reads):
         if read.location:
-            location = case.in_full(read.location, read.kind)
+            location = case.in_full(read.location if has_glob(read.location) else str(declarable(whole)), read.kind)
             message = f"the step reads {location}, which the contract does not declare"
             remedy = f"Declare {location} as an input, or stop reading it."
             yield case.flag(VIOLATION, "UNDECLARED_INPUT", read.step, message, remedy, location=read.location)
@@ -89,7 +111,8 @@ def check_all_read(cases: Iterable[Case]) -> Flags:
     for case in cases:
         for key, datasets in case.inputs_by_key.items():
             inputs_by_key.setdefault(key, []).extend(datasets)
-    yield from _unread(cases[0], inputs_by_key)
+    others = (case.key_of(read) for case in cases for read in case.undeclared_reads)
+    yield from _unread(cases[0], inputs_by_key, ", ".join(dict.fromkeys(others))[:300])
     for at, case in enumerate(cases):
         yield from _underived(case, cases[:at], inputs_by_key)
 
@@ -102,13 +125,18 @@ def _seen(keys: Iterable[str], inputs_by_key: InputsByKey) -> tuple[set[str], st
     return {each.name for inputs in found.values() for each in inputs}, doubt
 
 
-def _unread(case: Case, inputs_by_key: InputsByKey) -> Flags:
+def _unread(case: Case, inputs_by_key: InputsByKey, others: str) -> Flags:
     read, doubt = _seen(inputs_by_key, inputs_by_key)
-    needed, others = case.contract.inputs, ", ".join(key for key, inputs in inputs_by_key.items() if not inputs)[:300]
+    needed = case.contract.inputs
     if all(each.derived_from is not None for each in case.contract.outputs):
-        # Then an input need not be read. One that may be is still unchecked, and `_underived` covers the rest.
+        # Then an input need not be read. `_underived` covers those that must be.
         sources = {name for each in case.contract.outputs for name in each.derived_from or ()}
-        needed = tuple(each for each in needed if doubt and each.name not in sources)
+        needed = tuple(each for each in needed if each.name not in sources)
+        if not doubt:
+            for dataset in (each for each in needed if each.name not in read):
+                message = f"'{dataset.name}' is not checked: nothing reads it, and no 'derivedFrom' names it"
+                yield case.flag_dataset(UNCHECKED, "MISSING_INPUT_FIELD", dataset, message, "Read it, or remove it.")
+            return
     for dataset in (each for each in needed if each.name not in read):
         message = f"nothing is seen to read '{dataset.name}' at {dataset.location}{case.root_note}{doubt}"
         remedy = f"Read it, or remove '{dataset.name}' from the contract."
@@ -125,7 +153,7 @@ def _underived(case: Case, earlier: list[Case], inputs_by_key: InputsByKey) -> F
         write, output = target.write, target.output
         if not output or not output.derived_from or not write.record:
             continue
-        read, doubt = _seen(sorted(_through_earlier_pipelines(earlier, write.record.reads)), inputs_by_key)
+        read, doubt = _seen(sorted(_through_earlier_pipelines(case, earlier, write.record.reads)), inputs_by_key)
         for name in (each for each in output.derived_from if each not in read):
             level, location = UNCHECKED if doubt else VIOLATION, locations[name]
             message = (
@@ -135,9 +163,29 @@ def _underived(case: Case, earlier: list[Case], inputs_by_key: InputsByKey) -> F
             yield case.flag(level, "MISSING_INPUT", write.step, message, remedy, location=location)
 
 
-def _through_earlier_pipelines(earlier: list[Case], reads: Iterable[str]) -> set[str]:
+def _through_earlier_pipelines(case: Case, earlier: list[Case], reads: Iterable[str]) -> set[str]:
     keys = set(reads)
-    for write in (each for case in reversed(earlier) for each in case.plan.writes):
-        if write.location and write.record and not keys.isdisjoint([write.location, write.location.rpartition("/")[0]]):
-            keys.update(write.record.reads)
+    patterns = _patterns(case, keys) if earlier else set()
+    for before in reversed(earlier):
+        for write in before.plan.writes:
+            if write.record and _is_read(write, keys, patterns, before.place.cwd):
+                keys.update(write.record.reads)
+                patterns |= _patterns(before, set(write.record.reads))
     return keys
+
+
+def _patterns(case: Case, keys: set[str]) -> set[str]:
+    """The whole patterns of the files that those reads are."""
+    reads = (whole for read, whole in zip(case.plan.reads, case.whole_reads) if read.location in keys)
+    by_step = keys & {normalise(each.location) for each in case.step_inputs.values()}
+    patterns = [str(each.location) for each in reads if each.kind != TABLE]
+    patterns += [each + ending for each in by_step for ending in ("", "-*", "/*")]
+    return {anchored(each, case.place.cwd) for each in patterns}
+
+
+def _is_read(write: Write, keys: set[str], patterns: set[str], cwd: str) -> bool:
+    if write.kind == TABLE or not write.location:
+        return write.location in keys
+    if write.files:
+        return any(reads_files(each, anchored(write.files, cwd)) for each in patterns)
+    return not keys.isdisjoint([write.location, write.location.rpartition("/")[0]])

@@ -9,7 +9,7 @@ from invaract_launch.check.columns import Comparison
 from invaract_launch.check.keys import check_keys
 from invaract_launch.check.storage import Storage, check_root, partition_keys
 from invaract_launch.contract.formats import format_of
-from invaract_launch.contract.locations import may_overlap
+from invaract_launch.contract.locations import may_overlap, normalise
 from invaract_launch.contract.model import Dataset
 from invaract_launch.plan import PARAMETER, Column, Write
 from invaract_launch.spelling import nearest
@@ -24,6 +24,10 @@ def check_writes(case: Case) -> Flags:
             storage = Storage(case, target.write, target.output, must_state=not target.by_step)
             yield from storage.check()
             yield from _columns(case, target, target.output)
+            yield from _order(case, target.write, target.output)
+        elif target.output and target.output.fields:  # a waiver may let the write through
+            message = f"the columns of '{target.output.name}' are not checked, since the write cannot be placed"
+            yield case.flag(UNCHECKED, "MISSING_OUTPUT_FIELD", target.write.step, message)
         if target.write.computed and target.write.save_mode == "overwrite":
             message = "WRITE_TRUNCATE to a computed table empties whichever tables this run's rows happen to name"
             remedy = "Append instead, or fix the table when the pipeline is built."
@@ -35,6 +39,8 @@ def _location(case: Case, target: Target) -> Flags:
     write, output = target.write, target.output
     if target.by_step and output:
         message = f"that this step writes to {output.location} is taken on the contract's word"
+        if write.format and write.location:
+            message += f"; its sink is seen to write to {write.location}"
         yield case.flag(UNCHECKED, _LOCATION, write.step, message, location=output.location)
     elif target.match and output:
         yield from check_root(case, write, output, target.match, _LOCATION)
@@ -43,7 +49,7 @@ def _location(case: Case, target: Target) -> Flags:
     elif write.location is None or (write.computed and _may_be_declared(case, write.location)):
         yield _unplaced(case, write)
     else:
-        yield _elsewhere(case, write.step, case.in_full(write.location, write.kind), output)
+        yield _elsewhere(case, write, output)
 
 
 def _may_be_declared(case: Case, table: str) -> bool:
@@ -68,14 +74,18 @@ def _unplaced(case: Case, write: Write) -> Flag:
     return case.flag(VIOLATION, "UNVERIFIABLE_WRITE", write.step, message, remedy, location=write.location)
 
 
-def _elsewhere(case: Case, step: int, location: str, output: Dataset | None) -> Flag:
+def _elsewhere(case: Case, write: Write, output: Dataset | None) -> Flag:
+    step, location = write.step, case.in_full(str(write.location), write.kind)
     declared = [each.location for each in case.contract.outputs]
-    if near := output.location if output else nearest(location, declared[:200]):
+    near = output.location if output else nearest(location, declared[:200])
+    is_by_name = write.files and near and "*" in near.rpartition("/")[2] and "=" not in near.rpartition("/")[2]
+    shown = case.in_full(normalise(str(write.files)), write.kind) if is_by_name else location
+    if near:
         expected, remedy = near, f"Write to {near}, or change the output's location in the contract to {location}."
     else:
         expected = ", ".join(declared if len(declared) <= 5 else [*declared[:5], "..."])
         remedy = f"Write to a declared output, or declare {location} as one."
-    message = f"the step writes to {location}, but the contract declares {expected}{case.root_note}"
+    message = f"the step writes to {shown}, but the contract declares {expected}{case.root_note}"
     return case.flag(VIOLATION, _LOCATION, step, message, remedy, location=location, expected=expected, actual=location)
 
 
@@ -97,7 +107,7 @@ def _columns(case: Case, target: Target, output: Dataset) -> Flags:
         if not (write.needs_records and record.type and "struct" not in record.type):  # that is a shape mismatch
             yield _no_columns(case, target, output)
         return
-    in_path = [] if write.format == "bigquery" else partition_keys(write) or ()
+    in_path = [] if write.format == "bigquery" else partition_keys(write, output) or ()
     for key in in_path:  # its value is in a folder's name, with no type to check
         if key in output.partition_keys and all(each.name != key for each in record.members or ()):
             record = record._replace(members=(*(record.members or ()), Column(key, "null", False)))
@@ -106,11 +116,27 @@ def _columns(case: Case, target: Target, output: Dataset) -> Flags:
     yield from comparison.run(output.fields, record)
 
 
+def _order(case: Case, write: Write, output: Dataset) -> Flags:
+    """Without a header, only its position says which column a value is in."""
+    if not write.columns or ("header", "false") not in write.csv:
+        return
+    written, declared = [each.name for each in write.columns], [each.name for each in output.fields]
+    positions = {name: at for at, name in enumerate(written)}
+    if any(positions.get(name, at) != at for at, name in enumerate(declared)):
+        expected, actual = ", ".join(declared), ", ".join(written)
+        message = f"the file has no header, and its columns are {actual}, but '{output.name}' declares {expected}"
+        remedy = "Pass columns= in the declared order, and index=False unless the index is declared first."
+        details = {"location": write.location, "expected": expected, "actual": actual}
+        yield case.flag(VIOLATION, "OUTPUT_CSV_OPTIONS_MISMATCH", write.step, message, remedy, None, **details)
+
+
 def _no_columns(case: Case, target: Target, output: Dataset) -> Flag:
     write, gap = target.write, target.written.gap
     message = f"'{output.name}' declares columns, and those of this write are not known: {case.why(gap)}"
     if write.statement:
         remedy = f"Use INSERT INTO table (a, b) VALUES (?, ?), or remove the schema of '{output.name}'."
+    elif write.format == "json":
+        remedy = f"Write typed rows with orient='records', or remove the schema of '{output.name}'."
     elif target.by_step and not write.format:
         remedy = (
             f"Build the rows, with constant keys, in a step before the one that 'step: {output.step}' names; or "

@@ -4,20 +4,41 @@ from __future__ import annotations
 
 import re
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
+from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, text_encoding
 from invaract_launch.contract.formats import format_of
-from invaract_launch.contract.locations import Match
+from invaract_launch.contract.locations import Match, wildcard_match
 from invaract_launch.contract.model import Catalog, Dataset
-from invaract_launch.plan import TABLE, Read, Write
+from invaract_launch.plan import FILE, TABLE, Read, Write
 
 _DISPOSITIONS = {"append": "WRITE_APPEND", "overwrite": "WRITE_TRUNCATE", "error": "WRITE_EMPTY"}
 _METASTORES = ("hive", "glue")  # an Iceberg or Delta table may be registered in one
+_PANDAS_NAMES = {"delimiter": "sep", "quote": "quotechar", "escape": "escapechar", "nullValue": "na_rep"}
 
 
-def partition_keys(write: Write) -> tuple[str, ...] | None:
-    """A file under `dt=2027-01-01/` is partitioned by `dt`."""
-    in_path = re.findall(r"(?:^|/)(\w+)=", write.location or "") if write.kind != TABLE else []
-    return None if write.partitions is None else (*in_path, *write.partitions)
+def partition_keys(write: Write, output: Dataset | None = None) -> tuple[str, ...] | None:
+    """A file under `dt=2027-01-01/` is partitioned by `dt`. A folder that holds the whole output is no partition."""
+    if write.partitions is None or write.kind == TABLE:
+        return write.partitions
+    folders = (write.location or "").split("/")[: -1 if write.kind == FILE else None]
+    varying = [each for each in output.location.split("/") if "*" in each] if output else ["*"]
+    in_path = (
+        found[1]
+        for folder in folders
+        if (found := re.match(r"(\w+)=", folder))
+        if (output and found[1] in output.partition_keys) or any(wildcard_match(each, folder) for each in varying)
+    )
+    return (*in_path, *write.partitions)
+
+
+def overwrite_mode(write: Write) -> str:
+    return "dynamic" if write.decorated else "static"
+
+
+def csv_options(step: Read | Write) -> dict[str, str]:
+    """Those that the step states, or that its lines show."""
+    if isinstance(step, Write) and step.record and step.record.encoding == "csv":
+        return {"delimiter": str(step.record.delimiter), "header": str(step.has_header).lower(), "encoding": "utf-8"}
+    return dict(step.csv)
 
 
 def check_root(case: Case, step: Read | Write, dataset: Dataset, match: Match, code: str) -> Flags:
@@ -70,9 +91,11 @@ class Storage:
             yield self._unstated(f"the format {wanted}", code, "format")
             return
         lines = step.record if isinstance(step, Write) and step.format == "text" else None
-        proved = lines.encoding if lines and lines.encoding in ("csv", "json") else None
+        proved = text_encoding(step) if isinstance(step, Write) else None
         if wanted not in format_of(step.format).satisfies or proved not in (None, wanted):
             fix = f"{'Read' if self.side == 'INPUT' else 'Write'} it as {wanted}"
+            if format_of(wanted).is_file and not format_of(step.format).is_file:
+                fix = f"Declare 'format: {step.format}', which names the store and not how its rows are encoded"
             yield self._mismatch("format", code, wanted, proved or step.format, fix)
         elif lines and not proved:
             doubt = "are Python's own printed form of the rows" if lines.encoding else f"are not provably {wanted}"
@@ -84,21 +107,32 @@ class Storage:
             yield self._flag(UNCHECKED, code, message, remedy)
             if lines.encoding:
                 yield self._flag(WARNING, code, message, remedy)
+        elif isinstance(step, Write):
+            options = [value for key, value in step.csv if key == "layout"]
+            for option in [*options, "header="] if wanted == "json" and step.has_header else options:
+                message = f"each row is {wanted}, but with {option} the files of '{self.dataset.name}' may not be"
+                yield self._flag(UNCHECKED, code, message, f"Remove {option} from the write.")
 
     def _csv(self) -> Flags:
-        step, stated, code = self.step, dict(self.step.csv), "{}_CSV_OPTIONS_MISMATCH"
-        if isinstance(step, Write) and step.record and step.record.encoding == "csv":
-            stated = {
-                "delimiter": str(step.record.delimiter),
-                "header": str(step.has_header).lower(),
-                "encoding": "utf-8",
-            }
+        stated, code = csv_options(self.step), "{}_CSV_OPTIONS_MISMATCH"
         if unstated := [key for key, _ in self.dataset.csv if key not in stated]:
             yield self._unstated(f"a CSV {', '.join(unstated)}", code, "csv")
         if differing := {key: value for key, value in self.dataset.csv if stated.get(key, value) != value}:
             expected = ", ".join(f"{key}={value!r}" for key, value in differing.items())
             actual = ", ".join(f"{key}={stated[key]!r}" for key in differing)
-            yield self._mismatch("CSV options", code, expected, actual, f"Give the step {expected}")
+            fix = " and ".join(self._csv_fix(key, value) for key, value in differing.items())
+            yield self._mismatch("CSV options", code, expected, actual, fix[0].upper() + fix[1:])
+
+    def _csv_fix(self, key: str, value: str) -> str:
+        """In the words of the transform that is used."""
+        is_read, is_text = self.side == "INPUT", self.step.format != "csv"
+        if key == "header" and is_text:
+            return f"{'pass' if value == 'true' else 'remove'} {'skip_header_lines' if is_read else 'header'}="
+        if key == "header":
+            return f"pass header={(0 if value == 'true' else None) if is_read else value.title()}"
+        if is_text:
+            return f"write the lines with the {key} {value!r}"
+        return f"pass {'na_values' if is_read and key == 'nullValue' else _PANDAS_NAMES.get(key, key)}={value!r}"
 
     def _catalog(self, catalog: Catalog) -> Flags:
         step, name, code = self.step, self.dataset.name, "MISSING_{}_CATALOG_REGISTRATION"
@@ -153,12 +187,13 @@ class Storage:
             yield self._mismatch("save mode", code, wanted, write.save_mode, fix)
 
     def _partitions(self, write: Write) -> Flags:
-        wanted, keys, code = self.dataset.partition_keys, partition_keys(write), "OUTPUT_PARTITIONING_MISMATCH"
+        wanted, code = self.dataset.partition_keys, "OUTPUT_PARTITIONING_MISMATCH"
         if not wanted:
             return
+        keys = partition_keys(write, self.dataset)
         is_bigquery, expected = write.format == "bigquery", ", ".join(wanted)
         if keys is None:
-            yield self._unstated("partitioning", code, "partitioned", can_be_stated=is_bigquery)
+            yield self._unstated("partitioning", code, "partitioned", can_be_stated=False)
         elif keys != wanted:
             how = (
                 "additional_bq_parameters={'timePartitioning': ...}"
@@ -167,7 +202,7 @@ class Storage:
             )
             fix = f"Partition by {expected}, with {how}"
             yield self._mismatch("partition keys", code, expected, ", ".join(keys) or "none", fix)
-        declared, mode = self.dataset.overwrite_mode, "dynamic" if write.decorated else "static"
+        declared, mode = self.dataset.overwrite_mode, overwrite_mode(write)
         if declared and write.save_mode is None:
             yield self._unstated("an overwrite mode", code, "partitionOverwriteMode", can_be_stated=False)
         elif declared and write.save_mode == "overwrite" and declared != mode:

@@ -9,6 +9,7 @@ from invaract_launch.plan import FILE, TABLE
 from invaract_launch.tuples import NamedTuple
 
 _SCHEMES = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasbs": "wasb"}
+USUAL_PORTS = {"postgresql": 5432, "mysql": 3306, "sqlserver": 1433, "oracle": 1521, "mongodb": 27017, "kafka": 9092}
 
 
 class Place(NamedTuple):
@@ -59,10 +60,14 @@ def table_path(name: str, project: str | None) -> str:
 
 
 def _service(location: str) -> str:
-    """With one spelling of its scheme: `jdbc:postgresql://` or `postgres+psycopg://` is `postgresql://`."""
+    """In one spelling: `jdbc:postgresql://h:5432` or `postgres+psycopg://h` is `postgresql://h`."""
     scheme, separator, rest = normalise(location).partition("://")
-    scheme = scheme.removeprefix("jdbc:").partition("+")[0] if separator else scheme
-    return f"{'postgresql' if scheme == 'postgres' else scheme}{separator}{rest}"
+    if not separator:
+        return scheme
+    scheme = scheme.removeprefix("jdbc:").partition("+")[0]
+    scheme = "postgresql" if scheme == "postgres" else scheme
+    host, slash, path = rest.replace('"', "").replace("`", "").partition("/")
+    return f"{scheme}://{host.removesuffix(f':{USUAL_PORTS.get(scheme)}')}{slash}{path}"
 
 
 def match(declared: str, actual: str, kind: str, place: Place, is_bigquery: bool = False) -> Match | None:
@@ -81,12 +86,17 @@ def match(declared: str, actual: str, kind: str, place: Place, is_bigquery: bool
     for distance, candidate in enumerate(candidates):
         parts = candidate.split("/")
         cut = len(parts) - len(segments)
-        if cut >= 0 and not (whole and cut) and all(map(wildcard_match, segments, parts[cut:])):
+        if cut >= 0 and not (whole and cut) and all(map(_covers, segments, parts[cut:])):
             root = "/".join(parts[:cut])
             is_foreign = cut > 0 and root != (home or "").rstrip("/")
             foreign = (root or "/") if is_foreign else None
             return Match((-distance, len(wanted.replace("*", ""))), foreign)
     return None
+
+
+def _covers(declared: str, segment: str) -> bool:
+    """A `**` descends into folders, which one `*` does not."""
+    return wildcard_match(declared, segment) and ("**" not in segment or "**" in declared)
 
 
 def wildcard_match(pattern: str, text: str) -> bool:
@@ -130,6 +140,25 @@ def may_reach(pattern: str, declared: str, place: Place) -> bool:
         return len(parts) >= len(home)
 
     return any(map(reaches, homes))
+
+
+def reads_files(pattern: str, files: str) -> bool:
+    """Whether a read of that pattern, or of that one file, finds shards that are named like `files`."""
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(files.replace("*", "00000"), pattern) or wildcard_match(files, pattern)
+
+
+def as_declared(pattern: str) -> str:
+    """What a contract should call a read: its folder, unless its files' own name picks them out of that folder."""
+    import re
+
+    folder = without_globs(pattern)
+    rest = pattern if folder == "." else pattern[len(folder) :].lstrip("/")
+    name = re.match(r"[a-zA-Z][a-zA-Z_.-]*(?:(?=[*?\[{])|[_.-])", rest)
+    if not name or "=" in rest or name[0].rstrip("_.-") == "part":
+        return folder
+    return normalise(f"{folder}/{name[0]}*")
 
 
 def has_glob(text: str) -> bool:

@@ -153,7 +153,7 @@ def _name(column: Column) -> str:
 def _same(found: str, declared: str, any_width: bool) -> bool:
     return any(
         found == each
-        or (each == "decimal" and found.startswith("decimal"))
+        or (each == "decimal" and found.startswith(("decimal", "bignumeric")))
         or (any_width and any(found in kin and each in kin for kin in (INTEGERS, FLOATS)))
         or (any_width and found == "decimal" and each.startswith("decimal"))
         for each in declared.split("|")

@@ -15,7 +15,12 @@ _ARROW = {
     "date32": "date", "date64": "date", "time32": "time", "time64": "time", "month_day_nano_interval": "interval",
 }  # fmt: skip
 _AVRO = {"int": "integer", "bytes": "binary", "fixed": "binary", "enum": "string"}
-_AVRO_LOGICAL = {"uuid": "string", "date": "date", "time": "time", "timestamp": "timestamp", "local": "timestamp_ntz"}
+# By logical type and base. Avro ignores a logical type that it does not know, or that is on another base.
+_AVRO_LOGICAL = {
+    "date int": "date", "time-millis int": "time", "time-micros long": "time", "uuid fixed": "string",
+    **{f"timestamp-{unit} long": "timestamp" for unit in ("millis", "micros", "nanos")},
+    **{f"local-timestamp-{unit} long": "timestamp_ntz" for unit in ("millis", "micros", "nanos")},
+}  # fmt: skip
 _BIGQUERY = {
     "integer": "long", "int64": "long", "float": "double", "float64": "double", "bool": "boolean", "bytes": "binary",
     "datetime": "timestamp_ntz", "decimal": "numeric", "bigdecimal": "bignumeric",
@@ -74,17 +79,18 @@ def _avro(name: str, kind: Any, named: dict[str, Any], within: tuple[int, ...]) 
         nullable = len(branches) < len(kind)
         return branches[0]._replace(nullable=nullable) if len(branches) == 1 else Column(name, "union", nullable)
     if isinstance(kind, str):
-        known = named.get(kind.rpartition(".")[2])
+        known = named.get(kind) or named.get(kind.rpartition(".")[2])
         if known is None or id(known) in within:
             return Column(name, "struct" if known else _AVRO.get(kind, kind), False)
         kind = known
     word, logical = kind["type"], kind.get("logicalType", "")
     if word in ("record", "enum", "fixed") and "name" in kind:
-        named[kind["name"].rpartition(".")[2]] = kind
-    if logical == "decimal":
+        space, _, short = kind["name"].rpartition(".")
+        named[short] = named[f"{space or kind.get('namespace')}.{short}"] = kind
+    if logical == "decimal" and word in ("bytes", "fixed"):
         return Column(name, _decimal(kind.get("precision", 38), kind.get("scale")), False)
-    if logical.partition("-")[0] in _AVRO_LOGICAL:
-        return Column(name, _AVRO_LOGICAL[logical.partition("-")[0]], False)
+    if f"{logical} {word}" in _AVRO_LOGICAL:
+        return Column(name, _AVRO_LOGICAL[f"{logical} {word}"], False)
     if word == "record":
         members = (_avro(field["name"], field["type"], named, (*within, id(kind))) for field in kind["fields"])
         return Column(name, "struct", False, tuple(members))
@@ -147,15 +153,9 @@ def _beam(name: str, kind: Any) -> Column:
     return Column(name, "decimal" if "decimal" in word else _BEAM_LOGICAL.get(word, word), nullable)
 
 
-def from_pandas(frame: Any, with_index: bool) -> tuple[Column, ...]:
-    """The columns of a DataFrame or Series. An `object` column could hold anything."""
-    index = frame.index
-    levels = [(name, index.get_level_values(at).dtype) for at, name in enumerate(index.names) if with_index and name]
-    columns = frame.dtypes.items() if hasattr(frame, "columns") else [(frame.name or 0, frame.dtype)]
-    return tuple(_pandas(str(name), str(dtype)) for name, dtype in (*levels, *columns))
-
-
-def _pandas(name: str, dtype: str) -> Column:
+def from_pandas(label: Any, kind_given: Any) -> Column:
+    """An `object` column could hold anything."""
+    name, dtype = str(label), str(kind_given)
     if dtype.startswith("datetime64"):
         return Column(name, "timestamp" if "," in dtype else "timestamp_ntz")
     kind = _PANDAS.get(dtype.lower())

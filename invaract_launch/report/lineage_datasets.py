@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from invaract_launch.check.case import Case, Target
-from invaract_launch.contract.locations import Match, Place, anchored, table_path
+from invaract_launch.contract.locations import USUAL_PORTS, Match, Place, anchored, table_path
 from invaract_launch.contract.types import render_type
 from invaract_launch.plan import OTHERS, Column
 from invaract_launch.report.result import pipeline_json
@@ -16,14 +16,8 @@ from invaract_launch.tuples import NamedTuple
 Json = dict[str, Any]
 _SCHEMES = {"abfs": "abfss", "wasb": "wasbs", "gcs": "gs", "postgresql": "postgres", "sqlserver": "mssql"}
 _KEYED = ("gs", "s3", "abfss", "wasbs", "kafka")
-# Each one's usual port, and the schema of a table that is given none.
-_DATABASES = {
-    "postgres": (5432, "public"),
-    "mssql": (1433, "dbo"),
-    "mysql": (3306, None),
-    "oracle": (1521, None),
-    "mongodb": (27017, None),
-}
+_DEFAULT_SCHEMAS = {"postgres": "public", "mssql": "dbo"}
+_PORTS = {_SCHEMES.get(scheme, scheme): port for scheme, port in USUAL_PORTS.items() if scheme not in _KEYED}
 
 
 class Name(NamedTuple):
@@ -49,8 +43,8 @@ def dataset_name(location: str, format: str | None, place: Place) -> Name:
         host += f":{instance}"
     elif scheme == "snowflake":
         host, path = host.removesuffix(".snowflakecomputing.com"), path.upper()
-    elif scheme in _DATABASES:
-        port, schema = _DATABASES[scheme]
+    elif scheme in _PORTS:
+        port, schema = _PORTS[scheme], _DEFAULT_SCHEMAS.get(scheme)
         host += "" if re.search(r":\d+$", host) else f":{port}"
         if schema and re.fullmatch(r"[^/]+/[^/.]+", path):
             path = path.replace("/", f"/{schema}/")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from invaract_launch.check.case import Case, Target
+from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Contract
 from invaract_launch.contract.types import render_type
 from invaract_launch.plan import OTHERS, Column, Origin, Verdict
@@ -96,6 +97,7 @@ def _write(case: Case, target: Target, known: dict[str, list[str]]) -> dict[str,
         "location": write.location,
         "format": write.format,
         "save_mode": write.save_mode,
+        "files": write.files and normalise(write.files),
         "columns": columns if has_columns else None,
     }
 

@@ -66,6 +66,8 @@ def known(value: Any) -> Any:
 def service_location(uri: str, *path: Any) -> str | None:
     """`scheme://host/path...` from a connection string, with nothing else of it. None if it is not understood."""
     scheme, _, rest = uri.removeprefix("jdbc:").partition(":")
+    if cloud := re.match(r"///([\w$-]+)\?(?:.*&)?cloudSqlInstance=([\w.:-]+)", rest):  # a socket factory needs no host
+        return joined(scheme, cloud[2], cloud[1], *path)
     found = re.fullmatch(
         r"(?://)?(?:.*@/{0,2})?((?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?)(?:,[^/@]*)?(?:[/:]([\w.$/-]*))?",
         re.split(r"[?;]" if uri.startswith("jdbc:") else r"\?", rest)[0],
@@ -80,6 +82,11 @@ def service_location(uri: str, *path: Any) -> str | None:
 def joined(scheme: str, *path: Any) -> str | None:
     parts = list(map(known, path))
     return f"{scheme}://{'/'.join(map(str, parts))}" if all(parts) else None
+
+
+def top_level(names: Any) -> tuple[str, ...] | None:
+    """The columns that a list such as `["id", "address.city"]` selects from."""
+    return tuple(dict.fromkeys(name.partition(".")[0] for name in names)) if names else None
 
 
 def read(location: str | None, format: str | None, gap: Gap = PARAMETER, **more: Any) -> Read:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
+
+from apache_beam.error import RuntimeValueProviderError
 
 from invaract_launch.hooks import schemas
 from invaract_launch.hooks.connectors import (
@@ -15,11 +18,12 @@ from invaract_launch.hooks.connectors import (
     known,
     output_columns,
     read,
+    top_level,
     write,
 )
 from invaract_launch.hooks.graph import inner
 from invaract_launch.hooks.identity import builtin_name
-from invaract_launch.plan import Gap
+from invaract_launch.plan import Column, Gap
 
 SOURCES = ("io.gcp.bigquery._CustomBigQuerySource", "io.gcp.bigquery._CustomBigQueryStorageSource")
 _LOADS, _INSERTS, _STORAGE = (
@@ -48,19 +52,29 @@ def table_name(table: Any) -> str | None:
     return f"{project}:{dataset}.{name}" if project else f"{dataset}.{name}"
 
 
+def _default_project(source: Any) -> str | None:
+    """Where a table that names no project is. Beam takes `project=` only if the job has none of its own."""
+    of_query = source.query is not None and getattr(source, "_get_parent_project", None)
+    try:
+        project: str | None = known((of_query or source._get_project)())
+    except RuntimeValueProviderError:
+        return None
+    return project
+
+
 def of_source(source: Any) -> Source | None:
     if builtin_name(source) not in SOURCES:
         return None
+    root = _default_project(source)
     if source.query is not None:
         query = known(source.query)
         gap = Gap("its query is a template parameter")
         dialect = "legacy" if source.use_legacy_sql else "bigquery"
-        return Source([read(None, "bigquery", gap, query=query, dialect=dialect, root=known(source.project))], DICTS)
-    fields = known(getattr(source, "selected_fields", None))
-    projection = tuple(dict.fromkeys(name.partition(".")[0] for name in fields)) if fields else None
+        return Source([read(None, "bigquery", gap, query=query, dialect=dialect, root=root)], DICTS)
+    projection = top_level(known(getattr(source, "selected_fields", None)))
     restriction = known(getattr(source, "row_restriction", None))
-    found = read(table_name(source.table_reference), "bigquery", projection=projection, restriction=restriction)
-    return Source([found._replace(root=known(source.project))], DICTS)
+    table = table_name(source.table_reference)
+    return Source([read(table, "bigquery", projection=projection, restriction=restriction, root=root)], DICTS)
 
 
 @connector("io.gcp.bigquery.ReadFromBigQuery")
@@ -88,10 +102,37 @@ def _changes(transform: Any, node: Any) -> Source:
     return Source([read(table_name(transform._table), "bigquery")])
 
 
-@connector(f"io.gcp.bigquery.WriteToBigQuery {_LOADS} {_INSERTS} {_STORAGE}")
-def _write(transform: Any, node: Any) -> Sink | None:
+def _columns(schema: Any) -> tuple[Column, ...] | None:
     from apache_beam.io.gcp.bigquery_tools import get_dict_table_schema
 
+    if not schema or callable(schema) or schema == "SCHEMA_AUTODETECT":
+        return None
+    is_json = isinstance(schema, str) and schema.lstrip().startswith("{")  # as a ValueProvider gives it
+    return schemas.from_bigquery(json.loads(schema) if is_json else get_dict_table_schema(schema))
+
+
+def _partitions(parameters: Any, method: str | None, creates: bool) -> tuple[str, ...] | None:
+    if not isinstance(parameters, dict):
+        return None
+    kinds = (parameters.get(each) for each in ("timePartitioning", "rangePartitioning"))
+    keys = tuple(each.get("field", "_PARTITIONTIME") for each in kinds if each)
+    if not keys:
+        return () if creates else None
+    # A load job fails on a table that is partitioned otherwise. Inserts use the keys only to create a table, and
+    # Beam does not pass them to the Storage Write API at all.
+    return keys if method == _LOADS or (method == _INSERTS and creates) else None
+
+
+def _drops_extra_keys(parameters: Any, method: str | None, attributes: dict[str, Any]) -> bool:
+    """Each method has its own switch, and ignores the other's."""
+    if method == _INSERTS:
+        return bool(attributes.get("ignore_unknown_columns"))
+    is_told = not isinstance(parameters, dict) or parameters.get("ignoreUnknownValues")
+    return bool(is_told) or method == _STORAGE or attributes.get("temp_file_format") == "AVRO"
+
+
+@connector(f"io.gcp.bigquery.WriteToBigQuery {_LOADS} {_INSERTS} {_STORAGE}")
+def _write(transform: Any, node: Any) -> Sink | None:
     # The outer transform's attributes can be changed after it is applied; the inner one's are what runs.
     actual = inner(node, _LOADS, _INSERTS, _STORAGE)
     if actual is None:
@@ -99,38 +140,20 @@ def _write(transform: Any, node: Any) -> Sink | None:
     method, attributes = builtin_name(actual), {name.lstrip("_"): value for name, value in vars(actual).items()}
     table = attributes[{_LOADS: "destination", _INSERTS: "table_reference", _STORAGE: "table"}[str(method)]]
     schema, parameters = known(attributes["schema"]), known(attributes.get("additional_bq_parameters") or {})
-    is_stated = schema and not callable(schema) and schema != "SCHEMA_AUTODETECT"
-    columns = schemas.from_bigquery(get_dict_table_schema(schema)) if is_stated else None
+    columns, creates = _columns(schema), attributes["create_disposition"] != "CREATE_NEVER"
     is_hidden = attributes["schema"] is not None and (schema is None or callable(schema))
-    partitions = None
-    if isinstance(parameters, dict):
-        keys = [
-            parameters[kind].get("field", "_PARTITIONTIME")
-            for kind in ("timePartitioning", "rangePartitioning")
-            if parameters.get(kind)
-        ]
-        partitions = tuple(keys) if keys or attributes["create_disposition"] != "CREATE_NEVER" else None
-    drops_extra_keys = (
-        getattr(transform, "_ignore_unknown_columns", False)
-        or not isinstance(parameters, dict)
-        or parameters.get("ignoreUnknownValues")
-        or method == _STORAGE
-        or attributes.get("temp_file_format") == "AVRO"
-    )
     found = write(
         None if callable(table) else table_name(table),
         "bigquery",
         columns=columns or input_columns(node) or (() if is_hidden else None),
         save_mode=_SAVE_MODES.get(attributes["write_disposition"]),
-        partitions=partitions,
+        partitions=_partitions(parameters, method, creates),
         needs_records=True,
         needs_mappings=method != _STORAGE or attributes["schema"] is not None,
         takes_dataclasses=method == _INSERTS,
         by_key=bool(attributes.get("use_cdc_writes")),
-        rejects_extra_keys=bool(columns) and not drops_extra_keys,
-        creates_without_schema=attributes["schema"] is None
-        and attributes["create_disposition"] == "CREATE_IF_NEEDED"
-        and method != _STORAGE,
+        rejects_extra_keys=bool(columns) and not _drops_extra_keys(parameters, method, attributes),
+        creates_without_schema=attributes["schema"] is None and creates and method != _STORAGE,
     )
     destination = (table, attributes.get("table_side_inputs") or ()) if callable(table) else None
     return Sink([found], DICTS, destination=destination, reports_data=method != _LOADS)

@@ -23,6 +23,7 @@ from invaract_launch.hooks.connectors import (
     read,
     scrubbed,
     service_location,
+    top_level,
     write,
 )
 from invaract_launch.hooks.connectors.services import spanner_read
@@ -96,16 +97,19 @@ def _jdbc_read(url: str, table: str | None, query: str | None, node: Any) -> Sou
     return Source([found], ROWS)
 
 
-def _jdbc_write(url: str, table: str | None, statement: str | None, node: Any) -> Sink:
+def _jdbc_write(url: str, table: str | None, statement: str | None, first: Any, node: Any) -> Sink:
     if statement:  # it, not the table's name, decides where the rows go
         target = re.match(
-            r"(?i)\s*(?:insert\s+(?:ignore\s+)?into|replace\s+into|merge\s+into|delete\s+from|update)\s+([\w.$\"`]+)[^;]*;?\s*$",
+            r"(?i)\s*(?:insert\s+(?:ignore\s+)?into|replace\s+into|merge\s+into|delete\s+from|update)\s+([\w.$\"`\[\]]+)[^;]*;?\s*$",
             statement,
         )
         table = target[1] if target else None
-    location = service_location(url, table and re.sub('["`]', "", table))
+    location = service_location(url, table and re.sub(r'["`\[\]]', "", table))
     details = {"columns": input_columns(node), "statement": statement or None, "dialect": _dialect(url)}
-    return Sink([write(location, "jdbc", _UNREADABLE, **details)])
+    found = write(location, "jdbc", _UNREADABLE, **details)
+    if location and not all(re.match(r"(?i)\s*set\s+(names|time\s*_?zone)\b[^;]*;?\s*$", each) for each in first or ()):
+        found = found._replace(gap=Gap("its connection runs SQL first, which may choose another schema or change data"))
+    return Sink([found])
 
 
 def _read_jdbc(settings: Any, node: Any) -> Source:
@@ -115,7 +119,7 @@ def _read_jdbc(settings: Any, node: Any) -> Source:
 
 def _write_jdbc(settings: Any, node: Any) -> Sink:
     config = _jdbc_config(settings)
-    return _jdbc_write(config.jdbc_url, settings.location, config.write_statement, node)
+    return _jdbc_write(config.jdbc_url, settings.location, config.write_statement, config.connection_init_sqls, node)
 
 
 def _spanner(settings: Any) -> str | None:
@@ -208,16 +212,18 @@ def _read_managed(transform: Any, node: Any) -> Source:
     if "jdbc_url" in config:
         return _jdbc_read(config["jdbc_url"], config.get("location"), config.get("read_query"), node)
     found: Read = read(_managed_location(kind, config), kind, _UNREADABLE, columns=output_columns(node))
-    return Source(
-        [found._replace(query=config.get("query"), dialect="bigquery") if kind == "bigquery" else found], ROWS
-    )
+    if kind == "bigquery":
+        found = found._replace(query=config.get("query"), dialect="bigquery", restriction=config.get("row_restriction"))
+    projection = top_level(config.get("fields") if kind == "bigquery" else config.get("keep"))
+    return Source([found._replace(projection=projection)], ROWS)
 
 
 @connector("transforms.managed.Write")
 def _write_managed(transform: Any, node: Any) -> Sink:
     kind, config = transform._sink.lower(), _managed_config(transform)
     if "jdbc_url" in config:
-        return _jdbc_write(config["jdbc_url"], config.get("location"), config.get("write_statement"), node)
+        statement, first = config.get("write_statement"), config.get("connection_init_sql")
+        return _jdbc_write(config["jdbc_url"], config.get("location"), statement, first, node)
     location, columns = _managed_location(kind, config), None if config.get("only") else input_columns(node)
     if columns and (config.get("keep") or config.get("drop")):
         columns = tuple(

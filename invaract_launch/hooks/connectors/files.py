@@ -24,6 +24,7 @@ from invaract_launch.hooks.connectors import (
     output_columns,
     read,
     scrubbed,
+    top_level,
     write,
 )
 from invaract_launch.hooks.graph import inner
@@ -49,6 +50,7 @@ _READ_ALL = {
     "Avro": ("avro", DICTS),
     "TFRecord": ("tfrecord", OTHER),
 }
+_NAMINGS = {f"io.fileio.{kind}_file_naming.<locals>._inner": kind for kind in ("default", "single")}
 
 
 def file_read(pattern: Any, format: str | None, **more: Any) -> Read:
@@ -64,13 +66,19 @@ def _gives_by_coder(source: Any, gives: int) -> int:
     return BYTES if coder == "coders.coders.BytesCoder" and gives == LINES else OTHER
 
 
+def _header(skipped_lines: int | None) -> tuple[tuple[str, str], ...]:
+    """A read that skips no line may still drop a header in a later step."""
+    return (("header", "true"),) if skipped_lines == 1 else ()
+
+
 def of_source(source: Any) -> Source | None:
     if builtin_name(source) not in SOURCES:
         return None
     format, gives = SOURCES[str(builtin_name(source))]
-    columns = getattr(source, "_columns", None)
-    projection = tuple(dict.fromkeys(name.partition(".")[0] for name in columns)) if columns else None
-    found = file_read(source._pattern, format, projection=projection)
+    projection = top_level(getattr(source, "_columns", None))
+    found = file_read(
+        source._pattern, format, projection=projection, csv=_header(vars(source).get("_skip_header_lines"))
+    )
     if gives == LINES and builtin_name(source._coder) is None:
         return Source([found], BYTES, function=source._coder.decode)
     return Source([found], _gives_by_coder(source, gives), known(source._pattern))
@@ -99,10 +107,10 @@ def _read_all(transform: Any, node: Any) -> Source:
         gives = OTHER
     if "Batched" in name or files._with_filename:
         gives = OTHER if "Batched" in name else {LINES: NAMED_LINES, DICTS: NAMED_DICTS}.get(gives, OTHER)
-    projection = tuple(settings["columns"]) if settings.get("columns") else None
+    details = {"projection": top_level(settings.get("columns")), "csv": _header(settings.get("skip_header_lines"))}
     if "Continuously" in name:
-        return Source([file_read(transform._file_pattern, format)], gives, transform._file_pattern)
-    return Source([file_read(None, format, projection=projection)], gives, follows_input=True)
+        return Source([file_read(transform._file_pattern, format, **details)], gives, transform._file_pattern)
+    return Source([file_read(None, format, **details)], gives, follows_input=True)
 
 
 @connector("io.fileio.MatchFiles io.fileio.MatchContinuously io.fileio.MatchAll")
@@ -139,7 +147,11 @@ def of_sink(sink: Any, node: Any) -> Sink | None:
     if format == "avro":
         columns = schemas.from_avro(sink._schema)
         return Sink([found._replace(columns=columns, needs_records=bool(columns), defaulted=_defaulted(sink._schema))])
-    found = found._replace(columns=input_columns(node))
+    layout = {
+        "footer=": getattr(sink, "_footer", None),
+        "append_trailing_newlines=False": not getattr(sink, "_append_trailing_newlines", True),
+    }
+    found = found._replace(columns=input_columns(node), csv=tuple(("layout", key) for key in layout if layout[key]))
     is_plain = builtin_name(sink.coder) in _PLAIN_CODERS
     header = getattr(sink, "_header", None)
     header = header.decode() if isinstance(header, bytes) else header and str(header)
@@ -186,7 +198,7 @@ def _write_to_files(transform: Any, node: Any) -> Sink:
     from apache_beam.io.fileio import TextSink
 
     is_text = _sink_class(transform.sink_fn) is TextSink
-    found = named_files(known(transform.path), transform.file_naming_fn, "text" if is_text else None)
+    found = named_files(transform, node, "text" if is_text else None)
     return Sink(
         [found],
         LINES,
@@ -195,14 +207,17 @@ def _write_to_files(transform: Any, node: Any) -> Sink:
     )
 
 
-def named_files(path: str | None, naming: Any, format: str | None) -> Write:
-    """Files in a folder, under names that a function gives."""
+def named_files(transform: Any, node: Any, format: str | None) -> Write:
+    """The files of a `WriteToFiles`: in a folder, under names that a function gives."""
+    path, naming = known(transform.path), transform.file_naming_fn
     found = write(path and scrubbed(path), format, kind=FOLDER)
-    name = "".join(str(captured(naming, part) or "") for part in ("prefix", "suffix"))
-    if function_name(naming) not in [f"io.fileio.{kind}_file_naming.<locals>._inner" for kind in ("default", "single")]:
+    prefix, suffix = (str(captured(naming, part) or "") for part in ("prefix", "suffix"))
+    kind, name = _NAMINGS.get(function_name(naming) or ""), prefix + suffix
+    if kind is None:
         return found._replace(
             gap=found.gap or Gap("the job computes its files' names, which could lead out of the folder")
         )
     if path and ("/" in name or name.startswith("..")):
         return found._replace(location=scrubbed(name if name.startswith("/") else f"{path}/{name}"), kind=FILE)
-    return found
+    is_one = kind == "single" and type(node.inputs[0].windowing.windowfn).__name__ == "GlobalWindows"
+    return found._replace(files=path and scrubbed(f"{path}/{name if is_one else f'{prefix}-*{suffix}'}"))

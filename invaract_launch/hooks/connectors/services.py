@@ -18,6 +18,7 @@ from invaract_launch.hooks.connectors import (
     joined,
     read,
     service_location,
+    top_level,
     write,
 )
 from invaract_launch.hooks.identity import builtin_name
@@ -47,15 +48,30 @@ def _write_pubsub(transform: Any, node: Any) -> Sink:
     return Sink([write(topic, "pubsub")], MESSAGES if getattr(transform, "with_attributes", False) else LINES)
 
 
+def _mongodb(uri: str, database: str, collection: str) -> str | None:
+    return service_location(uri if "://" in uri else f"mongodb://{uri}", database, collection)
+
+
+def _tested(conditions: Any) -> list[str]:
+    """The fields that a MongoDB filter tests for every document. Its values stay in the job."""
+    inner = [name for each in conditions.get("$and", ()) for name in _tested(each)]
+    return [*(name for name in conditions if not name.startswith("$")), *inner]
+
+
 @connector("io.mongodbio.ReadFromMongoDB")
 def _read_mongodb(transform: Any, node: Any) -> Source:
     source = transform._mongo_source
-    return Source([read(service_location(source.uri, source.db, source.coll), "mongodb", _BAD_URI)], DICTS)
+    names = source.projection
+    if isinstance(names, dict) and any(each != 1 for each in names.values()):  # it excludes or computes some
+        names = None
+    location, tested = _mongodb(source.uri, source.db, source.coll), "\n".join(_tested(source.filter or {}))
+    projection = top_level(names and ["_id", *names])
+    return Source([read(location, "mongodb", _BAD_URI, projection=projection, restriction=tested or None)], DICTS)
 
 
 @connector("io.mongodbio.WriteToMongoDB")
 def _write_mongodb(transform: Any, node: Any) -> Sink:
-    location = service_location(transform._uri, transform._db, transform._coll)
+    location = _mongodb(transform._uri, transform._db, transform._coll)
     return Sink([write(location, "mongodb", _BAD_URI, needs_records=True)])
 
 
