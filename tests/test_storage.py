@@ -181,3 +181,21 @@ def test_each_writes_event_has_the_unchecked_claims_of_its_own_datasets(shop, mo
         "out/a": {"in/sales", "out/a"},
         "out/b": {"out/b"},
     }
+
+
+def test_lint_warns_of_a_waiver_that_a_blank_key_widens(shop, capsys):
+    shop.write({"p.yaml": "defaults: {waivers: [{type: MISSING_INPUT, reason: moving, step: }]}"})
+    assert cli.run(["lint", "p.yaml"]) == 0
+    assert "'step' is blank" in "".join(capsys.readouterr())
+
+
+def test_a_forced_option_may_have_dashes_or_several_values(shop):
+    shop.job(
+        "class Own(PipelineOptions):\n"
+        "    @classmethod\n"
+        "    def _add_argparse_args(cls, parser): parser.add_argument('--tags', nargs='+')\n"
+        "found = PipelineOptions([]).get_all_options()\n"
+        "print(found['tags'], found['job_name'])\n"
+    )
+    forced = [f"--beam-option={each}" for each in ("tags=a", "tags=b", "job-name=daily")]
+    assert shop.launch("--allow-no-pipeline", *forced).stdout == "['a', 'b'] daily\n"

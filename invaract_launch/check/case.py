@@ -22,6 +22,7 @@ from invaract_launch.contract.locations import (
 from invaract_launch.contract.model import Contract, Dataset, Field
 from invaract_launch.contract.types import ANY, KEYWORDS, keyword_of
 from invaract_launch.plan import ASSUMED, FILE, FOLDER, TABLE, Column, Finding, Gap, Plan, Read, Record, Site, Write
+from invaract_launch.spelling import scrubbed
 from invaract_launch.tuples import NamedTuple
 
 VIOLATION, WARNING, UNCHECKED = range(3)
@@ -122,7 +123,7 @@ def _in_folders(reads: list[tuple[Read, Inputs]], declared: Iterable[Dataset]) -
 class Case:
     def __init__(self, plan: Plan, contract: Contract, strictness: Strictness) -> None:
         self.contract, self.strictness = contract, strictness
-        self.place = Place(plan.cwd, plan.project, strictness.location_root)
+        self.place = Place(plan.cwd, plan.project, strictness.location_root and scrubbed(strictness.location_root))
         self._inputs = DatasetIndex(contract.inputs, self.place)
         self._outputs = DatasetIndex(contract.outputs, self.place)
         self.masks = tuple(dict.fromkeys(mask for rule in contract.rules for mask in rule.masks))

@@ -129,6 +129,9 @@ def _waiver(section: Section) -> Waiver:
         section.error("type", f"unknown violation type '{code}'{suggestion(code, CODES)}")
     if until and until < datetime.date.today():
         section.warn("until", f"this waiver expired on {until}")
+    for key in ("step", "location", "column"):
+        if key in section.nodes and not section.text(key):
+            section.warn(key, f"'{key}' is blank, so this waiver covers every {key}")
     step, location, column = map(section.text, ("step", "location", "column"))
     return Waiver(
         code, section.required("reason"), until, step, location, column, f"{section.reader.name}:{section.line}"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from invaract_launch.contract.fields import type_claims
 from invaract_launch.contract.files import beside
-from invaract_launch.contract.locations import without_globs
+from invaract_launch.contract.locations import as_declared
 from invaract_launch.contract.model import Catalog, Contract, Dataset, Field
 from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type, render_type
@@ -190,7 +190,7 @@ def _home(server: Section, kind: str, stored: str, name: str, needed: bool) -> t
         location = value("path") or value("location")
         if "storage.googleapis.com" in value("endpointUrl"):
             location = location.replace("s3://", "gs://", 1)
-        return location and without_globs(location), value("format").lower() or None
+        return location and as_declared(location), value("format").lower() or None
     if kind == "bigquery":
         return f"{value('project')}/{value('dataset')}/{stored}", kind
     if kind == "pubsub":

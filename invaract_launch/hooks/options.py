@@ -115,17 +115,26 @@ def _parse(cls: type, forced: tuple[tuple[str, str], ...], session: Session) -> 
     values, required, known = argparse.Namespace(), [], set()
     for name, text in forced:
         by_name = parser._option_string_actions.get(f"--{name}")
-        action = by_name or next((each for each in parser._actions if each.dest == name), None)
+        action = by_name or next((each for each in parser._actions if each.dest == name.replace("-", "_")), None)
         if action is None:
             continue
         known.add(name)
-        try:
-            if action.nargs == 0:
-                is_negation = by_name is not None and action.const is False  # as --no_pipeline_type_check is
-                setattr(values, action.dest, SWITCH_WORDS[text.lower()] != is_negation)
-            else:
-                action(parser, values, parser._get_values(action, [text]))
-                required += [f"{action.option_strings[0]}={text}"] if action.required else []
-        except (argparse.ArgumentError, KeyError, ValueError):
+        if not _take(parser, action, values, text, is_negation=by_name is not None and action.const is False):
             session.may_run_unchecked(f"--beam-option gives {name} a value that Beam does not take")
+        elif action.required:
+            required.append(f"{action.option_strings[0]}={text}")
     return Parsed(vars(values), required, known)
+
+
+def _take(parser: Any, action: argparse.Action, values: argparse.Namespace, text: str, is_negation: bool) -> bool:
+    """Whether the option accepts the text. A negation is a switch such as --no_pipeline_type_check."""
+    try:
+        if action.nargs == 0:
+            setattr(values, action.dest, SWITCH_WORDS[text.lower()] != is_negation)
+        elif action.nargs in ("+", "*") and isinstance(action, argparse._StoreAction):  # a repeat adds to its list
+            setattr(values, action.dest, getattr(values, action.dest, []) + parser._get_values(action, [text]))
+        else:
+            action(parser, values, parser._get_values(action, [text]))
+    except (argparse.ArgumentError, KeyError, ValueError):
+        return False
+    return True

@@ -305,6 +305,21 @@
     p | beam.Create([1]) | "Fetch" >> beam.FlatMap(fetch) | save_json()
   unchecked: [MISSING_INPUT, UNDECLARED_SIDE_EFFECT]
 
+- name: a login in the location root
+  settings: {location_root: "s3://key:hunter2@lake"}
+  job: sales(p) | save("s3://lake/out/totals")
+  violations: [MISSING_INPUT]
+  hides: [hunter2]
+
+- name: an ODCS path that picks its files by name
+  files:
+    s.yaml: |
+      {apiVersion: v3.1.0, kind: DataContract, id: s, version: 1.0.0, schema: [{name: orders}],
+       servers: [{server: here, type: local, path: "in/orders_*.csv"}]}
+  contract: {inputs: [{name: orders, odcs: s.yaml}], outputs: [{name: a, location: out/a}]}
+  job: p | beam.io.ReadFromText("in/people_*.csv") | beam.io.WriteToText("out/a")
+  violations: [MISSING_INPUT]
+
 - name: an input that nothing reads or derives from
   contract:
     inputs: [{name: sales, location: in/sales}, {name: spare, location: in/spare, format: csv}]
