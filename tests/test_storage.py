@@ -47,6 +47,7 @@ STAFF = "p | beam.io.ReadFromCsv('in/staff/*.csv', sep=',') | beam.io.WriteToJso
         (LINES.replace("~", ";"), ";", "|", "OUTPUT_CSV_OPTIONS_MISMATCH"),
         (ONE_DAY, "$20270101", "", "OUTPUT_PARTITIONING_MISMATCH"),
         (ONE_DAY, "$20270101", "$20270102", None),
+        (STAFF.replace("Json('out/a'", "Csv('out/a', na_rep='NULL'"), "NULL", "-", "OUTPUT_CSV_OPTIONS_MISMATCH"),
         (STAFF, "sep=','", "header=None, names=['id', 'name', 'age']", "INPUT_CSV_OPTIONS_MISMATCH"),
     ],
 )

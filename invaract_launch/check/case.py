@@ -204,7 +204,14 @@ class Case:
 
     @functools.cached_property
     def inputs_by_key(self) -> dict[str, list[Dataset]]:
-        found = {normalise(each.location): [each] for each in self.step_inputs.values()}
+        owners = {each.name: each for each in self.step_inputs.values()}.values()
+        found = {  # one step may read several inputs
+            normalise(owner.location): [
+                owner,
+                *(each for each in self.contract.inputs if each.step == owner.step and each is not owner),
+            ]
+            for owner in owners
+        }
         for read, inputs in self.read_inputs:
             known = found.setdefault(self.key_of(read), [])
             known += [each for each, _ in inputs if each not in known]

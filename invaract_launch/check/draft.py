@@ -26,6 +26,7 @@ _STAMPS = (  # what differs from one run to the next
     rf"{_DAY}([-_.]){_DAY}\1{_YEAR}{_TIME}",
     r"1[7-9]\d{8}(?:\.\d+|(?:\d{3}){0,3})",  # time since the epoch
 )
+_CSV_DEFAULTS = {"quote": '"', "escape": "", "encoding": "utf-8", "nullValue": ""}
 Entry = dict[str, Any]
 
 
@@ -87,9 +88,8 @@ def _fields(columns: Iterable[Column], tags_of: Any, unfilled: frozenset[str] = 
 
 
 def _csv(step: Read | Write) -> Entry | None:
-    stated = csv_options(step)
-    options: Entry = {"delimiter": stated["delimiter"]} if stated.get("delimiter") else {}
-    return options | ({"header": stated["header"] == "true"} if "header" in stated else {}) or None
+    options: Entry = {key: value for key, value in csv_options(step).items() if value != _CSV_DEFAULTS.get(key)}
+    return options | ({"header": options["header"] == "true"} if "header" in options else {}) or None
 
 
 def sketch_read(case: Case, read: Read, whole: Read, lent: Dataset | None) -> Sketch:

@@ -12,6 +12,7 @@ from invaract_launch.contract.locations import anchored, has_glob, normalise, re
 from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import FLOATS, INTEGERS, keyword_of
 from invaract_launch.plan import TABLE, WRITE, Column, Gap, Read, Write
+from invaract_launch.spelling import suggestion
 
 InputsByKey = dict[str, list[Dataset]]
 _NUMBERS = (*INTEGERS, *FLOATS)
@@ -27,7 +28,9 @@ def check_reads(case: Case) -> Flags:
                 if read.format or read.location not in informative:  # a match of files is judged by the read after it
                     yield from Storage(case, read, dataset).check()
                     yield from _fields(case, read, dataset)
-    for dataset in {each.name: each for each in case.step_inputs.values()}.values():
+    steps = {each.step for each in case.step_inputs.values()}
+    seen_at = {inputs[0][0].name: read.location for read, inputs in case.read_inputs if inputs and not inputs[0][1]}
+    for dataset in (each for each in case.contract.inputs if each.step in steps):
         claims = {
             "columns": dataset.fields,
             "format": dataset.format,
@@ -37,6 +40,8 @@ def check_reads(case: Case) -> Flags:
         declared = " and ".join(name for name, claim in claims.items() if claim)
         how = f", with the declared {declared}," if declared else ""
         message = f"that the step '{dataset.step}' reads {dataset.location}{how} is taken on the contract's word"
+        if location := seen_at.get(dataset.name):
+            message += f"; it is seen to read {location}"
         yield case.flag_dataset(UNCHECKED, "MISSING_INPUT", dataset, message)
     for at, dataset in case.step_inputs.items():
         effects = () if at in case.step_outputs or case.is_trusted(at) else case.plan.steps[at].effects
@@ -143,7 +148,11 @@ def _unread(case: Case, inputs_by_key: InputsByKey, others: str) -> Flags:
         if others and not doubt:
             message += f"; the job reads {others}"
             remedy = f"Read it, correct its location, or remove '{dataset.name}' from the contract."
-        remedy += " If the job's own code reads it, add 'step: <label>'."
+        if dataset.step:
+            labels = [step.label.partition("/")[0] for step in case.plan.steps]
+            message += f", and no step is named '{dataset.step}'{suggestion(dataset.step, labels)}"
+        else:
+            remedy += " If the job's own code reads it, add 'step: <label>'."
         yield case.flag_dataset(UNCHECKED if doubt else VIOLATION, "MISSING_INPUT", dataset, message, remedy)
 
 

@@ -153,7 +153,8 @@ def _no_columns(case: Case, target: Target, output: Dataset) -> Flag:
 
 def written_outputs(case: Case) -> set[str]:
     named = {each.name for write in case.plan.writes for each, _ in case.outputs_at(write)}
-    return named | {each.name for each in case.step_outputs.values()}
+    steps = {each.step for each in case.step_outputs.values()}
+    return named | {each.name for each in case.contract.outputs if each.step in steps}
 
 
 def check_all_written(cases: Iterable[Case]) -> Flags:

@@ -116,7 +116,7 @@ class Storage:
     def _csv(self) -> Flags:
         stated, code = csv_options(self.step), "{}_CSV_OPTIONS_MISMATCH"
         if unstated := [key for key, _ in self.dataset.csv if key not in stated]:
-            yield self._unstated(f"a CSV {', '.join(unstated)}", code, "csv")
+            yield self._unstated(f"a CSV {', '.join(unstated)}", code, "', '".join(f"csv.{key}" for key in unstated))
         if differing := {key: value for key, value in self.dataset.csv if stated.get(key, value) != value}:
             expected = ", ".join(f"{key}={value!r}" for key, value in differing.items())
             actual = ", ".join(f"{key}={stated[key]!r}" for key in differing)

@@ -305,6 +305,35 @@
     p | beam.Create([1]) | "Fetch" >> beam.FlatMap(fetch) | save_json()
   unchecked: [MISSING_INPUT, UNDECLARED_SIDE_EFFECT]
 
+- name: one step reads two inputs, and another writes two outputs
+  contract:
+    inputs: [{name: a, location: "api://a", step: Get}, {name: b, location: "api://b", step: Get}]
+    outputs: [{name: c, location: "api://c", step: Push, derivedFrom: [a]}, {name: d, location: "api://d", step: Push, derivedFrom: [a, b]}]
+  job: |
+    p | beam.Create([1]) | "Get" >> beam.Map(lambda _: {"id": 1}) | "Push" >> beam.Map(lambda r: open("x", "a").write(str(r)))
+  says: ["reads api://a is taken", "reads api://b is taken", "'c' is not checked"]
+
+- name: an input's step is misspelt
+  contract: {inputs: [{name: a, location: "api://a", step: Sals}]}
+  job: sales(p) | save()
+  violations: [MISSING_INPUT]
+  says: ["no step is named 'Sals'; did you mean 'Sales'?"]
+
+- name: arrays of names for pandas
+  contract: {inputs: [], outputs: [{name: a, location: out/staff}]}
+  job: |
+    import pandas
+    (p | beam.io.ReadFromCsv("in/staff/*.csv", header=0, names=pandas.Index(["a", "b", "c"]))
+       | beam.io.WriteToCsv("out/staff", header=pandas.Index(["x", "y", "z"])))
+  columns: {x: long, y: string, z: long}
+  runs: true
+
+- name: a CSV with no quoting does not have the declared quote
+  contract: {inputs: [], outputs: [{name: a, location: out/staff, format: csv, csv: {quote: '"', header: true}}]}
+  job: p | beam.io.ReadFromCsv("in/staff/*.csv") | beam.io.WriteToCsv("out/staff", quoting=csv.QUOTE_NONE, na_rep="-", encoding="latin1")
+  violations: [UNVERIFIABLE_WRITE]
+  says: ["remove 'csv.quote'"]
+
 - name: a login in the location root
   settings: {location_root: "s3://key:hunter2@lake"}
   job: sales(p) | save("s3://lake/out/totals")

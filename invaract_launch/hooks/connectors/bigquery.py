@@ -54,9 +54,10 @@ def table_name(table: Any) -> str | None:
 
 def _default_project(source: Any) -> str | None:
     """Where a table that names no project is. Beam takes `project=` only if the job has none of its own."""
-    of_query = source.query is not None and getattr(source, "_get_parent_project", None)
+    own, of_query = getattr(source, "_get_project", None), getattr(source, "_get_parent_project", None)
+    ask: Any = (of_query or own) if source.query is not None else (own or of_query)
     try:
-        project: str | None = known((of_query or source._get_project)())
+        project: str | None = known(ask())
     except RuntimeValueProviderError:
         return None
     return project
@@ -139,7 +140,8 @@ def _write(transform: Any, node: Any) -> Sink | None:
         return None
     method, attributes = builtin_name(actual), {name.lstrip("_"): value for name, value in vars(actual).items()}
     table = attributes[{_LOADS: "destination", _INSERTS: "table_reference", _STORAGE: "table"}[str(method)]]
-    schema, parameters = known(attributes["schema"]), known(attributes.get("additional_bq_parameters") or {})
+    given = attributes.get("additional_bq_parameters", getattr(transform, "additional_bq_parameters", None))
+    schema, parameters = known(attributes["schema"]), known(given or {})
     columns, creates = _columns(schema), attributes["create_disposition"] != "CREATE_NEVER"
     is_hidden = attributes["schema"] is not None and (schema is None or callable(schema))
     found = write(

@@ -15,6 +15,15 @@ from invaract_launch.hooks.identity import builtin_name
 from invaract_launch.plan import Column, Gap, Read
 
 _READER, _WRITER = "dataframe.io._ReadFromPandas", "dataframe.io._WriteToPandas"
+_QUOTE_NONE = 3
+
+
+def _options(transform: Any) -> dict[str, Any]:
+    """pandas takes an array or an Index for a list, and those have no truth value."""
+    return {
+        name: list(each) if getattr(each, "ndim", 0) and hasattr(each, "tolist") else each
+        for name, each in transform.kwargs.items()
+    }
 
 
 def _csv_options(args: Any, kwargs: dict[str, Any], is_read: bool) -> tuple[tuple[str, str], ...]:
@@ -33,7 +42,7 @@ def _csv_options(args: Any, kwargs: dict[str, Any], is_read: bool) -> tuple[tupl
         null = values[0] if isinstance(values, (list, tuple)) and len(values) == 1 else values
     options = {
         "delimiter": separator if separator and len(separator) == 1 else "\t" if separator == r"\t" else None,
-        "quote": kwargs.get("quotechar", '"'),
+        "quote": None if kwargs.get("quoting") == _QUOTE_NONE else kwargs.get("quotechar", '"'),
         "escape": kwargs.get("escapechar") or "",
         "header": None if is_header_unseen else str(has_header).lower(),
         "encoding": codecs.lookup(kwargs.get("encoding") or "utf-8").name,
@@ -46,7 +55,7 @@ def _csv_options(args: Any, kwargs: dict[str, Any], is_read: bool) -> tuple[tupl
 def _read(transform: Any, node: Any) -> Source:
     reader = inner(node, _READER)
     format = reader.reader.__name__.removeprefix("read_")
-    csv = _csv_options(reader.args, reader.kwargs, is_read=True) if format == "csv" else ()
+    csv = _csv_options(reader.args, _options(reader), is_read=True) if format == "csv" else ()
     columns = None if reader is transform else output_columns(node)
     # pandas guesses types from the first rows, and nothing at all about nulls.
     columns = columns and tuple(column._replace(nullable=None, any_width=True) for column in columns)
@@ -58,7 +67,7 @@ def _as_sampled(read: Read, reader: Any) -> Read:
     """With what pandas' sample shows of the files, as opposed to what the job has pandas make of them."""
     if not read.columns:
         return read
-    kwargs, gap = reader.kwargs, Gap("the job has pandas convert it")
+    kwargs, gap = _options(reader), Gap("the job has pandas convert it")
     conversions = [kwargs.get(each) or () for each in ("dtype", "converters", "parse_dates")]
     stored = tuple(
         Column(column.name, gap=gap)
@@ -129,7 +138,7 @@ def _write(transform: Any, node: Any) -> Sink | None:
     writer = inner(node, _WRITER)
     if writer is None:
         return None
-    format, kwargs, files = writer.writer.removeprefix("to_"), writer.kwargs, inner(node, "io.fileio.WriteToFiles")
+    format, kwargs, files = writer.writer.removeprefix("to_"), _options(writer), inner(node, "io.fileio.WriteToFiles")
     if files.path.get() == writer.path:
         found = named_files(files, node, format)
     else:  # Beam's own naming, after the path's last part
