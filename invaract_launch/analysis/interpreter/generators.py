@@ -58,7 +58,7 @@ def deferred(m: Machine, run: Callable[[], Value], *sources: Value) -> Value:
             raise GiveUp("a generator that yields on its way to an error is not read")
         lazy.family = items.family
         m.waiting.append(lazy)
-        if lazy.changes or lazy.stores:
+        if lazy.changes or lazy.stores or lazy.attempt.raised:  # what its errors rule out holds only once it has run
             _leave_undecided(m, start, lazy)
     return result
 
