@@ -107,6 +107,7 @@ class Record(NamedTuple):
     beside: tuple[Origin, ...] = ()  # what a message's key or attributes carry
     doubt: Gap | None = None  # code on the way that may hide a filter, grouping or join
     is_empty: bool = False  # no path through the code sends the sink anything
+    options: tuple[tuple[str, str], ...] = ()  # how the code wrote its lines, as in `Write.csv`
 
 
 class Read(NamedTuple):
@@ -123,6 +124,7 @@ class Read(NamedTuple):
     dialect: str | None = None
     restriction: str | None = None  # a WHERE clause on a table read
     root: str | None = None  # what the query's table names are relative to
+    selected: tuple[str, ...] = ()  # the projection with its dotted names
 
 
 class Write(NamedTuple):
@@ -141,8 +143,9 @@ class Write(NamedTuple):
     needs_mappings: bool = False  # it looks columns up by key, which a row object does not allow
     takes_dataclasses: bool = False  # though it needs mappings
     has_header: bool = False
-    defaulted: tuple[str, ...] = ()  # columns that the sink fills in itself
-    rejects_extra_keys: bool = False
+    defaulted: tuple[str, ...] = ()  # the dotted names of columns that the sink fills in itself
+    rejects_extra_keys: str | None = None  # unless it is given this
+    has_wrong_switch: bool = False  # it is told to ignore them, in a way that its method does not heed
     creates_without_schema: bool = False
     record: Record | None = None
     files: str | None = None  # the pattern of its files' names

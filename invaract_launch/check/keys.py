@@ -106,14 +106,14 @@ class _Filling:
                 message += f", given {self.case.why(self.row.rest)}"
             yield self.case.flag(UNCHECKED, _UNFILLED, self.write.step, message, location=self.write.location)
         if self.write.rejects_extra_keys:
-            yield from map(self._rejected, self.extra.values())
+            yield from (flag for each in self.extra.values() for flag in self._rejected(each))
 
     def _flag(self, level: int, code: str, column: Column, message: str, remedy: str, site: Site | None) -> Flag:
         name, write = self.prefix + column.name, self.write
         return self.case.flag(level, code, write.step, message, remedy, site, column=name, location=write.location)
 
     def _is_defaulted(self, column: Column) -> bool:
-        return not self.prefix and column.name in self.write.defaulted
+        return self.prefix + column.name in self.write.defaulted
 
     def _is_required(self, column: Column, field: Field | None) -> bool:
         is_repeated = column.type == "array" and self.write.format == "bigquery"  # never null, but may be left out
@@ -171,8 +171,12 @@ class _Filling:
             for level in (VIOLATION,) if is_proved else (WARNING, UNCHECKED):
                 yield self._flag(level, "OUTPUT_FIELD_TYPE_MISMATCH", column, message, remedy, found.site)
 
-    def _rejected(self, column: Column) -> Flag:
-        name, level = self.prefix + column.name, WARNING if column.presence == ASSUMED else VIOLATION
+    def _rejected(self, column: Column) -> Flags:
+        name, levels = self.prefix + column.name, [WARNING if column.presence == ASSUMED else VIOLATION]
         message = f"the rows have '{name}', which the table's schema lacks, so BigQuery will reject them"
-        remedy = f"Drop '{name}' before the write, add it to the schema, or tell the write to ignore unknown columns."
-        return self._flag(level, "EXTRA_OUTPUT_KEY", column, message, remedy, column.site or self.row.site)
+        if self.write.has_wrong_switch:
+            message += "; it is told to ignore unknown columns, but in the way of another write method"
+            levels = [WARNING, UNCHECKED]
+        remedy = f"Drop '{name}' before the write, add it to the schema, or pass {self.write.rejects_extra_keys}."
+        for level in levels:
+            yield self._flag(level, "EXTRA_OUTPUT_KEY", column, message, remedy, column.site or self.row.site)

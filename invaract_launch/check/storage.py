@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import contextlib
 import re
 
 from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, text_encoding
@@ -37,7 +39,10 @@ def overwrite_mode(write: Write) -> str:
 def csv_options(step: Read | Write) -> dict[str, str]:
     """Those that the step states, or that its lines show."""
     if isinstance(step, Write) and step.record and step.record.encoding == "csv":
-        return {"delimiter": str(step.record.delimiter), "header": str(step.has_header).lower(), "encoding": "utf-8"}
+        charset = dict(step.record.options).get("encoding", "utf-8")
+        with contextlib.suppress(LookupError):
+            charset = codecs.lookup(charset).name
+        return {"delimiter": str(step.record.delimiter), "header": str(step.has_header).lower(), "encoding": charset}
     return dict(step.csv)
 
 
@@ -108,10 +113,10 @@ class Storage:
             if lines.encoding:
                 yield self._flag(WARNING, code, message, remedy)
         elif isinstance(step, Write):
-            options = [value for key, value in step.csv if key == "layout"]
+            options = [value for key, value in (*step.csv, *(lines.options if lines else ())) if key == "layout"]
             for option in [*options, "header="] if wanted == "json" and step.has_header else options:
                 message = f"each row is {wanted}, but with {option} the files of '{self.dataset.name}' may not be"
-                yield self._flag(UNCHECKED, code, message, f"Remove {option} from the write.")
+                yield self._flag(UNCHECKED, code, message, f"Remove {option}.")
 
     def _csv(self) -> Flags:
         stated, code = csv_options(self.step), "{}_CSV_OPTIONS_MISMATCH"

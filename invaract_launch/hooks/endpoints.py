@@ -56,14 +56,31 @@ def _record(m: Machine, read: Read | None, hint: Hint) -> Column:
         if hint.proved:
             traced = {each.name: each.sources for each in record.members or ()}
             members = tuple(each._replace(sources=traced.get(each.name, ())) for each in members)
-        return record._replace(members=members, rest=None)
+        return record._replace(members=_selected(members, read.selected), rest=None)
     if read and read.projection:
         declared = {each.name: each for each in record.members or ()}
         members = tuple(
             declared.get(name, Column(name, gap=record.rest))._replace(presence=ASSUMED) for name in read.projection
         )
-        return record._replace(members=members, rest=None)
+        return record._replace(members=_selected(members, read.selected), rest=None)
     return record
+
+
+def _selected(columns: tuple[Column, ...], names: tuple[str, ...]) -> tuple[Column, ...]:
+    """`address.city` leaves a struct with no other member."""
+    inner: dict[str, list[str]] = {}
+    for first, _, rest in (name.partition(".") for name in names if "." in name):
+        inner.setdefault(first, []).append(rest)
+
+    def pruned(column: Column) -> Column:
+        wanted = inner.get(column.name)
+        if not wanted or column.name in names or column.type != "struct" or column.members is None:
+            return column
+        kept = {name.partition(".")[0] for name in wanted}
+        members = _selected(tuple(each for each in column.members if each.name in kept), tuple(wanted))
+        return column._replace(members=members, rest=column.rest if len(members) < len(kept) else None)
+
+    return tuple(map(pruned, columns)) if inner else columns
 
 
 def _object(**members: Value) -> Row:

@@ -183,7 +183,7 @@ def _option(pipeline: Any, group: type, name: str) -> Any:
 
 def _named_by(element: Any, template: Read) -> tuple[Read, str | None]:
     if isinstance(element, str) and template.format != "bigquery":
-        return files.file_read(element, template.format, projection=template.projection), element
+        return files.file_read(element, template.format, **connectors.selecting(template.selected)), element
     from invaract_launch.hooks.connectors import bigquery
 
     request = bigquery.of_request(element)

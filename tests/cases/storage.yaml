@@ -38,14 +38,16 @@
   contract: &table {outputs: [{name: totals, location: "own:ds.t"}]}
   job: |
     sales(p) | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER", ignore_unknown_columns=True)
-  violations: [EXTRA_OUTPUT_KEY]
+  warnings: [EXTRA_OUTPUT_KEY]
+  says: ["pass additional_bq_parameters={'ignoreUnknownValues': True}"]
 
 - name: streaming inserts do not heed ignoreUnknownValues
   contract: *table
   job: |
     sales(p) | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER", method="STREAMING_INSERTS",
                                        additional_bq_parameters={"ignoreUnknownValues": True})
-  violations: [EXTRA_OUTPUT_KEY]
+  warnings: [EXTRA_OUTPUT_KEY]
+  says: [pass ignore_unknown_columns=True]
 
 - name: each method heeds its own way to ignore unknown columns
   contract: *table
@@ -427,3 +429,38 @@
   job: |
     p | beam.io.ReadFromMongoDB("mongodb://h", "shop", "a", projection={"total": 1}) | save()
   violations: [UNFILLED_OUTPUT_COLUMN]
+
+- name: a default on a nested Avro field fills it
+  contract: {outputs: [{name: totals, location: out/totals}]}
+  job: |
+    inner = {"type": "record", "name": "In", "fields": [{"name": "a", "type": "long"}, {"name": "b", "type": "string", "default": "x"}]}
+    schema = {"type": "record", "name": "Out", "fields": [{"name": "inner", "type": ["null", inner]}]}
+    sales(p) | beam.Map(lambda r: {"inner": {"a": r["id"]}}) | beam.io.WriteToAvro("out/totals", schema)
+
+- name: a projection of one member leaves the struct without the others
+  contract: {inputs: [], outputs: [{name: totals, location: out/totals}]}
+  job: |
+    import pyarrow.parquet
+    pyarrow.parquet.write_table(pa.table({"address": [{"city": "a", "zip": "b"}]}), "people.parquet")
+    rows = p | beam.io.ReadFromParquet("people.parquet", columns=["address.city"])
+    rows | "City" >> beam.Map(lambda r: {"id": len(r["address"]["city"]), "total": 0}) | save()
+    rows | "Zip" >> beam.Map(lambda r: r["address"]["zip"])  # <-
+  violations: [UNKNOWN_COLUMN_READ]
+
+- name: lines in another character set than is declared
+  contract: {outputs: [{name: totals, location: out/totals, format: csv, csv: {encoding: utf-8}}]}
+  job: |
+    sales(p) | beam.Map(lambda r: f"{r['id']},1".encode("latin-1")) | beam.io.WriteToText("out/totals", header="id,total")
+  violations: [OUTPUT_CSV_OPTIONS_MISMATCH]
+
+- name: lines in the character set that is declared
+  contract: {outputs: [{name: totals, location: out/totals, format: csv, csv: {encoding: ISO-8859-1}}]}
+  job: |
+    sales(p) | beam.Map(lambda r: f"{r['id']},1".encode("latin-1")) | beam.io.WriteToText("out/totals", header="id,total")
+
+- name: JSON that is spread over lines
+  contract: {outputs: [{name: totals, location: out/totals, format: json}]}
+  job: |
+    sales(p) | beam.Map(lambda r: json.dumps({"id": r["id"]}, indent=2)) | beam.io.WriteToText("out/totals")
+  unchecked: [OUTPUT_FORMAT_MISMATCH]
+  says: [Remove indent=]

@@ -12,6 +12,7 @@ from invaract_launch.analysis.domain.values import (
     ABSENT,
     CELL_TYPES,
     NO_DEPS,
+    WRITTEN_AS,
     Const,
     Data,
     Deps,
@@ -188,7 +189,8 @@ def record_of(value: Value, as_text: bool = False, header: str | None = None) ->
     if any(each[:2] != (encoding, delimiter) for each in decoded):
         return Record(column_of("", Opaque(Gap("lines in more than one format"), deps=deps_of(value))))
     shape = column_of("", join_all((each[2] for each in decoded), value.deps), value.deps)
-    return Record(shape, encoding, delimiter, is_mapping)
+    marks = {each.path for line in choices for each in line.deps if each.dataset == WRITTEN_AS and each.direct}
+    return Record(shape, encoding, delimiter, is_mapping, options=tuple((key, how) for key, how in sorted(marks)))
 
 
 def _decoded(line: Value, header: str | None) -> tuple[str | None, str | None, Value]:

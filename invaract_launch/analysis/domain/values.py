@@ -24,6 +24,7 @@ DOCUMENT = "\0document"  # the name of a whole file, and of the JSON parsed from
 ABSENT = "\0absent"  # the dataset of an origin that marks the default for a key that looks misspelt
 EXCEPTION = "an exception"  # the reason why a caught one is not known
 MATCHED = "\0matched"  # the dataset of an origin that marks a matched file's path; its path lists the real datasets
+WRITTEN_AS = "\0written as"  # the dataset of an origin that marks a line; its path is an option and its value
 SIDE_KEYS = "a side input's keys"
 SYMBOLIC = object()
 MADE = frozenset([Origin("\0made")])  # as what a Scalar excludes: it is a date or a Decimal itself, and not its text

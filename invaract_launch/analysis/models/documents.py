@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.values import (
     EXCEPTION,
     MADE,
     NONE,
+    WRITTEN_AS,
     Const,
     Data,
     Items,
@@ -41,7 +42,7 @@ from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.analysis.models import model
 from invaract_launch.analysis.models.moments import AS_TEXT, NOT_IN_JSON, OBJECT, TEXT, as_object, held_as, is_uuid
 from invaract_launch.analysis.models.texts import is_raw
-from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap
+from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap, Origin
 
 # What each library writes of the values that the standard one rejects.
 _TAKES = {
@@ -78,7 +79,8 @@ def _to_json(m: Machine, call: Call) -> Value:
     elif not m.is_probing and "skipkeys" not in call.kwargs:
         _note_rejected(m, value, takes, is_printed=getattr(default, "name", None) == "str")
     m.may_raise(value)
-    return Json("binary" if is_fast else "string", value)
+    layout = [Origin(WRITTEN_AS, ("layout", "indent="))] if call.kwargs.get("indent", NONE) != NONE else []
+    return Json("binary" if is_fast else "string", value, frozenset(layout))
 
 
 @model("json.encoder.JSONEncoder.default")

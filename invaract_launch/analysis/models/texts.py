@@ -11,6 +11,7 @@ from invaract_launch.analysis.domain.values import (
     DOCUMENT,
     NO_DEPS,
     NONE,
+    WRITTEN_AS,
     Const,
     Data,
     Items,
@@ -42,7 +43,7 @@ from invaract_launch.analysis.interpreter.places import gives_temporary, is_temp
 from invaract_launch.analysis.interpreter.sequences import append, is_exact, items_of
 from invaract_launch.analysis.interpreter.strings import brace_format, joined, recoded, text, time_format, with_spec
 from invaract_launch.analysis.models import MODELS, model
-from invaract_launch.plan import OTHERS, Column
+from invaract_launch.plan import OTHERS, Column, Origin
 
 _DECORATION = frozenset("\"' \r\n\ufeff\0")
 
@@ -83,12 +84,18 @@ def _recode(m: Machine, call: Call) -> Value:
     if not is_total and call.get(2, "errors") in (None, const("strict")):
         m.may_quote(UnicodeEncodeError if kind == "binary" else UnicodeDecodeError, value)
     if type(value) in (Json, Text) or is_raw(value):
-        return recoded(value, kind)
+        return _in_charset(recoded(value, kind), codec if kind == "binary" else "utf")
     return (
         Text(kind, (value.value,), value.deps)
         if type(value) is Const and value.type == "string"
         else Scalar(kind, m.deps(value), getattr(value, "excludes", NO_DEPS) & {TEMPORARY})
     )
+
+
+def _in_charset(line: Value, codec: str) -> Value:
+    deps = frozenset(each for each in line.deps if each[:1] + each.path[:1] != (WRITTEN_AS, "encoding"))
+    is_usual = codec.replace("-", "").replace("_", "") in ("utf", "utf8", "ascii")
+    return line._replace(deps=deps if is_usual else deps | {Origin(WRITTEN_AS, ("encoding", codec))})
 
 
 @model("str.strip str.lstrip str.rstrip")

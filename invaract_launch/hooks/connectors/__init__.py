@@ -84,9 +84,10 @@ def joined(scheme: str, *path: Any) -> str | None:
     return f"{scheme}://{'/'.join(map(str, parts))}" if all(parts) else None
 
 
-def top_level(names: Any) -> tuple[str, ...] | None:
-    """The columns that a list such as `["id", "address.city"]` selects from."""
-    return tuple(dict.fromkeys(name.partition(".")[0] for name in names)) if names else None
+def selecting(names: Any) -> dict[str, Any]:
+    """The fields of a `Read` for a list such as `["id", "address.city"]`."""
+    columns = tuple(dict.fromkeys(name.partition(".")[0] for name in names)) if names else None
+    return {"projection": columns, "selected": tuple(names or ())}
 
 
 def read(location: str | None, format: str | None, gap: Gap = PARAMETER, **more: Any) -> Read:

@@ -18,7 +18,7 @@ from invaract_launch.hooks.connectors import (
     known,
     output_columns,
     read,
-    top_level,
+    selecting,
     write,
 )
 from invaract_launch.hooks.graph import inner
@@ -72,10 +72,10 @@ def of_source(source: Any) -> Source | None:
         gap = Gap("its query is a template parameter")
         dialect = "legacy" if source.use_legacy_sql else "bigquery"
         return Source([read(None, "bigquery", gap, query=query, dialect=dialect, root=root)], DICTS)
-    projection = top_level(known(getattr(source, "selected_fields", None)))
+    selection = selecting(known(getattr(source, "selected_fields", None)))
     restriction = known(getattr(source, "row_restriction", None))
     table = table_name(source.table_reference)
-    return Source([read(table, "bigquery", projection=projection, restriction=restriction, root=root)], DICTS)
+    return Source([read(table, "bigquery", restriction=restriction, root=root, **selection)], DICTS)
 
 
 @connector("io.gcp.bigquery.ReadFromBigQuery")
@@ -124,12 +124,13 @@ def _partitions(parameters: Any, method: str | None, creates: bool) -> tuple[str
     return keys if method == _LOADS or (method == _INSERTS and creates) else None
 
 
-def _drops_extra_keys(parameters: Any, method: str | None, attributes: dict[str, Any]) -> bool:
-    """Each method has its own switch, and ignores the other's."""
+def _missing_switch(parameters: Any, method: str | None, attributes: dict[str, Any]) -> str | None:
+    """What would make it drop keys that the table lacks. Each method has its own switch, and ignores the other's."""
     if method == _INSERTS:
-        return bool(attributes.get("ignore_unknown_columns"))
+        return None if attributes.get("ignore_unknown_columns") else "ignore_unknown_columns=True"
     is_told = not isinstance(parameters, dict) or parameters.get("ignoreUnknownValues")
-    return bool(is_told) or method == _STORAGE or attributes.get("temp_file_format") == "AVRO"
+    drops = is_told or method == _STORAGE or attributes.get("temp_file_format") == "AVRO"
+    return None if drops else "additional_bq_parameters={'ignoreUnknownValues': True}"
 
 
 @connector(f"io.gcp.bigquery.WriteToBigQuery {_LOADS} {_INSERTS} {_STORAGE}")
@@ -154,7 +155,11 @@ def _write(transform: Any, node: Any) -> Sink | None:
         needs_mappings=method != _STORAGE or attributes["schema"] is not None,
         takes_dataclasses=method == _INSERTS,
         by_key=bool(attributes.get("use_cdc_writes")),
-        rejects_extra_keys=bool(columns) and not _drops_extra_keys(parameters, method, attributes),
+        rejects_extra_keys=_missing_switch(parameters, method, attributes) if columns else None,
+        has_wrong_switch=bool(
+            getattr(transform, "_ignore_unknown_columns", False)
+            or (isinstance(parameters, dict) and parameters.get("ignoreUnknownValues"))
+        ),
         creates_without_schema=attributes["schema"] is None and creates and method != _STORAGE,
     )
     destination = (table, attributes.get("table_side_inputs") or ()) if callable(table) else None

@@ -22,8 +22,8 @@ from invaract_launch.hooks.connectors import (
     output_columns,
     read,
     scrubbed,
+    selecting,
     service_location,
-    top_level,
     write,
 )
 from invaract_launch.hooks.connectors.services import spanner_read
@@ -214,8 +214,8 @@ def _read_managed(transform: Any, node: Any) -> Source:
     found: Read = read(_managed_location(kind, config), kind, _UNREADABLE, columns=output_columns(node))
     if kind == "bigquery":
         found = found._replace(query=config.get("query"), dialect="bigquery", restriction=config.get("row_restriction"))
-    projection = top_level(config.get("fields") if kind == "bigquery" else config.get("keep"))
-    return Source([found._replace(projection=projection)], ROWS)
+    selection = selecting(config.get("fields") if kind == "bigquery" else config.get("keep"))
+    return Source([found._replace(**selection)], ROWS)
 
 
 @connector("transforms.managed.Write")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from invaract_launch.hooks import schemas
@@ -24,7 +25,7 @@ from invaract_launch.hooks.connectors import (
     output_columns,
     read,
     scrubbed,
-    top_level,
+    selecting,
     write,
 )
 from invaract_launch.hooks.graph import inner
@@ -75,10 +76,8 @@ def of_source(source: Any) -> Source | None:
     if builtin_name(source) not in SOURCES:
         return None
     format, gives = SOURCES[str(builtin_name(source))]
-    projection = top_level(getattr(source, "_columns", None))
-    found = file_read(
-        source._pattern, format, projection=projection, csv=_header(vars(source).get("_skip_header_lines"))
-    )
+    selection = selecting(getattr(source, "_columns", None))
+    found = file_read(source._pattern, format, csv=_header(vars(source).get("_skip_header_lines")), **selection)
     if gives == LINES and builtin_name(source._coder) is None:
         return Source([found], BYTES, function=source._coder.decode)
     return Source([found], _gives_by_coder(source, gives), known(source._pattern))
@@ -107,7 +106,7 @@ def _read_all(transform: Any, node: Any) -> Source:
         gives = OTHER
     if "Batched" in name or files._with_filename:
         gives = OTHER if "Batched" in name else {LINES: NAMED_LINES, DICTS: NAMED_DICTS}.get(gives, OTHER)
-    details = {"projection": top_level(settings.get("columns")), "csv": _header(settings.get("skip_header_lines"))}
+    details = {**selecting(settings.get("columns")), "csv": _header(settings.get("skip_header_lines"))}
     if "Continuously" in name:
         return Source([file_read(transform._file_pattern, format, **details)], gives, transform._file_pattern)
     return Source([file_read(None, format, **details)], gives, follows_input=True)
@@ -146,7 +145,8 @@ def of_sink(sink: Any, node: Any) -> Sink | None:
         return Sink([found._replace(columns=stated)], OTHER)
     if format == "avro":
         columns = schemas.from_avro(sink._schema)
-        return Sink([found._replace(columns=columns, needs_records=bool(columns), defaulted=_defaulted(sink._schema))])
+        defaulted = tuple(_defaulted(sink._schema))
+        return Sink([found._replace(columns=columns, needs_records=bool(columns), defaulted=defaulted)])
     layout = {
         "footer=": getattr(sink, "_footer", None),
         "append_trailing_newlines=False": not getattr(sink, "_append_trailing_newlines", True),
@@ -163,9 +163,15 @@ def of_sink(sink: Any, node: Any) -> Sink | None:
 _PLAIN_CODERS = tuple(f"coders.coders.{name}" for name in ("ToBytesCoder", "StrUtf8Coder", "BytesCoder"))
 
 
-def _defaulted(schema: Any) -> tuple[str, ...]:
-    fields = schema.get("fields", ()) if isinstance(schema, dict) else ()
-    return tuple(field["name"] for field in fields if field.get("default") is not None)
+def _defaulted(schema: Any, prefix: str = "") -> Iterator[str]:
+    if isinstance(schema, list):
+        yield from (name for each in schema for name in _defaulted(each, prefix))
+    elif isinstance(schema, dict):
+        yield from _defaulted(schema.get("items"), prefix)
+        for field in schema.get("fields", ()):
+            if field.get("default") is not None:
+                yield prefix + field["name"]
+            yield from _defaulted(field["type"], f"{prefix}{field['name']}.")
 
 
 @connector("""io.parquetio.WriteToParquet io.parquetio.WriteToParquetBatched io.avroio.WriteToAvro

@@ -17,8 +17,8 @@ from invaract_launch.hooks.connectors import (
     files,
     joined,
     read,
+    selecting,
     service_location,
-    top_level,
     write,
 )
 from invaract_launch.hooks.identity import builtin_name
@@ -65,8 +65,8 @@ def _read_mongodb(transform: Any, node: Any) -> Source:
     if isinstance(names, dict) and any(each != 1 for each in names.values()):  # it excludes or computes some
         names = None
     location, tested = _mongodb(source.uri, source.db, source.coll), "\n".join(_tested(source.filter or {}))
-    projection = top_level(names and ["_id", *names])
-    return Source([read(location, "mongodb", _BAD_URI, projection=projection, restriction=tested or None)], DICTS)
+    selection = selecting(names and ["_id", *names])
+    return Source([read(location, "mongodb", _BAD_URI, restriction=tested or None, **selection)], DICTS)
 
 
 @connector("io.mongodbio.WriteToMongoDB")
