@@ -12,6 +12,7 @@ from invaract_launch.gate.judging import Judging
 from invaract_launch.hooks import sites
 from invaract_launch.hooks.session import collection_paused, describe
 from invaract_launch.hooks.survey import Survey
+from invaract_launch.hooks.tracing import Tracing
 from invaract_launch.plan import Finding
 from invaract_launch.report import text
 from invaract_launch.settings import parse_all, texts_of
@@ -57,7 +58,7 @@ def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: 
     try:
         with collection_paused():
             survey = Survey(pipeline, pipeline.runner)
-            judging.judge(survey.complete(judging.brief(survey.outline)))
+            judging.judge(Tracing(survey).complete(judging.brief(survey.outline)))
     except CheckNotRun:
         raise
     except Exception as error:

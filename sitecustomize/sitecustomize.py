@@ -120,16 +120,24 @@ class Finder(object):
             self.driver = driver
 
     def prefetch(self, hold):
+        """Gives what was read from the launcher meanwhile, if anything."""
+        heard = []
+
+        def is_waiting():
+            try:
+                heard.append(os.read(hold, 1))
+            except BlockingIOError:
+                pass
+            return not heard
+
+        os.set_blocking(hold, False)
         try:
-            import select
-
-            def is_waiting():
-                return not select.select([hold], [], [], 0)[0]
-
             if is_waiting():
                 self.driver.load("invaract_launch.starts.prefetch").fetch(self.prefetched, is_waiting)
         except Exception:  # it only saves time; a module that cannot be read fails when it is imported
             pass
+        os.set_blocking(hold, True)
+        return b"".join(heard)
 
     def hook_beam(self, beam):
         try:
@@ -200,9 +208,7 @@ def wait_for_launcher(finder):
         return
     is_released = False
     try:
-        if finder and finder.driver:
-            finder.prefetch(descriptor)
-        is_released = os.read(descriptor, 1)
+        is_released = (finder and finder.driver and finder.prefetch(descriptor)) or os.read(descriptor, 1)
     finally:
         if not is_released:
             os._exit(1)

@@ -12,7 +12,7 @@ from apache_beam.pvalue import TaggedOutput
 from programs import FLAGS, HELPERS, RANGES, WIDE, program
 
 from invaract_launch.analysis.domain.values import ANY_TAG, data
-from invaract_launch.analysis.graph import operations, propagate
+from invaract_launch.analysis.graph import groupings, operations, propagate
 from invaract_launch.analysis.graph.flows import Flow
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.loading.live import World
@@ -68,7 +68,7 @@ def visits(world, steps, feeders, key=None, has_side=False):
     if key:
         nodes.append(node(key, 1))
         nodes.append(
-            propagate.Node(lambda m, inputs: {None: operations.grouped(m, inputs.flow)}, ((2, None),), (), None)
+            propagate.Node(lambda m, inputs: {None: groupings.grouped(m, inputs.flow)}, ((2, None),), (), None)
         )
     first = len(nodes)
     nodes += [node(step, first - 1 + feeder, ((0, None),) * has_side) for step, feeder in zip(steps, feeders)]

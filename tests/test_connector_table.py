@@ -9,7 +9,7 @@ import apache_beam as beam
 import pytest
 
 from invaract_launch.hooks.connectors import connector_of, external
-from invaract_launch.hooks.survey import MODELS
+from invaract_launch.hooks.transforms import MODELS, Elsewhere
 
 # They move no data themselves: each is made of transforms that are in the tables.
 COMPOSITES = {
@@ -50,3 +50,13 @@ def test_every_io_transform_is_a_connector_or_declared_unsupported():
 @pytest.mark.parametrize("urn", ["", "beam:transform:org.apache.beam:solace_write:v1"])
 def test_a_new_transform_would_be_noticed(urn):
     assert not is_listed("io.solace.WriteToSolace", type("WriteToSolace", (beam.PTransform,), {"URN": urn}))
+
+
+def test_each_model_that_is_named_in_another_module_is_there():
+    named = [each for each in MODELS.values() if isinstance(each, Elsewhere)]
+    missing = [
+        each
+        for each in named
+        if not hasattr(importlib.import_module(f"invaract_launch.hooks.{each.module}"), each.name)
+    ]
+    assert named and not missing

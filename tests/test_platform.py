@@ -124,12 +124,13 @@ jobs:
 )
 def test_waivers(shop, waiver, is_waived, idle):
     from invaract_launch.hooks.survey import Survey
+    from invaract_launch.hooks.tracing import Tracing
 
     shop.write({"p.yaml": f"defaults:\n  waivers: [{{type: OUTPUT_LOCATION_MISMATCH, reason: moving, {waiver}}}]\n"})
     judging = Judging(loaded(config="p.yaml"))
     with shop.built("sales(p) | save('out/x')") as pipeline:
         survey = Survey(pipeline, pipeline.runner)
-        verdict = judging.judge(survey.complete(judging.brief(survey.outline)))[1]
+        verdict = judging.judge(Tracing(survey).complete(judging.brief(survey.outline)))[1]
     assert (len(verdict.violations), len(verdict.warnings), len(judging.idle_exemptions())) == (
         not is_waived,
         is_waived,

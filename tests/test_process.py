@@ -149,7 +149,7 @@ def test_rubbish_on_the_socket_is_not_checked(shop):
     assert shop.run(*LAUNCH, "python", "-c", send).returncode == 81
 
 
-@pytest.mark.parametrize("stage", ["hooks.survey.Survey.__init__", "hooks.survey.Survey.complete", "wire.encode"])
+@pytest.mark.parametrize("stage", ["hooks.survey.Survey.__init__", "hooks.tracing.Tracing.complete", "wire.encode"])
 def test_a_fault_in_the_job_side_is_not_checked(shop, stage):
     job = (shop.folder / "job.py").read_text()
     shop.write(

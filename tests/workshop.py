@@ -121,11 +121,12 @@ class Shop:
         from invaract_launch.configuration.sources import Configuration
         from invaract_launch.gate.judging import Judging
         from invaract_launch.hooks.survey import Survey
+        from invaract_launch.hooks.tracing import Tracing
 
         configuration = Configuration({"contract": "contract.yaml", **settings}, [])
         configuration.load()
         judging, survey = Judging(configuration), Survey(pipeline, pipeline.runner)
-        return judging.judge(_sent(survey.complete(_sent(judging.brief(_sent(survey.outline))))))
+        return judging.judge(_sent(Tracing(survey).complete(_sent(judging.brief(_sent(survey.outline))))))
 
 
 def _sent(message):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import socket
+from collections.abc import Callable
 from typing import Any
 
 from invaract_launch import socket_names, wire
@@ -32,13 +33,15 @@ class Launcher(NamedTuple):
         """Whether it would never stop the job. This is in the socket's name, so it is known even with no answer."""
         return self.address.endswith(socket_names.ADVISORY)
 
-    def _send(self, message: tuple[Any, ...], wait: bool) -> Any:
+    def _send(self, message: tuple[Any, ...], wait: bool, meanwhile: Callable[[], object] | None = None) -> Any:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(self.patience)
             connection.connect(self.address)
             if not _is_trusted(connection):
                 raise PermissionError("another user is listening on it")
             connection.sendall(wire.encode(message), getattr(socket, "MSG_NOSIGNAL", 0))
+            if meanwhile:
+                meanwhile()
             with connection.makefile("rb") as stream:
                 return wire.read(stream) if wait else None
 
@@ -46,9 +49,9 @@ class Launcher(NamedTuple):
         with contextlib.suppress(OSError):
             self._send(message, wait=False)
 
-    def ask(self, expected: type, *message: Any) -> Any:
+    def ask(self, expected: type, *message: Any, meanwhile: Callable[[], object] | None = None) -> Any:
         try:
-            answer = self._send(message, wait=True)
+            answer = self._send(message, wait=True, meanwhile=meanwhile)
         except (OSError, ValueError) as error:
             raise CheckNotRun(f"invaract-launch did not answer on its socket ({error})") from None
         if not isinstance(answer, expected):

@@ -1,4 +1,4 @@
-"""Beam's combining steps, and what each of its CombineFns gives."""
+"""Steps that group or combine their elements."""
 
 from __future__ import annotations
 
@@ -8,17 +8,36 @@ from typing import Any
 from apache_beam.transforms import core
 
 from invaract_launch.analysis.budget import GiveUp
-from invaract_launch.analysis.domain.values import Items, Named, Scalar, Tuple, Value, incidental, indirect, many
+from invaract_launch.analysis.domain.pools import pooled
+from invaract_launch.analysis.domain.values import (
+    Items,
+    Named,
+    Opaque,
+    Scalar,
+    Tuple,
+    Value,
+    incidental,
+    indirect,
+    many,
+)
 from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.graph import operations
 from invaract_launch.analysis.graph.flows import Flow
-from invaract_launch.analysis.graph.operations import Inputs, Outputs, combined, grouped, regrouped
+from invaract_launch.analysis.graph.groupings import (
+    cogrouped,
+    combine_by_function,
+    combine_by_object,
+    combined,
+    grouped,
+)
+from invaract_launch.analysis.graph.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
-from invaract_launch.hooks.functions import arguments, key_function, lifted, mapped
+from invaract_launch.hooks.functions import arguments, lifted, mapped
 from invaract_launch.hooks.graph import Part
-from invaract_launch.hooks.identity import builtin_name
+from invaract_launch.hooks.identity import builtin_name, captured
+from invaract_launch.hooks.transforms import harmless, shuffled
 
 
 def _some(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
@@ -35,7 +54,7 @@ def _each(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
 
 
 def _by_function(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
-    return operations.combine_by_function(m, lifted(m, combiner._fn), call, values)
+    return combine_by_function(m, lifted(m, combiner._fn), call, values)
 
 
 _COMBINERS: dict[str, Callable[[Machine, Any, Items, Call], Value]] = {
@@ -55,7 +74,7 @@ _COMBINERS: dict[str, Callable[[Machine, Any, Items, Call], Value]] = {
 
 def combine(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
     if not isinstance(combiner, core.CombineFn):
-        return operations.combine_by_function(m, lifted(m, combiner), call, values)
+        return combine_by_function(m, lifted(m, combiner), call, values)
     name = (builtin_name(combiner) or "").rpartition(".")[2]
     if name in _COMBINERS:
         return _COMBINERS[name](m, combiner, values, call)
@@ -65,7 +84,7 @@ def combine(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
     for method in ("setup", "teardown"):
         if getattr(type(combiner), method) is not getattr(core.CombineFn, method):
             m.apply(attribute(m, instance, method), call)
-    return operations.combine_by_object(m, instance, call, values)
+    return combine_by_object(m, instance, call, values)
 
 
 def _of_step(m: Machine, inputs: Inputs, part: Part) -> Callable[[Items], Value]:
@@ -117,3 +136,72 @@ def group_and_aggregate(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {
         None: flow._replace(value=Tuple(keys.items + results.items, (*keys.names, *(each[2] for each in aggregations))))
     }
+
+
+def distinct(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    grouped(m, inputs.flow._replace(value=Tuple((inputs.flow.value, Scalar("null")))))
+    return shuffled(m, inputs, part)
+
+
+def count_each(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    flow = grouped(m, inputs.flow._replace(value=Tuple((inputs.flow.value, Scalar("null")))))
+    return {None: combined(m, flow, lambda values: Scalar("long", indirect(values.deps)))}
+
+
+def cogroup(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    node = part.node
+    if not inputs.main:
+        return {None: Flow(None).emptied()}
+    restore = next((each.transform for each in node.parts if each.full_label.endswith("/RestoreTags")), None)
+    restore = restore and captured(captured(restore.fn._fn, "fn"), "restore_tags")
+    tags = list(node.parts[0].main_inputs) if restore is None else captured(restore, "tags")
+    is_tuple = restore is not None and "tuple" in restore.__code__.co_names
+    return {None: cogrouped(m, inputs.main, None if is_tuple else tags)}
+
+
+def _gathered(flow: Flow) -> Flow:
+    return flow._replace(value=pooled(everything(flow)), is_empty=False, pool_depth=0)
+
+
+def to_dict(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    flow = _gathered(inputs.flow)
+    return {None: flow._replace(value=regrouped(m.freeze(m.call(Named("dict"), m.new(flow.value)))))}
+
+
+def quantiles(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    transform = part.node.transform
+    if transform._weighted or transform._input_batched:
+        return harmless(m, inputs, part)
+    return {None: grouped(m, inputs.flow) if str(part.name).endswith("PerKey") else _gathered(inputs.flow)}
+
+
+def sharded_batches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    flow = grouped(m, inputs.flow)
+    key, values = flow.value.items
+    return {None: flow._replace(value=Tuple((Opaque(m.gap("a sharded key"), deps=deps_of(key)), values)))}
+
+
+def group_by(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    key = key_function(m, part.node.transform, part.node.transform._force_tuple_keys)
+    return {None: grouped(m, mapped(m, inputs, lambda element: Tuple((key(element), element)))[None])}
+
+
+def key_function(m: Machine, grouping: Any, as_tuple: bool) -> Callable[[Value], Value]:
+    names, functions = (
+        zip(*((name, lifted(m, each)) for name, each in grouping._key_fields)) if grouping._key_fields else ((), ())
+    )
+    if len(names) == 1 and not as_tuple:
+        return lambda element: m.call(functions[0], element)
+    return lambda element: Tuple(tuple(m.call(each, element) for each in functions), names)
+
+
+def by_key(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    return {None: grouped(m, inputs.flow)}
+
+
+def gather(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    return {None: _gathered(inputs.flow)}
+
+
+def latest_per_key(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    return {None: combined(m, grouped(m, inputs.flow), lambda values: values.rest)}

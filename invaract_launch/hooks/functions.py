@@ -1,4 +1,4 @@
-"""Steps that run the job's own functions: the ParDo family, Select, GroupBy and Partition."""
+"""Steps that run the job's own functions: the ParDo family, Select and Partition."""
 
 from __future__ import annotations
 
@@ -37,7 +37,6 @@ from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.graph import operations
 from invaract_launch.analysis.graph.operations import Emit, Inputs, Outputs, as_list, per_element
 from invaract_launch.analysis.graph.propagate import unknown_step
-from invaract_launch.analysis.graph.routes import predicate_of
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
 from invaract_launch.analysis.interpreter.narrowing import probes
@@ -182,6 +181,8 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
     target = captured(wrapper, "fn") if kind in ("Map", "Filter", "MapTuple", "FlatMapTuple") else wrapper
     function, given = lifted(m, target), _with_element(target, call, int(isinstance(target, types.MethodType)))
     if kind == "Filter" and m.briefing.filter_columns and not call.values:
+        from invaract_launch.analysis.graph.routes import predicate_of
+
         m.predicate = predicate_of(m.world, target)
 
     def emit(element: Value) -> Value:
@@ -266,20 +267,6 @@ def select(m: Machine, inputs: Inputs, part: Part) -> Outputs:
         )
 
     return mapped(m, inputs, row, None if handling is None else handling.get("dead_letter_tag", "bad"))
-
-
-def key_function(m: Machine, grouping: Any, as_tuple: bool) -> Callable[[Value], Value]:
-    names, functions = (
-        zip(*((name, lifted(m, each)) for name, each in grouping._key_fields)) if grouping._key_fields else ((), ())
-    )
-    if len(names) == 1 and not as_tuple:
-        return lambda element: m.call(functions[0], element)
-    return lambda element: Tuple(tuple(m.call(each, element) for each in functions), names)
-
-
-def group_by(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    key = key_function(m, part.node.transform, part.node.transform._force_tuple_keys)
-    return {None: operations.grouped(m, mapped(m, inputs, lambda element: Tuple((key(element), element)))[None])}
 
 
 def partition(m: Machine, inputs: Inputs, part: Part) -> Outputs:

@@ -13,6 +13,8 @@ from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import guard, load, state
 from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, Answer, Briefing, Orders
 
+_TRACING = "invaract_launch.hooks.tracing"
+
 
 class Session:
     def __init__(self, addresses: list[str]) -> None:
@@ -56,7 +58,8 @@ class Session:
             from invaract_launch.hooks.survey import Survey
 
             survey = Survey(pipeline, runner, eager)
-            plan = survey.complete(launcher.ask(Briefing, "outline", survey.outline))
+            briefing = launcher.ask(Briefing, "outline", survey.outline, meanwhile=lambda: load(_TRACING))
+            plan = load(_TRACING).Tracing(survey).complete(briefing)
             return launcher.ask(Answer, "rehearse" if state.is_rehearsal else "check", plan)  # type: ignore[no-any-return]
         except CheckNotRun as error:
             return launcher.give_up(str(error))

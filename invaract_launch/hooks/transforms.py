@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 from collections.abc import Callable
 from typing import Any
 
-from invaract_launch.analysis.domain.pools import pooled
-from invaract_launch.analysis.domain.values import ANY_TAG, Named, Opaque, Scalar, Tuple, Value, indirect, many, tainted
-from invaract_launch.analysis.domain.walks import deps_of
+from invaract_launch.analysis.domain.values import ANY_TAG, Named, Opaque, Tuple, Value, many, tainted
 from invaract_launch.analysis.graph.flows import Flow, flattened
-from invaract_launch.analysis.graph.operations import Inputs, Outputs, cogrouped, combined, grouped, regrouped
+from invaract_launch.analysis.graph.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.graph.propagate import unknown_step
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.sequences import unpacked
-from invaract_launch.hooks import combiners, functions
+from invaract_launch.hooks import functions
 from invaract_launch.hooks.functions import arguments, lifted, mapped
 from invaract_launch.hooks.graph import Part
 from invaract_launch.hooks.identity import captured, function_name
 from invaract_launch.plan import Origin
+from invaract_launch.tuples import NamedTuple
 
 Model = Callable[[Machine, Inputs, Part], Outputs]
 MADE_BY_THE_JOB = frozenset([Origin("\0created")])
@@ -41,7 +42,7 @@ def _unchanged(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {None: inputs.main[0]}
 
 
-def _shuffled(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+def shuffled(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {None: inputs.flow._replace(value=regrouped(inputs.flow.value))}
 
 
@@ -49,7 +50,7 @@ def _each(function: Callable[[Machine, Value], Value]) -> Model:
     return lambda m, inputs, part: mapped(m, inputs, lambda element: function(m, element))
 
 
-def _harmless(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+def harmless(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     """It sends data nowhere, but what it gives is not modelled."""
     return unknown_step(m, inputs, m.gap(f"Beam's {kind_of(part)} is not modelled"), may_act=False)
 
@@ -71,51 +72,8 @@ def _with_keys(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     )
 
 
-def _distinct(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    grouped(m, inputs.flow._replace(value=Tuple((inputs.flow.value, Scalar("null")))))
-    return _shuffled(m, inputs, part)
-
-
-def _count_each(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    flow = grouped(m, inputs.flow._replace(value=Tuple((inputs.flow.value, Scalar("null")))))
-    return {None: combined(m, flow, lambda values: Scalar("long", indirect(values.deps)))}
-
-
-def _cogroup(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    node = part.node
-    if not inputs.main:
-        return {None: Flow(None).emptied()}
-    restore = next((each.transform for each in node.parts if each.full_label.endswith("/RestoreTags")), None)
-    restore = restore and captured(captured(restore.fn._fn, "fn"), "restore_tags")
-    tags = list(node.parts[0].main_inputs) if restore is None else captured(restore, "tags")
-    is_tuple = restore is not None and "tuple" in restore.__code__.co_names
-    return {None: cogrouped(m, inputs.main, None if is_tuple else tags)}
-
-
-def _gathered(flow: Flow) -> Flow:
-    return flow._replace(value=pooled(combiners.everything(flow)), is_empty=False, pool_depth=0)
-
-
-def _to_dict(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    flow = _gathered(inputs.flow)
-    return {None: flow._replace(value=regrouped(m.freeze(m.call(Named("dict"), m.new(flow.value)))))}
-
-
-def _quantiles(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    transform = part.node.transform
-    if transform._weighted or transform._input_batched:
-        return _harmless(m, inputs, part)
-    return {None: grouped(m, inputs.flow) if str(part.name).endswith("PerKey") else _gathered(inputs.flow)}
-
-
 def _batches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {None: inputs.flow._replace(value=many(inputs.flow.value, sure=True))}
-
-
-def _sharded_batches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    flow = grouped(m, inputs.flow)
-    key, values = flow.value.items
-    return {None: flow._replace(value=Tuple((Opaque(m.gap("a sharded key"), deps=deps_of(key)), values)))}
 
 
 def _logged(m: Machine, inputs: Inputs, part: Part) -> Outputs:
@@ -124,6 +82,8 @@ def _logged(m: Machine, inputs: Inputs, part: Part) -> Outputs:
 
 
 def _assertion(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    from invaract_launch.hooks import combiners
+
     matcher = captured(part.node.parts[-1].transform.fn._fn, "fn")
     if not function_name(matcher) and not type(matcher).__module__.startswith(("apache_beam.testing", "hamcrest")):
         m.paths(
@@ -132,61 +92,72 @@ def _assertion(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {None: inputs.flow.emptied()}
 
 
+class Elsewhere(NamedTuple):
+    """A model whose module is imported only for a job that has such a step."""
+
+    module: str
+    name: str
+
+    def __call__(self, m: Machine, inputs: Inputs, part: Part) -> Outputs:
+        model: Model = getattr(importlib.import_module(f"invaract_launch.hooks.{self.module}"), self.name)
+        return model(m, inputs, part)
+
+
+_grouping = functools.partial(Elsewhere, "combiners")
 _TABLE: dict[str, dict[str, Model]] = {
     "transforms.core": {
         "Create": lambda m, inputs, part: _made(m, part.node.transform.values),
         "ParDo": functions.pardo,
         "_ExceptionHandlingWrapper": functions.with_exception_handling,
         "Select": functions.select,
-        "GroupBy": functions.group_by,
+        "GroupBy": _grouping("group_by"),
         "Partition": functions.partition,
         "Flatten": lambda m, inputs, part: {None: flattened(inputs.main)},
         "WindowInto": _unchanged,
-        "GroupByKey": lambda m, inputs, part: {None: grouped(m, inputs.flow)},
-        "CombinePerKey _CombinePerKeyWithHotKeyFanout": combiners.per_key,
-        "CombineValues": combiners.of_values,
-        "CombineGlobally": combiners.globally,
-        "_GroupAndAggregate": combiners.group_and_aggregate,
+        "GroupByKey": _grouping("by_key"),
+        "CombinePerKey _CombinePerKeyWithHotKeyFanout": _grouping("per_key"),
+        "CombineValues": _grouping("of_values"),
+        "CombineGlobally": _grouping("globally"),
+        "_GroupAndAggregate": _grouping("group_and_aggregate"),
     },
     "transforms.combiners": {
-        "LiftedCombinePerKey": combiners.per_key,
-        "Count.PerElement": _count_each,
-        "Top.Of": combiners.top,
-        "ToIterable ToList ToSet ToTuple": lambda m, inputs, part: {None: _gathered(inputs.flow)},
-        "ToDict": _to_dict,
-        "Sample.Any": _shuffled,
-        "Latest.Globally": _shuffled,
-        "Latest.PerKey": lambda m, inputs, part: {
-            None: combined(m, grouped(m, inputs.flow), lambda values: values.rest)
-        },
+        "LiftedCombinePerKey": _grouping("per_key"),
+        "Count.PerElement": _grouping("count_each"),
+        "Top.Of": _grouping("top"),
+        "ToIterable ToList ToSet ToTuple": _grouping("gather"),
+        "ToDict": _grouping("to_dict"),
+        "Sample.Any": shuffled,
+        "Latest.Globally": shuffled,
+        "Latest.PerKey": _grouping("latest_per_key"),
     },
     "transforms.util": {
-        "CoGroupByKey": _cogroup,
+        "CoGroupByKey": _grouping("cogroup"),
         "Keys": _each(lambda m, pair: unpacked(m, pair, 2)[0]),
         "Values": _each(lambda m, pair: unpacked(m, pair, 2)[1]),
         "KvSwap": _each(lambda m, pair: Tuple(tuple(unpacked(m, pair, 2)[::-1]))),
         "WithKeys": _with_keys,
-        "Distinct": _distinct,
-        "Reshuffle ReshufflePerKey": _shuffled,
+        "Distinct": _grouping("distinct"),
+        "Reshuffle ReshufflePerKey": shuffled,
         "WaitOn": _unchanged,
         "BatchElements SortAndBatchElements": _batches,
-        "GroupIntoBatches": lambda m, inputs, part: {None: grouped(m, inputs.flow)},
-        "GroupIntoBatches.WithShardedKey": _sharded_batches,
+        "GroupIntoBatches": _grouping("by_key"),
+        "GroupIntoBatches.WithShardedKey": _grouping("sharded_batches"),
         "LogElements": _logged,
-        "GroupByEncryptedKey": lambda m, inputs, part: {None: grouped(m, inputs.flow)},
+        "GroupByEncryptedKey": _grouping("by_key"),
     },
-    "transforms.deduplicate": {"Deduplicate DeduplicatePerKey": _shuffled},
+    "transforms.deduplicate": {"Deduplicate DeduplicatePerKey": shuffled},
     "transforms.stats": {
-        "ApproximateQuantiles.Globally ApproximateQuantiles.PerKey": _quantiles,
+        "ApproximateQuantiles.Globally ApproximateQuantiles.PerKey": _grouping("quantiles"),
     },
     "transforms.periodicsequence": {"PeriodicImpulse PeriodicSequence": _ticks},
     "io.external.generate_sequence": {"GenerateSequence": _ticks},
     "testing.test_stream": {"TestStream": _test_stream},
     "testing.util": {"assert_that.<locals>.AssertThat": _assertion},
     "dataframe.transforms": {"_DataframeExpressionsTransform DataframeTransform": _opaque},
-    "dataframe.schemas": {"BatchRowsAsDataFrame UnbatchPandas": _harmless},
-    "transforms.sql": {"SqlTransform": _harmless},
+    "dataframe.schemas": {"BatchRowsAsDataFrame UnbatchPandas": harmless},
+    "transforms.sql": {"SqlTransform": harmless},
     "ml.inference.base": {"RunInference": _opaque},
+    "io.fileio": {"ReadMatches": Elsewhere("endpoints", "read_matches")},
     "io.requestresponse": {"RequestResponseIO": _opaque},
 }
 MODELS = {

@@ -9,7 +9,7 @@ from _frozen_importlib_external import SourceFileLoader
 from invaract_launch.hints import Any
 
 _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_FIRST = ("invaract_launch.hooks.survey", "invaract_launch.hooks.install")
+_FIRST = ("invaract_launch.hooks.survey", "invaract_launch.hooks.tracing", "invaract_launch.hooks.install")
 
 
 class _Loaded(SourceFileLoader):

@@ -16,7 +16,6 @@ from invaract_launch.analysis.domain.values import ANY_TAG, NO_DEPS, NO_FAMILY, 
 from invaract_launch.analysis.domain.walks import deps_of, families_in
 from invaract_launch.analysis.graph.flows import Flow, Port, paired
 from invaract_launch.analysis.graph.operations import Inputs, Operation, Outputs, settle_posts
-from invaract_launch.analysis.graph.routes import Routes
 from invaract_launch.analysis.interpreter import calls
 from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine, serials
 from invaract_launch.analysis.loading.live import World
@@ -66,7 +65,10 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
         outputs = run(index, visits[index].inputs, tags)[1]
         return _tagged(outputs, None if None in tags else min(tags)).tested
 
-    routes = Routes(tested_by)
+    if briefing.filter_columns:
+        from invaract_launch.analysis.graph.routes import Routes
+
+        routes = Routes(tested_by)
     for index, node in enumerate(nodes):
         serials.restart(index)
         feeds = [(port, _tagged(visits[port[0]].outputs, port[1])) for port in node.inputs]
