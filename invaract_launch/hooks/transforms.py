@@ -18,7 +18,6 @@ from invaract_launch.hooks.functions import arguments, lifted, mapped
 from invaract_launch.hooks.graph import Part
 from invaract_launch.hooks.identity import captured, function_name
 from invaract_launch.plan import Origin
-from invaract_launch.tuples import NamedTuple
 
 Model = Callable[[Machine, Inputs, Part], Outputs]
 MADE_BY_THE_JOB = frozenset([Origin("\0created")])
@@ -92,11 +91,11 @@ def _assertion(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     return {None: inputs.flow.emptied()}
 
 
-class Elsewhere(NamedTuple):
+class Elsewhere:
     """A model whose module is imported only for a job that has such a step."""
 
-    module: str
-    name: str
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module, name
 
     def __call__(self, m: Machine, inputs: Inputs, part: Part) -> Outputs:
         model: Model = getattr(importlib.import_module(f"invaract_launch.hooks.{self.module}"), self.name)
