@@ -7,6 +7,7 @@ export PATH := $(BIN):$(PATH)
 
 $(VENV)/base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip  # an old one writes a command that starts more slowly
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
