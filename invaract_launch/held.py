@@ -27,6 +27,7 @@ class Held(NamedTuple):
     environment: dict[str, str]
     files: dict[str, str]  # the schemas that it names, as they were
     shown: str  # its other arguments may hold secrets
+    is_silenced: bool  # the wrapper sent its stderr to /dev/null
 
     @staticmethod
     def decode(text: str) -> Held:
@@ -47,10 +48,12 @@ class Held(NamedTuple):
             code, said = self._run()
         except OSError as error:
             code, said = 127, f"{self.words[0]}: {error.strerror}\n".encode()
-        with contextlib.suppress(OSError, AttributeError):  # there may be none
-            os.write(sys.__stderr__.fileno(), said)  # type: ignore[union-attr]
         text = said.decode(errors="replace")
-        if code == 0 or (_NOTHING_TO_DO.search(text) and not _FORBIDDEN.search(text)):
+        is_done = code == 0 or (_NOTHING_TO_DO.search(text) and not _FORBIDDEN.search(text))
+        if not (is_done and self.is_silenced):
+            with contextlib.suppress(OSError, AttributeError):  # there may be none
+                os.write(sys.__stderr__.fileno(), said)  # type: ignore[union-attr]
+        if is_done:
             return None
         return (
             f"{self.shown} was held until there was a verdict, and then exited {code}. Fix that command, or pass "

@@ -151,6 +151,9 @@ class Custody:
             for kept in self._kept.values():
                 if is_under(kept.folder, avoided) or any(is_under(each, [kept.folder]) for each in avoided):
                     kept.move(shelves(min(kept.roots), [*avoided, *searched, os.path.dirname(kept.folder)]))
+                if call in _SUFFIXES:  # it refuses a file with two names, which one that was moved away now has
+                    moved = kept.unlink_from((*paths, *searched))
+                    kept.expect((first, now + _SUFFIXES[call]) for first, now in moved)
             for output in outputs:
                 for path in sorted({each for part in self._parts(output, paths, cwd) for each in _spellings(part)}):
                     if keeper := self._keeper(output, path, avoided, cwd):

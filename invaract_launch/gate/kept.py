@@ -20,6 +20,7 @@ import psutil
 
 from invaract_launch.births import is_born_since
 from invaract_launch.socket_names import beside
+from invaract_launch.starts.stand_ins import KEPT
 from invaract_launch.supervisor import leftovers
 
 PATIENCE_SECONDS = 30
@@ -85,6 +86,11 @@ def _files(path: str) -> Iterator[str]:
         yield path
 
 
+def _identity(path: str) -> tuple[int, int]:
+    found = os.lstat(path)
+    return found.st_dev, found.st_ino
+
+
 def _is_unchanged(kept: str, path: str) -> bool:
     first, second = os.lstat(kept), os.lstat(path)
     return (first.st_mode, first.st_size, first.st_mtime_ns) == (second.st_mode, second.st_size, second.st_mtime_ns)
@@ -128,7 +134,7 @@ class Kept:
 
     def register(self, address: str) -> None:
         """Beside the launcher's socket, so that the witness finds it if the launcher is killed."""
-        self._link, self._address = beside(address, f"{leftovers.KEPT}{os.urandom(4).hex()}"), address
+        self._link, self._address = beside(address, f"{KEPT}{os.urandom(4).hex()}"), address
         self._launched = os.stat(address).st_mtime
         os.symlink(self.folder, self._link)
 
@@ -158,6 +164,16 @@ class Kept:
         for each in _files(path) if is_overwritten else ():
             if os.path.isfile(each) and os.path.isfile(self.files + each) and os.path.samefile(each, self.files + each):
                 _copy(each, self.files + each, f"{self.folder}/partial")
+
+    def unlink_from(self, paths: Iterable[str]) -> list[tuple[str, str]]:
+        """Copies the kept files that have been moved to these paths. Each one's first place, and its present one."""
+        linked = {_identity(each): each for path in paths for each in _files(path) if os.lstat(each).st_nlink > 1}
+        found = (
+            [(each, linked[key]) for each in _files(self.files) if (key := _identity(each)) in linked] if linked else []
+        )
+        for kept, _ in found:
+            _copy(kept, kept, f"{self.folder}/partial")
+        return [(kept[len(self.files) :], path) for kept, path in found]
 
     def expect(self, moves: Iterable[tuple[str, str]]) -> None:
         """Where files are about to be moved or compressed to. The wrapper's next try must not find them there."""

@@ -17,6 +17,8 @@ RUN, SKIP, SKIP_AND_READ = 0, 3, 4  # how `hooks.driver.programs.decide` exits; 
 FOR_FILES = "rm rmdir unlink shred truncate mv cp rsync find gzip bzip2 xz".split()
 FOR_SERVICES = "curl gsutil gcloud bq aws az hdfs hadoop psql mysql mariadb snowsql redis-cli".split()
 FOLDER = "invaract-stand-ins"
+KEPT = "kept-"  # beside the socket, a link to files that were set aside
+_FOR_PATHS = ("dirname", "readlink", "realpath")
 _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _DECIDE = f"import sys; sys.path.append({_ROOT!a}); from invaract_launch.hooks.driver.programs import decide; decide"
 # The shell starts the real program, so that it gets the environment and signals that it would have had.
@@ -24,8 +26,18 @@ _ASK = f"""{{decide}} "$@" </dev/null
 case $? in {RUN}) run "$@";; {SKIP}) exit 0;; {SKIP_AND_READ}) exec cat >/dev/null;; esac
 exit 1
 """
-# A version manager's shim looks along PATH for the program, and would find its stand-in again.
-_LEAVE_PATH = "case $PATH in *{folder}:*) PATH=${{PATH%%{folder}:*}}${{PATH#*{folder}:}};; esac; "
+# `conda activate` changes PATH in place. A version manager's shim looks along it, and would find its stand-in again.
+_RUN_SERVICE = """case $PATH in *{folder}:*)
+  set -- "$(PATH=${{PATH#*{folder}:}}; command -v {name} || printf %s {real})" "$@"
+  PATH=${{PATH%%{folder}:*}}${{PATH#*{folder}:}}; exec "$@";;
+esac; exec {real} "$@\""""
+# Scripts find a tool's home by `dirname "$(which hadoop)"`.
+_SEES_THROUGH = """case $* in *{folder}/*) for word; do
+  shift
+  case $word in {folder}/*) word=$(PATH={path}; command -v "${{word##*/}}");; esac
+  set -- "$@" "$word"
+done;; esac
+"""
 # Spares most calls a Python: no argument's path has a word of an output's in it, and none is a folder or a link.
 _IS_FAR = """is_far() (
   start=$PWD left=$# CDPATH=
@@ -39,6 +51,8 @@ _IS_FAR = """is_far() (
   done
 )
 """
+# The compressors refuse a file with two names, and a kept one may have been moved anywhere.
+_NONE_IS_KEPT = '(set -- {kept}*; test ! -h "$1") && '
 _ONLY_LOOKS = 'case " $* " in *" -delete "*|*"/rm "*|*"/mv "*) ;; *) run "$@";; esac\n'
 
 
@@ -68,7 +82,7 @@ def _wrote(folder: str, scripts: dict[str, str]) -> bool:
     with suppress(OSError):
         for name, script in scripts.items():
             with open(os.open(os.path.join(folder, name), os.O_WRONLY | os.O_CREAT, 0o700), "wb") as file:
-                file.write(os.fsencode(f"#!/bin/sh\n{script}"))
+                file.write(os.fsencode(script))
         if all(os.access(os.path.join(folder, name), os.X_OK) for name in scripts):
             return True
     for name in os.listdir(folder):
@@ -88,9 +102,9 @@ class StandIns:
     def make(self, outputs: Sequence[str] = ()) -> None:
         """`outputs` are the locations at stake, if they are known."""
         words = "|".join(dict.fromkeys(f"*{_quoted(_telling_word(each))}*" for each in outputs))
-        names = (*FOR_FILES, *FOR_SERVICES, *(() if self._waits else ("mkdir", "touch")))
+        names = (*FOR_FILES, *FOR_SERVICES, *_FOR_PATHS, *(() if self._waits else ("mkdir", "touch")))
         found = ((name, find(name, self._real_path.split(os.pathsep))) for name in names)
-        scripts = {name: self._script(name, _quoted(os.path.abspath(real)), words) for name, real in found if real}
+        scripts = {name: self._script(name, os.path.abspath(real), words) for name, real in found if real}
         own, name = os.path.split(self._folder)
         for parent in (own, "/tmp", "/var/tmp", "/dev/shm", os.path.expanduser("~")):  # it may be full, or `noexec`
             if _wrote(os.path.join(parent, name), scripts):
@@ -98,12 +112,23 @@ class StandIns:
         raise OSError("there is no folder for the scripts that guard a wrapper; set TMPDIR to one that can run them")
 
     def _script(self, name: str, real: str, words: str) -> str:
+        shell, folder, home = "/bin/sh", _quoted(self._folder), os.path.dirname(real)
+        if name in FOR_SERVICES:
+            run = _RUN_SERVICE.format(folder=folder, name=name, real=_quoted(real))
+        elif name == "find" and os.access("/bin/bash", os.X_OK):  # dash would drop the functions that `-exec` needs
+            shell, run = "/bin/bash -p", f'exec -a find {_quoted(real)} "$@"'
+        elif name in ("find", "rsync") or os.pathsep in home:  # they start other programs
+            run = f'exec {_quoted(real)} "$@"'
+        else:  # by its bare name, which its messages begin with
+            run = f'test -x {_quoted(real)} || exit 127; PATH={_quoted(home)}:$PATH; exec {name} "$@"'
+        start = f"#!{shell}\nrun() {{ {run}; }}\n"
         if name == "mkdir":  # a folder is still there after its removal was skipped
-            return f'exec {real} -p "$@"\n'
-        leave = _LEAVE_PATH.format(folder=_quoted(self._folder)) if name in FOR_SERVICES else ""
+            return f'{start}run -p "$@"\n'
+        if name in _FOR_PATHS:
+            return f'{start}{_SEES_THROUGH.format(folder=folder, path=_quoted(self._real_path))}run "$@"\n'
         decide = [sys.executable, "-I", "-S", "-c", f"{_DECIDE}({self._waits})", "\n".join(self._gates), name]
         return (
-            f'run() {{ {leave}exec {real} "$@"; }}\n'
+            start
             + (self._short_cuts(name, words) if self._waits else "")
             + _ASK.format(decide=" ".join(map(_quoted, decide)))
         )
@@ -117,6 +142,8 @@ class StandIns:
             script += _IS_FAR.format(words=words, into_folder="test $left = 0" if name in ("cp", "mv") else "false")
             held = _quoted(beside(guarded[0], HELD))
             short_cut = f'test ! -e {held} && test -z "${STARTER}" && is_far "$@" && run "$@"'
+            if name in ("gzip", "bzip2", "xz"):
+                short_cut = _NONE_IS_KEPT.format(kept=_quoted(beside(guarded[0], KEPT))) + short_cut
             # A folder that is gone already may have been kept by a launch that was killed.
             script += f"case $1 in -*[rR]*) ;; *) {short_cut};; esac\n" if name == "rm" else f"{short_cut}\n"
         return script

@@ -6,9 +6,7 @@ import contextlib
 import os
 
 from invaract_launch.socket_names import SETTLED
-from invaract_launch.starts.stand_ins import FOLDER
-
-KEPT = "kept-"  # a link to files that were set aside
+from invaract_launch.starts.stand_ins import FOLDER, KEPT
 
 # A zombie has no `cwd`.
 _OUTLIVE = 'for pid in $0; do while test -e "/proc/$pid/cwd"; do sleep 1; done; done; rm -rf "$@"'

@@ -117,6 +117,14 @@ def load(name: str) -> Any:
     return _loaded[name]
 
 
+def cwd() -> str:
+    """A wrapper may have removed the temporary folder that it is in."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return "/(deleted)"
+
+
 def _dispatch(handler: str, name: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     thread = _thread.get_ident()
     if state.mode == OFF or state.runs or thread in state.passing:
@@ -224,7 +232,7 @@ def start(gates: list[str], watched: dict[str, Any]) -> None:
     """The sockets' names say what is wanted, so that nothing has to be asked of a launcher yet."""
     load(__name__)
     state.pid = os.getpid()
-    state.gates, state.watched, state.started_in = gates, watched, (os.getcwd(), dict(os.environ))
+    state.gates, state.watched, state.started_in = gates, watched, (cwd(), dict(os.environ))
     if has_gate(socket_names.CHECK_ONLY) or state.is_rehearsal:
         set_mode(SKIP)
     else:

@@ -148,6 +148,14 @@ def changed_by(words: list[str], folder: str) -> list[str] | None:
     return operands if program in _CHANGES_ITS_ARGUMENTS else None
 
 
+def decompressed_by(words: list[str]) -> list[str]:
+    """The files that it replaces with their content."""
+    if words[0] not in _COMPRESSORS or any(re.match(r"-\w*[clt]|--(std|list|test)", word) for word in words):
+        return []
+    unpacks = any(re.match(r"-\w*d|--(de|un)", word) for word in words)
+    return [word for word in words[1:] if unpacks and not word.startswith("-")]
+
+
 def redis_command(words: list[str]) -> list[str]:
     """What follows redis-cli's own options. With none, it reads commands from stdin."""
     rest = words[1:]

@@ -40,23 +40,23 @@ def keep(call: guard.Call, paths: Iterable[str], searched: Iterable[str] = ()) -
     guard.before_use(call, paths)  # a held command may need one of them, such as its key
     pid = os.getpid() if state.pid else os.getppid()  # a stand-in's shell becomes the program
     for launcher in _launchers():
-        _ask(launcher, "keep", paths, tuple(searched), os.getcwd(), call.name, is_overwritten, pid)
+        _ask(launcher, "keep", paths, tuple(searched), driver.cwd(), call.name, is_overwritten, pid)
 
 
 def note_lost(call: guard.Call, paths: Iterable[str], names: Iterable[str]) -> None:
     for launcher in _launchers():
-        _ask(launcher, "lost", tuple(paths), tuple(names), os.getcwd(), call.name)
+        _ask(launcher, "lost", tuple(paths), tuple(names), driver.cwd(), call.name)
 
 
 def hold(command: str, paths: Iterable[str], names: Iterable[str], deletes: bool) -> bool:
-    details = tuple(paths), tuple(names), os.getcwd(), command, deletes
+    details = tuple(paths), tuple(names), driver.cwd(), command, deletes
     return any(_ask(each, "hold", *details).action == SKIP for each in _launchers())
 
 
 def make_way(call: guard.Call, paths: Iterable[str], names: Iterable[str]) -> None:
     """Runs the held commands that a call must come after. Under a Beam job, a rehearsal may refuse it first."""
     for launcher in _launchers():
-        answer = _ask(launcher, "uses", tuple(paths), tuple(names), os.getcwd())
+        answer = _ask(launcher, "uses", tuple(paths), tuple(names), driver.cwd())
         if answer.action == SKIP:
             if answer.message and ("apache_beam" in sys.modules or STARTER in os.environ):
                 driver.load(guard.REHEARSAL).rehearse(call, [launcher], insists=False)
@@ -66,7 +66,7 @@ def make_way(call: guard.Call, paths: Iterable[str], names: Iterable[str]) -> No
 def before_unseen(call: guard.Call) -> None:
     """There is no rehearsal, which would repeat what that library does."""
     for launcher in _launchers() if guard.is_holding() else ():
-        if _ask(launcher, "uses", (), (guard.ANYTHING,), os.getcwd()).action == SKIP:
+        if _ask(launcher, "uses", (), (guard.ANYTHING,), driver.cwd()).action == SKIP:
             _release(launcher, call.name)
 
 

@@ -137,7 +137,7 @@ def before_use(call: Call, paths: Iterable[str] = (), names: Iterable[str] = ())
 
 def _ask(verb: str, paths: Iterable[str], names: Iterable[str] = ()) -> list[tuple[Launcher, Answer]]:
     launchers = [each for each in map(Launcher, state.gates) if not each.is_advisory]
-    return [(each, each.ask(Answer, verb, tuple(paths), tuple(names), os.getcwd())) for each in launchers]
+    return [(each, each.ask(Answer, verb, tuple(paths), tuple(names), driver.cwd())) for each in launchers]
 
 
 def is_governed(*paths: str) -> bool:

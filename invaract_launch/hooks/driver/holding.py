@@ -7,7 +7,7 @@ from typing import Any
 
 from invaract_launch.held import Held
 from invaract_launch.hooks.driver import command_lines as lines
-from invaract_launch.hooks.driver import custody, state
+from invaract_launch.hooks.driver import custody, cwd, state
 from invaract_launch.hooks.driver.guard import ANY_DATABASE, ANYTHING, Call
 from invaract_launch.hooks.driver.look_ahead import Sight
 from invaract_launch.hooks.driver.processes import parent_of
@@ -46,7 +46,15 @@ def is_held(given: list[str], folder: str, environment: Any) -> bool:
     if words[0] in lines.SQL_CLIENTS:  # its address may have a password in it
         paths, names, target = [], [*(lines.statements(words, folder) or ()), ANY_DATABASE], None
     shown = f"{words[0]}{'' if deletes else ' mk'} on {target}" if target else f"{words[0]}'s statement"
-    return custody.hold(Held(given, os.path.abspath(folder), variables, files, shown).encode(), paths, names, deletes)
+    held = Held(given, os.path.normpath(os.path.join(cwd(), folder)), variables, files, shown, _is_silenced())
+    return custody.hold(held.encode(), paths, names, deletes)
+
+
+def _is_silenced() -> bool:
+    try:
+        return os.path.samestat(os.fstat(2), os.stat(os.devnull))
+    except OSError:
+        return True
 
 
 def _content(path: str) -> str:

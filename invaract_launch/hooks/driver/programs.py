@@ -26,15 +26,22 @@ def _module(name: str) -> Any:
     return driver.load(f"{driver.__name__}.{name}")
 
 
-def _may_curl(call: Call, words: list[str]) -> bool:
-    from urllib.parse import urlsplit
+def _address(url: str) -> tuple[str | None, str]:
+    from urllib.parse import quote, urlsplit
 
+    try:
+        return urlsplit(url).hostname, url
+    except ValueError:  # one of curl's ranges, or no URL at all
+        return None, quote(os.fsencode(url), safe=":/?&=")
+
+
+def _may_curl(call: Call, words: list[str]) -> bool:
     urls = [word for word in words if re.match(r"\w+://", word)] or [f"//{words[-1]}"]
-    return all(_module("web").may_send(call, lines.curl_method(words), urlsplit(url).hostname, url) for url in urls)
+    return all(_module("web").may_send(call, lines.curl_method(words), *_address(url)) for url in urls)
 
 
 def _paths(changed: list[str], folder: str) -> list[str]:
-    patterns = (os.path.abspath(os.path.join(folder, os.path.expanduser(each))) for each in changed)
+    patterns = (os.path.normpath(os.path.join(driver.cwd(), folder, os.path.expanduser(each))) for each in changed)
     return [path for each in patterns for path in ([each] if os.path.lexists(each) else glob.glob(each) or [each])]
 
 
@@ -77,6 +84,8 @@ def _may_run(call: Call, words: list[str], folder: Any, environment: Any) -> boo
             _module("holding").make_way(named, given, folder, environment)
         if program == "curl" and not _may_curl(call, command):
             return False
+        if guard.is_wrapper() and (packed := lines.decompressed_by(command)):
+            _module("custody").keep(named, [], _paths(packed, folder))  # it too refuses a file with two names
         changed = lines.changed_by(command, folder)
         if changed is None:
             continue
@@ -138,14 +147,16 @@ def system(call: Call) -> Any:
 
 
 def popen(call: Call) -> Any:
-    given, is_shell = call.get(1, "args"), call.kwargs.get("shell")
-    words = list(map(os.fsdecode, [given] if isinstance(given, (str, bytes, os.PathLike)) else given))
+    command, is_shell = call.get(1, "args"), call.kwargs.get("shell")
+    words = list(map(os.fsdecode, [command] if isinstance(command, (str, bytes, os.PathLike)) else command))
     words = ["sh", "-c", *words] if is_shell else words
     environment = os.environ if (given := call.get(11, "env")) is None else given
     is_heard = call.get(5, "stdout") not in (None, sys.modules["subprocess"].DEVNULL)
     if _is_left_out(words, is_heard) or not _may_run(call, words, call.kwargs.get("cwd"), environment):
-        call = call.replacing(1, "args", ":" if is_shell else _NOTHING)
-    elif variables := _variables(words, environment):
+        call.replacing(1, "args", ":" if is_shell else _NOTHING).proceed()
+        call.args[0].args = command  # the job may log it
+        return None
+    if variables := _variables(words, environment):
         call = call.replacing(11, "env", {**environment, **variables})
     return call.proceed()
 
