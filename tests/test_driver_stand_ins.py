@@ -1,11 +1,13 @@
 """A correct wrapper cannot tell the stand-ins from the real programs."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 from test_driver import snapshot
 from test_driver_wrappers import changes, old, tools, wrap  # noqa: F401
+from workshop import JOB
 
 
 @pytest.mark.parametrize(
@@ -32,6 +34,14 @@ def test_a_wrapper_prints_the_same_as_without_the_launcher(shop, tools, script):
     done = shop.launch("--allow-no-pipeline", command=("bash", "-c", f"{script}; true"))
     errors = [line for line in done.stderr.splitlines() if not line.startswith("invaract-launch: ")]
     assert (done.returncode, done.stdout, errors) == (0, bare.stdout, bare.stderr.splitlines())
+
+
+def test_a_wrapper_may_empty_its_temporary_folder(shop):
+    shop.job(JOB)
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # short enough to hold the socket
+        script = 'set -e; touch "$TMPDIR/a"; rm -r "$TMPDIR"/*; test ! -e "$TMPDIR/a"; python job.py; rm -r "$TMPDIR"/*; rm -f b'
+        done = shop.launch(command=("bash", "-c", script), env={"TMPDIR": folder})
+        assert (done.returncode, bool(shop.written), list(Path(folder).iterdir())) == (0, True, []), done.stderr
 
 
 def test_files_that_were_moved_and_then_compressed_come_back(shop, old):  # noqa: F811

@@ -38,6 +38,13 @@ _SEES_THROUGH = """case $* in *{folder}/*) for word; do
   set -- "$@" "$word"
 done;; esac
 """
+# `rm -rf "$TMPDIR"/*` would take the socket and the stand-ins too. It gets an empty folder in their place.
+_SPARES_LAUNCHER = """case $* in *{name}*) for word; do
+  shift
+  if test "$word" -ef {folder}; then word={folder}/spare; command -p mkdir -p "$word"; fi
+  set -- "$@" "$word"
+done;; esac
+"""
 # Spares most calls a Python: no argument's path has a word of an output's in it, and none is a folder or a link.
 _IS_FAR = """is_far() (
   start=$PWD left=$# CDPATH=
@@ -126,6 +133,9 @@ class StandIns:
             return f'{start}run -p "$@"\n'
         if name in _FOR_PATHS:
             return f'{start}{_SEES_THROUGH.format(folder=folder, path=_quoted(self._real_path))}run "$@"\n'
+        if name == "rm":
+            own = os.path.dirname(self._gates[-1])
+            start += _SPARES_LAUNCHER.format(name=_quoted(os.path.basename(own)), folder=_quoted(own))
         decide = [sys.executable, "-I", "-S", "-c", f"{_DECIDE}({self._waits})", "\n".join(self._gates), name]
         return (
             start
