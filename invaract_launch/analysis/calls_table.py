@@ -177,9 +177,12 @@ _BY_PACKAGE = {package: library for library in LIBRARIES for package in library.
 
 @cache
 def is_one_of(name: str, patterns: str) -> bool:
-    """Plain names are compared first, because each pattern costs a regular expression."""
+    """A pattern costs a regular expression, so it is tried only if the name starts as it does."""
     words = patterns.split()
-    return name in words or any(fnmatchcase(name, each) for each in words if not each.replace(".", "_").isidentifier())
+    starts = ((each, each.replace("[", "*").replace("?", "*").partition("*")) for each in words)
+    return name in words or any(
+        fnmatchcase(name, each) for each, (start, star, _) in starts if star and name.startswith(start)
+    )
 
 
 @cache

@@ -35,7 +35,6 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter import on_first_use, operators, records, scopes
 from invaract_launch.analysis.interpreter.attributes import attribute, in_full, inherited, special
-from invaract_launch.analysis.interpreter.comprehensions import comprehension
 from invaract_launch.analysis.interpreter.generators import DRAINS, note_yield
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, serials
 from invaract_launch.analysis.interpreter.narrowing import blank, cases_of, facts, may_probe, probes, ranges
@@ -53,6 +52,7 @@ from invaract_launch.analysis.interpreter.strings import brace_format, text, wit
 from invaract_launch.plan import ALWAYS, ASSUMED
 
 slices = on_first_use("slices")
+comprehensions = on_first_use("comprehensions")
 _EDITS = frozenset(["append", "clear", "extend", "pop", "setdefault", "update"])
 
 
@@ -362,7 +362,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
     **dict.fromkeys((ast.List, ast.Set, ast.Tuple), _display),
     **dict.fromkeys(
         (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
-        lambda m, node: comprehension(m, node, evaluate, on_either),
+        lambda m, node: comprehensions().comprehension(m, node, evaluate, on_either),
     ),
     ast.JoinedStr: lambda m, node: text(m, [evaluate(m, each) for each in node.values]),
     ast.FormattedValue: _formatted,

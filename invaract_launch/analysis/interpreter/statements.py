@@ -30,7 +30,6 @@ from invaract_launch.analysis.interpreter import on_first_use, operators, record
 from invaract_launch.analysis.interpreter.assignments import assign
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.expressions import branch, choice, closure, evaluate
-from invaract_launch.analysis.interpreter.loops import for_each, is_unrolled
 from invaract_launch.analysis.interpreter.machine import Attempt, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.interpreter.narrowing import facts, may_probe, probes, ranges
 from invaract_launch.analysis.interpreter.sequences import blurred, extend
@@ -39,6 +38,7 @@ MAX_OPEN_PATHS = 4
 MAX_COUNTED_ROUNDS = 200
 _SIMPLE = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return)
 replays = on_first_use("replays")
+loops = on_first_use("loops")
 
 
 def execute(m: Machine, statements: list[Any]) -> None:
@@ -209,8 +209,8 @@ def _loop(m: Machine, node: Any) -> list[Exit]:
     def each_item() -> None:
         nonlocal source
         iterable = evaluate(m, node.iter)
-        source = iterable if is_unrolled(m, iterable) else None
-        for_each(m, iterable, body, node.can_break)
+        source = iterable if loops().is_unrolled(m, iterable) else None
+        loops().for_each(m, iterable, body, node.can_break)
 
     def rounds() -> None:
         for _ in range(MAX_COUNTED_ROUNDS if _is_counted(node) else 0):
