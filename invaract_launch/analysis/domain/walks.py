@@ -28,6 +28,7 @@ from invaract_launch.analysis.domain.values import (
     Tuple,
     Value,
     alternatives,
+    is_cell,
     member_of,
 )
 from invaract_launch.plan import OTHERS, Origin
@@ -58,7 +59,7 @@ _objects = _Objects()
 
 
 def _is_plain(value: Value) -> bool:
-    return type(value) in LEAVES or (type(value) is Data and value.column.type not in CELL_TYPES)
+    return type(value) in LEAVES or (type(value) is Data and not is_cell(value))
 
 
 def remapped(value: Value, change: Callable[[Value], Value], skipped: frozenset[type] = LEAVES) -> Value:

@@ -47,6 +47,10 @@ _CAN_BE_EMPTY = ("string", "array", "struct")
 _NEVER_FALSE = ("date", "time")  # how the names of such types start
 
 
+def _compares_none(test: Any, *operators: type) -> bool:
+    return is_compare(test, *operators) and getattr(test.comparators[0], "value", 0) is None
+
+
 def _tested_slot(m: Machine, node: Any) -> tuple[Ref, Row, Any, Slot | None] | None:
     name, key = member(node, m) or ("", None)
     holder = scopes.peek(m, name)
@@ -91,7 +95,7 @@ def _note_present(m: Machine, subject: Any) -> None:
 
 def _note_breach(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
     """Marks the path on which a column is None or absent, though its contract says that it never is."""
-    is_of_none = is_compare(test, ast.Is, ast.IsNot) and getattr(test.comparators[0], "value", 0) is None
+    is_of_none = _compares_none(test, ast.Is, ast.IsNot)
     if not is_of_none and not is_compare(test, ast.In, ast.NotIn):
         return
     subject = test.left if is_of_none else test
@@ -164,7 +168,7 @@ def _if_false(value: Value) -> Value:
 def _note_none(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -> None:
     """Tells a column's None from its other values, so that converting only those leaves it with one type."""
     subject, then, otherwise = test, as_filled, _if_false
-    if is_compare(test, ast.Is, ast.Eq, ast.IsNot, ast.NotEq) and getattr(test.comparators[0], "value", 0) is None:
+    if _compares_none(test, ast.Is, ast.Eq, ast.IsNot, ast.NotEq):
         subject, otherwise = test.left, as_none
         holds, fails = (fails, holds) if is_compare(test, ast.Is, ast.Eq) else (holds, fails)
     elif getattr(getattr(test, "func", None), "id", "") in ("isinstance", "hasattr") and len(test.args) == 2:
@@ -253,7 +257,7 @@ def _note_conversion(m: Machine, test: Any, done: list[Exit], skipped: list[Exit
 
     A test of its truth leaves out an empty one too, as `text and int(text)` does.
     """
-    is_of_none = is_compare(test, ast.IsNot, ast.NotEq) and getattr(test.comparators[0], "value", 0) is None
+    is_of_none = _compares_none(test, ast.IsNot, ast.NotEq)
     is_of_class = getattr(getattr(test, "func", None), "id", "") == "isinstance" and not _has_call(test.args[-1])
     subject = test.left if is_of_none else test.args[0] if is_of_class else test
     if type(subject) is ast.Compare:
