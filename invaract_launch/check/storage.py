@@ -42,7 +42,8 @@ def csv_options(step: Read | Write) -> dict[str, str]:
         charset = dict(step.record.options).get("encoding", "utf-8")
         with contextlib.suppress(LookupError):
             charset = codecs.lookup(charset).name
-        return {"delimiter": str(step.record.delimiter), "header": str(step.has_header).lower(), "encoding": charset}
+        shown = {"delimiter": str(step.record.delimiter), "header": str(step.has_header).lower()}
+        return shown | ({"encoding": charset} if charset else {})
     return dict(step.csv)
 
 

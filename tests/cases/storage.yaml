@@ -464,3 +464,16 @@
     sales(p) | beam.Map(lambda r: json.dumps({"id": r["id"]}, indent=2)) | beam.io.WriteToText("out/totals")
   unchecked: [OUTPUT_FORMAT_MISMATCH]
   says: [Remove indent=]
+
+- name: lines in a character set that the job computes
+  contract: {outputs: [{name: totals, location: out/totals, format: csv, csv: {encoding: utf-8}}]}
+  job: |
+    sales(p) | beam.Map(lambda r: f"{r['id']},1".encode(r["state"])) | beam.io.WriteToText("out/totals", header="id,total")
+  violations: [UNVERIFIABLE_WRITE]
+  says: [a CSV encoding]
+
+- name: a constant line in another character set than is declared
+  contract: {outputs: [{name: totals, location: out/totals, format: csv, csv: {encoding: utf-8}}]}
+  job: |
+    sales(p) | beam.Map(lambda r: "é,1".encode("latin-1")) | beam.io.WriteToText("out/totals", header="id,total")
+  violations: [OUTPUT_CSV_OPTIONS_MISMATCH]

@@ -83,16 +83,18 @@ def _recode(m: Machine, call: Call) -> Value:
     is_total = codec.startswith("utf" if kind == "binary" else ("latin", "iso"))
     if not is_total and call.get(2, "errors") in (None, const("strict")):
         m.may_quote(UnicodeEncodeError if kind == "binary" else UnicodeDecodeError, value)
-    if type(value) in (Json, Text) or is_raw(value):
-        return _in_charset(recoded(value, kind), codec if kind == "binary" else "utf")
-    return (
-        Text(kind, (value.value,), value.deps)
-        if type(value) is Const and value.type == "string"
-        else Scalar(kind, m.deps(value), getattr(value, "excludes", NO_DEPS) & {TEMPORARY})
-    )
+    if type(value) is Const and value.type == "string":
+        value = Text(kind, (value.value,), value.deps)
+    elif type(value) in (Json, Text) or is_raw(value):
+        value = recoded(value, kind)
+    else:
+        return Scalar(kind, m.deps(value), getattr(value, "excludes", NO_DEPS) & {TEMPORARY})
+    is_known = type(call.get(1, "encoding") or NONE) is Const
+    return _in_charset(value, "utf" if kind != "binary" else codec if is_known else "")
 
 
 def _in_charset(line: Value, codec: str) -> Value:
+    """An empty `codec` is one that the job computes."""
     deps = frozenset(each for each in line.deps if each[:1] + each.path[:1] != (WRITTEN_AS, "encoding"))
     is_usual = codec.replace("-", "").replace("_", "") in ("utf", "utf8", "ascii")
     return line._replace(deps=deps if is_usual else deps | {Origin(WRITTEN_AS, ("encoding", codec))})
