@@ -10,9 +10,10 @@ from invaract_launch.configuration.sources import Configuration
 from invaract_launch.errors import CheckNotRun, ConfigurationError, ContractViolation
 from invaract_launch.gate.judging import Judging
 from invaract_launch.hooks import sites
-from invaract_launch.hooks.session import collection_paused, describe
+from invaract_launch.hooks.session import collection_paused
 from invaract_launch.hooks.survey import Survey
 from invaract_launch.hooks.tracing import Tracing
+from invaract_launch.internal_errors import describe
 from invaract_launch.plan import Finding
 from invaract_launch.report import text
 from invaract_launch.settings import parse_all, texts_of

@@ -211,6 +211,7 @@ class Step(NamedTuple):
     joins: tuple[Join, ...] = ()
     carries: tuple[tuple[Origin, str], ...] = ()  # watched columns in its output, and their names there
     mixes_yield_and_return: Site | None = None
+    internal_error: str | None = None  # the fault of ours that kept it from being read
     entering: Record | None = None  # kept for steps that are, or could be declared as, sinks
 
 

@@ -80,6 +80,7 @@ class Settings:
     open_lineage_config: str | None = _text("FILE", "A .properties file of OpenLineage settings", ALWAYS)
     open_lineage_namespace: str | None = _text("NAME", "The job's OpenLineage namespace", ALWAYS)
     quiet: bool = _switch("Print nothing on a pass")
+    debug: bool = _switch("Print the traceback of an internal error, which may quote the job's data")
     log_format: str | None = _text("FORMAT", "console (the default) or json", choices=("console", "json"))
     log_file: str | None = _text("FILE", "Log there; only refusals and errors still go to stderr")
     termination_log: str | None = _text("FILE", "Write a one-line verdict there at exit, as for /dev/termination-log")

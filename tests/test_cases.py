@@ -63,6 +63,7 @@ def test_case(shop, case):
                 assert sorted({each.type for each in found}) == sorted(case.get(level, [])), shown
         assert [each for each in case.get("says", []) if each not in shown] == [], shown
         assert [each for each in case.get("hides", []) if each in f"{shown}{judged.plan}"] == []
+        assert [each.internal_error for each in judged.plan.steps if each.internal_error] == []
         assert all(each.remediation for each in verdict.violations)
         marked = {at for at, line in enumerate(Path("job.py").read_text().splitlines(), 1) if line.endswith("# <-")}
         assert marked <= {each.line for each in findings if each.file == "job.py"}, shown

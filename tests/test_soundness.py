@@ -273,10 +273,31 @@ def test_a_function_whose_file_was_edited_after_import_is_unknown(step, tmp_path
 
 
 def test_a_spent_budget_makes_the_step_unknown(step, monkeypatch):
-    monkeypatch.setattr(budget, "MAX_OPERATIONS", 5)
+    monkeypatch.setattr(budget, "STEP_OPERATIONS", 5)
     assert_unknown(step, "too long to follow")
+
+
+def test_the_clock_ends_work_that_the_count_misses(step, monkeypatch):
+    monkeypatch.setattr(budget, "STEP_SECONDS", -1)
+    assert_unknown(step, "too long to follow")
+
+
+def test_a_spent_pipeline_leaves_the_rest_unknown(step, monkeypatch):
+    monkeypatch.setattr(budget, "PIPELINE_OPERATIONS", -(10**6))
+    monkeypatch.setattr(budget, "LAST_OPERATIONS", 5)
+    assert_unknown(step, "too long to follow")
+
+
+def test_an_internal_error_refuses_the_job_and_debug_prints_its_traceback(shop, monkeypatch, capsys):
+    monkeypatch.setitem(statements._HANDLERS, "Assign", lambda m, node: 1 / 0)
+    with shop.built("def f(r):\n    a = r\n    return a\nsales(p) | beam.Map(f) | save()") as pipeline:
+        assert [each.type for each in shop.judge(pipeline)[1].violations] == ["INTERNAL_ERROR"]
+        assert capsys.readouterr().err == ""
+        monkeypatch.setenv("INVARACT_LAUNCH_DEBUG", "true")
+        assert shop.judge(pipeline, trusted_steps=("Map(f)",))[1].violations == ()
+        assert "Traceback" in capsys.readouterr().err
 
 
 def test_an_error_in_the_analysis_makes_the_step_unknown(step, monkeypatch):
     monkeypatch.setitem(statements._HANDLERS, "Assign", lambda m, node: 1 / 0)
-    assert_unknown(step, "the analysis failed on (ZeroDivisionError)")
+    assert_unknown(step, "the analysis failed on (ZeroDivisionError at invaract_launch/analysis/")

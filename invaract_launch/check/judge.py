@@ -11,6 +11,7 @@ from invaract_launch.plan import Finding, Verdict
 PIPELINE_CHECKS: tuple[Callable[[Case], Flags], ...] = (
     claims.check_features,
     claims.list_data_claims,
+    steps.check_analysis,
     steps.check_functions,
     outputs.check_writes,
     steps.check_effects,

@@ -80,6 +80,18 @@ def check_effects(case: Case) -> Flags:
             )
 
 
+def check_analysis(case: Case) -> Flags:
+    """A fault of ours leaves a step unknown, and that must not look like a pass."""
+    for at, step in enumerate(case.plan.steps):
+        if step.internal_error:
+            message = f"invaract-launch failed while it read this step ({step.internal_error})"
+            remedy = (
+                "The fault is not the job's. Report it with the traceback that INVARACT_LAUNCH_DEBUG=true prints. "
+                f"Meanwhile, pass --trusted-steps '{step.label}' to let the step go unchecked."
+            )
+            yield case.flag(UNCHECKED if case.is_trusted(at) else VIOLATION, "INTERNAL_ERROR", at, message, remedy)
+
+
 def _defaulted(column: Column, key: str) -> Iterator[Column]:
     """The innermost columns that only ever hold the default for the key."""
     for member in column.members or ():

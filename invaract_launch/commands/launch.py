@@ -12,6 +12,7 @@ from invaract_launch.configuration import flags
 from invaract_launch.configuration.sources import Configuration
 from invaract_launch.errors import BAD_CONFIGURATION, NOT_CHECKED, ConfigurationError
 from invaract_launch.hints import Any, Callable, suppress
+from invaract_launch.internal_errors import DEBUG, describe
 from invaract_launch.settings import Settings, from_environment
 from invaract_launch.supervisor.job import Job, signals_held
 
@@ -36,6 +37,8 @@ def launch(configure: Callable[[], Configuration], fallback: dict[str, Any]) -> 
         configuration = configure()
         if not configuration.command:
             raise ConfigurationError("no command is given; try: invaract-launch --contract c.yaml python -m my_job")
+        if configuration.settings.debug:  # the job inherits it
+            os.environ[DEBUG] = "true"
         clear_outputs(configuration)
         with signals_held():
             job = Job(configuration.command, _socket_name(configuration.settings), configuration.folder)
@@ -44,7 +47,7 @@ def launch(configure: Callable[[], Configuration], fallback: dict[str, Any]) -> 
     except ConfigurationError as error:
         return _report(configuration, fallback, BAD_CONFIGURATION, str(error))
     except Exception as error:
-        reason = str(error) if isinstance(error, OSError) else f"an internal error ({error!r})"
+        reason = str(error) if isinstance(error, OSError) else f"an internal error ({describe(error)})"
         if not (configuration and configuration.settings.never_stops_the_job):
             return _report(configuration, fallback, NOT_CHECKED, reason)
         if job:

@@ -14,6 +14,7 @@ from invaract_launch.errors import ConfigurationError
 from invaract_launch.gate.judging import Judging
 from invaract_launch.gate.outcome import Facts, decide
 from invaract_launch.gate.rehearsals import Rehearsals
+from invaract_launch.internal_errors import describe
 from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, WRITE, Answer, Finding, Orders, Plan, Site, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.reporter import Reporter
@@ -84,7 +85,7 @@ class Gate:
         except ConfigurationError as error:
             return self.not_checked(str(error))
         except Exception as error:
-            return self.not_checked(f"an internal error in the launcher ({type(error).__name__}: {error})")
+            return self.not_checked(f"an internal error in the launcher ({describe(error)})")
 
     def not_checked(self, reason: str) -> Answer:
         if reason not in self.troubles:

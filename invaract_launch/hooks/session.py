@@ -11,6 +11,7 @@ from typing import Any
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import guard, load, state
+from invaract_launch.internal_errors import describe
 from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, Answer, Briefing, Orders
 
 _TRACING = "invaract_launch.hooks.tracing"
@@ -100,10 +101,3 @@ def collection_paused() -> Iterator[None]:
                 gc.freeze()
                 gc.unfreeze()
             gc.enable()
-
-
-def describe(error: Exception) -> str:
-    """An error's text can quote the job's data, so only that of a missing attribute is kept."""
-    return (
-        f"{type(error).__name__}: {error}" if isinstance(error, (AttributeError, ImportError)) else type(error).__name__
-    )

@@ -100,6 +100,7 @@ def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ..
         misreads=tuple(each._replace(drops_meant=each.meant not in read) for each in m.misreads.values() if each),
         faults=tuple(filter(None, m.faults.values())),
         guesses=m.guesses,
+        internal_error=m.internal_error,
         groupings=tuple(dict.fromkeys(m.groupings)),
         joins=tuple(m.joins),
         carries=carried([flow.value for flow in visit.outputs.values()], watched) if watched else (),

@@ -86,6 +86,7 @@ def weakened(value: Value, change: Change, control: Deps = NO_DEPS) -> Value:
         return value
     if kind is Data and not is_cell(value):
         return value
+    spend(1 + len(control) // 32)
     if picked := picked_by(value):
         control |= picked  # what picked a container also picked the objects in it
     is_changed = kind in (Row, Data, Items, Opaque) and change.applies_to(value)

@@ -119,6 +119,7 @@ class Joiner:
     def _merge(self, a: Value, b: Value) -> Value:
         """One value for two, or None if they are better kept apart."""
         kind, control = type(a), self.control
+        spend(1 + (len(a.deps) + len(b.deps) + len(control)) // 32)
         if kind is type(b):
             deps = a.deps | b.deps
             if kind is Scalar and a.type == b.type and a != b:
@@ -183,6 +184,7 @@ class Joiner:
         return [*scalars, *(others if len(others) <= MAX_ALTERNATIVES else [self._opaque(others)])]
 
     def _opaque(self, values: list[Value]) -> Opaque:
+        spend(len(values) + sum(len(each.deps) for each in values) // 32)
         opaque = [each for each in values if type(each) is Opaque]
         unread = [each for each in opaque if each.unread]
         base = (unread or opaque or [Opaque(Gap("a value with too many shapes"), unread=True)])[0]
@@ -192,11 +194,11 @@ class Joiner:
     def _rows(self, a: Row, b: Row) -> Row:
         if a.bases != b.bases:
             a, b = spelt_out(a), spelt_out(b)
-        spend(len(a.fields) // 8)
+        spend(len(a.fields) // 8 + len(a.bases) * len(b.bases))
         fields = dict(a.fields)
         for key in differing_keys(a, b):
             fields[key] = self._slots(slot_of(a, key), slot_of(b, key))
-        bases = a.bases + tuple(base for base in b.bases if base not in a.bases)
+        bases = _joined_bases(a.bases, b.bases)
         rest, keys = self.join(a.rest, b.rest), self.join(a.keys, b.keys)
         if rest and (a.rest is not b.rest or a.keys is not b.keys):
             rest, keys = tainted(rest, self.control), keys and tainted(keys, incidental(self.control))
@@ -256,6 +258,19 @@ class Joiner:
             picked_by=self._picked_by(a, b),
             deps=a.deps | b.deps | sized_by,
         )
+
+
+def _joined_bases(left: tuple[Data, ...], right: tuple[Data, ...]) -> tuple[Data, ...]:
+    """Each input record once, with all that it depends on. A copy for each set of dependencies grows without end."""
+    bases = list(left)
+    for new in right:
+        for at, old in enumerate(bases):
+            if old.identity == new.identity and old[:-1] == new[:-1]:
+                bases[at] = tainted(old, new.deps)
+                break
+        else:
+            bases.append(new)
+    return tuple(bases)
 
 
 def _is_exact(value: Value) -> bool:

@@ -31,6 +31,7 @@ class Lazy:
         self.current = NO_FAMILY  # the objects that it is done with, in the item that a loop is at
 
     def is_in(self, items: Items) -> bool:
+        spend(1 + len(self.family) * len(items.family) // 8)
         return any(may_be(each, own) for own in self.family for each in items.family)
 
     def is_disturbed_by(self, family: Family, keys: set[Any] | None, deep: bool) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+from invaract_launch.analysis.budget import spend
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
 from invaract_launch.tuples import NamedTuple
 
@@ -316,6 +317,7 @@ def incidental(deps: Deps) -> Deps:
 
 def through(gap: Gap, deps: Deps) -> Deps:
     """The same dependencies, after code that was not read."""
+    spend(len(deps) // 8)
     return frozenset(each if each.gap else each._replace(gap=gap) for each in deps)
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from invaract_launch import internal_errors
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.aliases import Change, forgetting, weakened
@@ -42,6 +43,7 @@ class Visit(NamedTuple):
 
 def propagate(nodes: list[Node], briefing: Briefing, world: World) -> list[Visit]:
     """A step may change an object that another also holds. If one does, the walk is repeated allowing for that."""
+    budget.start_pipeline(len(nodes))
     shared = _Sharing(nodes)
     for _ in range(MAX_PASSES):
         visits = _walk(nodes, briefing, world, shared)
@@ -55,7 +57,7 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
     visits: list[Visit] = []
 
     def run(index: int, inputs: Inputs, merged_tags: frozenset[Any] = frozenset()) -> tuple[Machine, Outputs]:
-        budget.renew()
+        budget.start_step(index)
         machine = Machine(world, briefing, nodes[index].site, calls.apply)
         machine.unstable, machine.merged_tags = shared.unstable_for(index), merged_tags
         machine.downstream = shared.downstream.get(index, [])
@@ -102,8 +104,9 @@ def _run(m: Machine, operation: Operation, inputs: Inputs) -> Outputs:
         gap = m.gap(str(error))
     except (DeadEnd, RecursionError):
         gap = m.gap("code that always raises an error, or nests too deeply")
-    except Exception as error:  # a fault of ours makes the step unknown; it must not stop the job
-        gap = m.gap(f"code that the analysis failed on ({type(error).__name__})")
+    except Exception as error:
+        m.internal_error = internal_errors.describe(error)
+        gap = m.gap(f"code that the analysis failed on ({m.internal_error})")
     budget.renew()
     m.misreads.clear()
     m.faults.clear()

@@ -85,6 +85,7 @@ class Machine(Heap):
         self.merged_tags: frozenset[Any] = frozenset()  # output tags that are to be read as one
         # What was observed:
         self.thrown_at: tuple[Any, Site | None] = None, site  # the latest error
+        self.internal_error: str | None = None
         self.predicate: Any = None  # a filter's test
         self.effects: dict[tuple[Any, ...], Effect] = {}
         self.misreads: dict[Any, Misread | None] = {}

@@ -48,7 +48,7 @@ ITERATED = "\0items"  # the member of a library's object that stands for what a 
 ARROW_TYPE = "an Arrow type"
 PYDANTIC_MODEL = "pydantic.main.BaseModel"
 
-_OUR_HOOKS = "invaract_launch.hooks."
+_OURS = ("invaract_launch.hooks.", "invaract_launch.fence.")
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _PUBLIC_MODULES = {"posix": "os", "posixpath": "os.path", "genericpath": "os.path", "pathlib._local": "pathlib"}
 _PRIVATE_PREFIXES = {"hashlib": "openssl_", "duckdb._relation": "module_"}
@@ -116,7 +116,7 @@ class World:
         """Whether a function, class or module is the job's own code, which is read, or else a library's."""
         module = _module_name(target)
         file: str | None
-        if module.startswith(_OUR_HOOKS):
+        if module.startswith(_OURS):
             return False
         if isinstance(target, types.FunctionType):
             file = target.__code__.co_filename
@@ -140,8 +140,11 @@ class World:
         kind = type(target)
         if is_constant_type(target):
             return const(target)
-        if _module_name(target if kind is types.FunctionType else kind).startswith(_OUR_HOOKS):
-            return self.lift(target.__wrapped__)  # the guard on start-up code stands in for `open` and the like
+        if _module_name(target if kind is types.FunctionType else kind).startswith(_OURS):
+            original = getattr(target, "__wrapped__", None)  # a check stands in for `open` and the like
+            return (
+                self.lift(original) if original else Opaque(Gap("the result of a call that was skipped"), unread=True)
+            )
         if issubclass(kind, enum.Enum):
             return Const("string" if issubclass(kind, str) else "long" if issubclass(kind, int) else "other", target)
         if kind in _SCALAR_TYPES:
