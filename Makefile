@@ -35,7 +35,7 @@ stress: $(VENV)/dev
 	python scripts/stress.py
 
 fuzz: $(VENV)/dev
-	python tests/fuzzing.py 50000
+	python tests/support/fuzzing.py 50000
 
 bench: $(VENV)/dev
 	python benchmarks/run.py

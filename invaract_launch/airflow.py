@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from invaract_launch.errors import BAD_CONFIGURATION, NOT_CHECKED, REFUSED, ConfigurationError
-from invaract_launch.settings import flag_of, parse_all, texts_of
+from invaract_launch.shared.settings import flag_of, parse_all, texts_of
 
 ENTRY_SCRIPT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "starts", "entry.py")
 

@@ -5,18 +5,17 @@ from __future__ import annotations
 import os
 from typing import Any, NamedTuple
 
+from invaract_launch.analysis.transforms.tracing import read_pipeline
 from invaract_launch.check.judge import combined
-from invaract_launch.configuration.sources import Configuration
 from invaract_launch.errors import CheckNotRun, ConfigurationError, ContractViolation
-from invaract_launch.gate.judging import Judging
-from invaract_launch.hooks import sites
 from invaract_launch.hooks.session import collection_paused
-from invaract_launch.hooks.survey import Survey
-from invaract_launch.hooks.tracing import Tracing
-from invaract_launch.internal_errors import describe
+from invaract_launch.launcher.session.judging import Judging
+from invaract_launch.launcher.settings.sources import Configuration
+from invaract_launch.pipeline import sites
 from invaract_launch.plan import Finding
 from invaract_launch.report import text
-from invaract_launch.settings import parse_all, texts_of
+from invaract_launch.shared.internal_errors import describe
+from invaract_launch.shared.settings import parse_all, texts_of
 
 sites.patch()  # steps applied from now on are reported with their lines
 
@@ -58,8 +57,7 @@ def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: 
     judging = Judging(configuration)
     try:
         with collection_paused():
-            survey = Survey(pipeline, pipeline.runner)
-            judging.judge(Tracing(survey).complete(judging.brief(survey.outline)))
+            judging.judge(read_pipeline(pipeline, pipeline.runner, judging.brief)[1])
     except CheckNotRun:
         raise
     except Exception as error:

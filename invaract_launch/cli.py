@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 from invaract_launch.errors import BAD_CONFIGURATION, ConfigurationError
-from invaract_launch.hints import NoReturn, signal, suppress
 
 _COMMANDS = {"lint": "lint", "diff": "diff", "fleet": "fleet", "install-hook": "hook", "uninstall-hook": "hook"}
 
@@ -35,13 +37,15 @@ def main() -> NoReturn:
 def run(arguments: list[str]) -> int:
     """The exit code, or minus the signal to end by."""
     if not arguments or arguments[0] not in _COMMANDS:
-        from invaract_launch.commands.launch import run as launch
+        from invaract_launch.launcher.commands.launch import run as launch
 
         return launch(arguments)
     import importlib
 
     try:
-        return int(importlib.import_module(f"invaract_launch.commands.{_COMMANDS[arguments[0]]}").run(arguments))
+        return int(
+            importlib.import_module(f"invaract_launch.launcher.commands.{_COMMANDS[arguments[0]]}").run(arguments)
+        )
     except ConfigurationError as error:
         print(error, file=sys.stderr)
         return BAD_CONFIGURATION

@@ -9,8 +9,7 @@ import re
 import subprocess
 import sys
 import tempfile
-
-from invaract_launch.tuples import NamedTuple
+from typing import NamedTuple
 
 # How each tool says that there was nothing to do. A wrapper expects that on its first run.
 _NOTHING_TO_DO = re.compile(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from invaract_launch.tuples import NamedTuple
+from typing import Any, NamedTuple
 
 # How sure a column's presence is, from best to worst.
 ALWAYS = "always"
@@ -29,6 +29,9 @@ UNLIKE_KEYS = "keys"  # or a join of text with numbers
 # What the job does with its pipeline.
 RUN, SKIP, REFUSE, FAIL = "run", "skip", "refuse", "fail"
 SETTLE = "settle"  # the message of a RUN that must first finish what a wrapper began
+
+
+Port = tuple[int, Any]  # a step's index, and one of its output tags
 
 
 class Site(NamedTuple):

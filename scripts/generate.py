@@ -4,12 +4,12 @@ import json
 import re
 from pathlib import Path
 
-from invaract_launch.codes import CODES
-from invaract_launch.configuration.platform_file import ENTRY_SETTINGS, PLATFORM_KEYS, WAIVER_KEYS
+from invaract_launch.check.codes import CODES
 from invaract_launch.contract import fields, formats, native, rules
+from invaract_launch.launcher.settings.platform_file import ENTRY_SETTINGS, PLATFORM_KEYS, WAIVER_KEYS
 from invaract_launch.plan import Finding
 from invaract_launch.report.result import FORMAT_VERSION
-from invaract_launch.settings import ALWAYS, SETTINGS, SWITCH, TEXT, flag_of
+from invaract_launch.shared.settings import ALWAYS, SETTINGS, SWITCH, TEXT, flag_of
 
 ROOT = Path(__file__).resolve().parent.parent
 TEXT_LIKE, FLAG, ANYTHING = {"type": ["string", "number"]}, {"type": "boolean"}, {}

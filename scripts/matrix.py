@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAIRS = {"2.55": "3.9", "2.68": "3.10", "2.71": "3.11", "2.74": "3.12", "2.77": "3.13", "newest": "3.13"}
-TESTS = ["tests/test_cases.py", "tests/test_routes.py", "tests/test_connector_table.py"]
+TESTS = ["tests/test_cases.py", "tests/hooks/test_routes.py", "tests/pipeline/test_connector_table.py"]
 
 
 def passes(beam):

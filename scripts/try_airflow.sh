@@ -10,7 +10,7 @@ uv pip install --quiet --python "$venv/bin/python" 'apache-airflow>=3,<4' apache
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export PATH="$venv/bin:$PATH" PYTHONPATH="$root/tests/guard" NO_GCE_CHECK=true AIRFLOW_HOME="$work/airflow"
+export PATH="$venv/bin:$PATH" PYTHONPATH="$root/tests/support/guard" NO_GCE_CHECK=true AIRFLOW_HOME="$work/airflow"
 export AIRFLOW__CORE__DAGS_FOLDER="$root/configs/airflow" AIRFLOW__CORE__LOAD_EXAMPLES=false
 python "$root/examples/orders/make_data.py"
 airflow db migrate >/dev/null

@@ -67,7 +67,6 @@ class Finder(object):
         self.gates = [gate for gate in os.environ.get(GATES, "").split("\n") if gate]
         self.watched = {"apache_beam": self.hook_beam}
         self.searching = set()
-        self.prefetched = {}
         self.is_hooked = False
         self.driver = None
 
@@ -77,7 +76,7 @@ class Finder(object):
 
     def find_spec(self, name, path=None, target=None):
         if name not in self.watched or name in self.searching:
-            return self.own_spec(name, path) if name.startswith("invaract_launch.") else None
+            return None
         import importlib.util
 
         self.searching.add(name)
@@ -88,13 +87,6 @@ class Finder(object):
         if spec and hasattr(spec.loader, "exec_module"):
             spec.loader = Loader(spec.loader, self)
         return spec
-
-    def own_spec(self, name, path):
-        """Spares each of the check's many small modules a search by every other finder."""
-        file = "%s/%s.py" % (path[0], name.rpartition(".")[2])
-        if name in self.prefetched or not os.path.isfile(file):
-            return self.prefetched.pop(name, None)
-        return sys.modules["_frozen_importlib_external"].spec_from_file_location(name, file)
 
     def announce(self):
         """The launcher's watcher sees that this process is hooked from its mapping of this file."""
@@ -118,26 +110,6 @@ class Finder(object):
 
             driver.start(self.gates, self.watched)
             self.driver = driver
-
-    def prefetch(self, hold):
-        """Gives what was read from the launcher meanwhile, if anything."""
-        heard = []
-
-        def is_waiting():
-            try:
-                heard.append(os.read(hold, 1))
-            except BlockingIOError:
-                pass
-            return not heard
-
-        os.set_blocking(hold, False)
-        try:
-            if is_waiting():
-                self.driver.load("invaract_launch.starts.prefetch").fetch(self.prefetched, is_waiting)
-        except Exception:  # it only saves time; a module that cannot be read fails when it is imported
-            pass
-        os.set_blocking(hold, True)
-        return b"".join(heard)
 
     def hook_beam(self, beam):
         try:
@@ -208,7 +180,7 @@ def wait_for_launcher(finder):
         return
     is_released = False
     try:
-        is_released = (finder and finder.driver and finder.prefetch(descriptor)) or os.read(descriptor, 1)
+        is_released = os.read(descriptor, 1)
     finally:
         if not is_released:
             os._exit(1)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-GUARD = Path(__file__).parent / "guard"
+GUARD = Path(__file__).parent / "support/guard"
 runpy.run_path(str(GUARD / "sitecustomize.py"))
 os.environ.update(
     NO_GCE_CHECK="true",

@@ -4,7 +4,7 @@ Keys of a case:
   job         builds on the pipeline `p`; a line ending "# <-" must be where a finding points
   contract    replaces top-level keys of the workshop's contract; `fields` replaces its output's
   settings    the launcher's; `files` are extra files; `python` and `beam` are the oldest that can build it
-  violations  exactly these codes (default: none); `warnings` and `unchecked` too, if given
+  violations  exactly these codes (default: none); so too `unchecked`, and `warnings` if it is given
   says        text in some finding; `hides` is text that is nowhere in the plan or the findings
   reads, writes, columns, sources   what the result file must show
   runs        also run it, and compare the files and their columns with the plan
@@ -23,7 +23,8 @@ import yaml
 from workshop import CONTRACT, HEADER
 
 from invaract_launch.check import draft
-from invaract_launch.hooks import offline, sites
+from invaract_launch.hooks import offline
+from invaract_launch.pipeline import sites
 from invaract_launch.report import text
 from invaract_launch.report.result import pipeline_json
 
@@ -59,7 +60,7 @@ def test_case(shop, case):
         findings = [each for level in verdict for each in level]
         shown = "\n".join(f"{text.one_line(each)} {each.remediation}" for each in findings)
         for level, found in verdict._asdict().items():
-            if level in case or level == "violations":
+            if level in case or level != "warnings":
                 assert sorted({each.type for each in found}) == sorted(case.get(level, [])), shown
         assert [each for each in case.get("says", []) if each not in shown] == [], shown
         assert [each for each in case.get("hides", []) if each in f"{shown}{judged.plan}"] == []

@@ -12,7 +12,7 @@ import pytest
 import yaml
 from workshop import ROOT
 
-from invaract_launch.codes import CODES
+from invaract_launch.check.codes import CODES
 from invaract_launch.contract.load import load_contract
 from invaract_launch.contract.rules import RULE_TYPES
 from invaract_launch.report.result import Result

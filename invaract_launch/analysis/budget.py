@@ -10,7 +10,7 @@ import math
 import threading
 import time
 
-STEP_OPERATIONS = 150_000  # each step that runs out of them leaves the later ones a quarter as many
+STEP_OPERATIONS = 120_000  # each step that runs out of them leaves the later ones a quarter as many
 LEAST_STEP_OPERATIONS = 8_000
 PIPELINE_OPERATIONS = 2_000_000
 PIPELINE_OPERATIONS_PER_STEP = 20_000

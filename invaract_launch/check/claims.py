@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flags
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flags
 from invaract_launch.contract.model import walk
 from invaract_launch.plan import Site
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
+from typing import NamedTuple
+
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.check.misspellings import Misspellings
 from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, keyword_of, render_type, satisfies, struct_in
 from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY, SOMETIMES, UNSURE, Column, Gap
-from invaract_launch.tuples import NamedTuple
 
 # JSON and CSV have no such types, so their values travel as strings. Python turns the first kind into strings itself.
 _PRINTED = ("date", "time", "timestamp", "timestamp_ntz", "decimal")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from invaract_launch.check.case import Case
+from invaract_launch.check.matching import Case
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.types import FLOATS, INTEGERS
 from invaract_launch.plan import EMPTY, Column, Write

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from invaract_launch.check.briefing import tagged_columns
-from invaract_launch.check.case import Case, declarable, text_encoding
+from invaract_launch.check.analysis_inputs import tagged_columns
+from invaract_launch.check.matching import Case, declarable, text_encoding
 from invaract_launch.check.steps import outlets
 from invaract_launch.check.storage import csv_options, overwrite_mode, partition_keys
 from invaract_launch.check.written import name_key, traced_record, written_record
@@ -16,7 +16,6 @@ from invaract_launch.contract.locations import without_globs
 from invaract_launch.contract.model import Dataset
 from invaract_launch.contract.types import ANY, parse_type, render_type
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, Column, Gap, Origin, Read, Write
-from invaract_launch.tuples import NamedTuple
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _TIME = r"(?:[T _-]?\d\d(?:[:._-]?\d\d){0,2}(?:[._-]?\d{3}|[._-]?\d{6})?(?:Z|\+\d\d:?\d\d)?)?"

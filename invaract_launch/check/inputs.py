@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, Case, Flags, declarable
 from invaract_launch.check.columns import Comparison
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, Case, Flags, declarable
 from invaract_launch.check.storage import Storage, check_root
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import anchored, has_glob, normalise, reads_files
 from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import FLOATS, INTEGERS, keyword_of
 from invaract_launch.plan import TABLE, WRITE, Column, Gap, Read, Write
-from invaract_launch.spelling import suggestion
+from invaract_launch.shared.spelling import suggestion
 
 InputsByKey = dict[str, list[Dataset]]
 _NUMBERS = (*INTEGERS, *FLOATS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from invaract_launch.check import claims, inputs, outputs, roles, rules, sensitive, steps
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.plan import Finding, Verdict
 
 PIPELINE_CHECKS: tuple[Callable[[Case], Flags], ...] = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Target
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Target
 from invaract_launch.check.misspellings import Misspellings
 from invaract_launch.check.written import name_key
 from invaract_launch.contract.model import Field
@@ -43,7 +43,7 @@ def check_keys(case: Case, target: Target) -> Flags:
 
 def _none_rows(case: Case, write: Write, shape: Column, level: int) -> Flags:
     if shape.plain_none or shape.nullable:
-        from invaract_launch.check.faults import DROP_NONE
+        from invaract_launch.check.bad_values import DROP_NONE
 
         when = "a path through the code sends" if shape.plain_none else "some data may make the code send"
         message = f"{when} the sink None instead of a row"

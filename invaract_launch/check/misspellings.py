@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from invaract_launch.spelling import nearest
+from invaract_launch.shared.spelling import nearest
 
 MAX_COMPARISONS = 100_000
 

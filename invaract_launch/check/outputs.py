@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Target
 from invaract_launch.check.columns import Comparison
 from invaract_launch.check.keys import check_keys
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Target
 from invaract_launch.check.storage import Storage, check_root, partition_keys
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import may_overlap, normalise
 from invaract_launch.contract.model import Dataset
 from invaract_launch.plan import PARAMETER, Column, Write
-from invaract_launch.spelling import nearest
+from invaract_launch.shared.spelling import nearest
 
 _LOCATION = "OUTPUT_LOCATION_MISMATCH"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -14,7 +15,6 @@ from invaract_launch.contract.model import Contract, Dataset, Field, walk
 from invaract_launch.contract.policy import POLICY_TYPES, Policy, PolicyRule
 from invaract_launch.contract.types import parse_type, satisfies
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.hints import signal
 from invaract_launch.plan import Finding, Verdict
 
 CODE = "ORG_POLICY_VIOLATION"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, Case, Flag, Flags
-from invaract_launch.check.outlets import Outlet, column_outlets, if_read_unseen
+from invaract_launch.check.data_exits import Outlet, column_outlets, if_read_unseen
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, Case, Flag, Flags
 from invaract_launch.check.rules import unverifiable
 from invaract_launch.contract.model import Dataset
 from invaract_launch.plan import Origin

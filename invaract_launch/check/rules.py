@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, Case, Flag, Flags, Target
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, Case, Flag, Flags, Target
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.rules import RULE_TYPES, Breach, Changes, Route, Rule, Unchecked
 from invaract_launch.plan import UNKNOWN, WRITE, Column, Gap, Key, Origin, Record, Write

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from invaract_launch.check.briefing import tagged_columns
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
-from invaract_launch.check.outlets import Outlet, all_outlets, if_read_unseen
+from invaract_launch.check.analysis_inputs import tagged_columns
+from invaract_launch.check.data_exits import Outlet, all_outlets, if_read_unseen
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.check.rules import unverifiable
 from invaract_launch.contract.model import tagged
 from invaract_launch.contract.rules import RULE_TYPES, SENSITIVE_FLOW, Rule
 from invaract_launch.plan import Origin
-from invaract_launch.spelling import nearest, suggestion
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared.spelling import nearest, suggestion
 
 CODE = RULE_TYPES[SENSITIVE_FLOW].code
 MAX_HOPS = 20

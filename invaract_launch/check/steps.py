@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flags
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flags
 from invaract_launch.check.written import traced_record
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE, Column, Effect, Misread, Step
-from invaract_launch.spelling import fold, nearest
+from invaract_launch.shared.spelling import fold, nearest
 
 
 def _describe(case: Case, effect: Effect) -> str:
@@ -151,7 +151,7 @@ def check_functions(case: Case) -> Flags:
                 VIOLATION if proved else WARNING, "UNKNOWN_COLUMN_READ", at, message, remedy, site, column=name
             )
         if step.faults:
-            from invaract_launch.check.faults import check_faults
+            from invaract_launch.check.bad_values import check_faults
 
             yield from check_faults(case, at)
         if step.mixes_yield_and_return:

@@ -6,7 +6,7 @@ import codecs
 import contextlib
 import re
 
-from invaract_launch.check.case import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, text_encoding
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, text_encoding
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import Match, wildcard_match
 from invaract_launch.contract.model import Catalog, Dataset

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from invaract_launch.contract.fields import type_claims
 from invaract_launch.contract.locations import normalise, table_path
 from invaract_launch.contract.model import Contract, Dataset, Field
-from invaract_launch.tuples import NamedTuple
 
 PATCH, MINOR, BREAKING = range(3)
 LEVELS = ("patch", "minor", "breaking")

@@ -6,12 +6,12 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from invaract_launch.contract.document import Node
 from invaract_launch.contract.model import Field
 from invaract_launch.contract.reader import Section
 from invaract_launch.contract.types import ALIASES, ANY, CONTAINERS, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type
+from invaract_launch.contract.yaml_tree import Node
 from invaract_launch.plan import Column
-from invaract_launch.spelling import fold, nearest, suggestion
+from invaract_launch.shared.spelling import fold, nearest, suggestion
 
 FIELD_KEYS = (
     *"name type required nullable properties constraints sensitivityTags".split(),

@@ -16,7 +16,7 @@ def fetch(name: str, beam_flags: Sequence[str] = ()) -> bytes:
         raise ConfigurationError("a file cannot be read from a web address; give a path, gs:// or s3://")
     try:
         if name.startswith(("gs://", "s3://")):
-            from invaract_launch import stores
+            from invaract_launch.contract import stores
 
             content = stores.read(name, MAX_FILE_BYTES + 1, STORE_SECONDS, beam_flags)
         else:

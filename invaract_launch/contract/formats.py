@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from invaract_launch.tuples import NamedTuple
+from typing import NamedTuple
 
 
 class Format(NamedTuple):

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from invaract_launch.contract.files import read_properties
 from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader, open_reader
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.hints import TYPE_CHECKING
-from invaract_launch.spelling import scrubbed
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared.spelling import scrubbed
 
 if TYPE_CHECKING:
     from invaract_launch.contract.odcs import Standard
@@ -39,7 +38,7 @@ def load_contract(reference: str, sources: Sources = Sources(), needs_locations:
     def reader_of(name: str) -> Reader:
         if not name.startswith("registry://"):
             return open_reader(name, sources.beam_flags)
-        from invaract_launch.contract.services import fetch_from_registry
+        from invaract_launch.contract.registry import fetch_from_registry
 
         return Reader(fetch_from_registry(name, sources.registry_url, sources.registry_token_env), name)
 
@@ -89,7 +88,7 @@ def resolve_references(contract: Contract, sources: Sources) -> Contract:
             raise ConfigurationError(listed if sources.location_map else "pass --location-map or --location-url")
         if any("could not be reached" in each or "did not answer within" in each for each in problems):
             raise ConfigurationError("the location service is down")
-        from invaract_launch.contract.services import fetch_location, token_from
+        from invaract_launch.contract.registry import fetch_location, token_from
 
         return fetch_location(name, sources.location_url, token_from(sources.location_token_env))
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from invaract_launch.contract.reader import Problem
 from invaract_launch.contract.rules import Rule
-from invaract_launch.hints import Any
 from invaract_launch.plan import Column
-from invaract_launch.tuples import NamedTuple
 
 
 class Field(NamedTuple):

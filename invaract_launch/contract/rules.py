@@ -6,9 +6,9 @@ Reading a contract imports this module, which delays the job. So it works on pla
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from invaract_launch.plan import Gap, Join, Key, Origin, Record, Site
-from invaract_launch.tuples import NamedTuple
 
 SENSITIVE_FLOW = "forbid_sensitive_flow"
 

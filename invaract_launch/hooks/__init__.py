@@ -1,1 +1,1 @@
-"""The job's side: the patches on Beam, and the reading of a live pipeline. Standard library and Beam only."""
+"""The patches on Beam and Python, in the job's process."""

@@ -6,12 +6,11 @@ import contextlib
 import os
 import socket
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from invaract_launch import socket_names, wire
 from invaract_launch.errors import CheckNotRun
 from invaract_launch.plan import FAIL, RUN, Answer
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared import socket_names, wire
 
 TIMEOUT_SECONDS = 60
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from invaract_launch import socket_names
-from invaract_launch.hooks import children, driver, options, runs, sites
+from invaract_launch.hooks import children, driver, options, runs
 from invaract_launch.hooks.session import Session
+from invaract_launch.pipeline import sites
+from invaract_launch.shared import socket_names
 
 
 def install(addresses: list[str]) -> None:

@@ -6,15 +6,14 @@ import argparse
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from apache_beam.options import pipeline_options
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from invaract_launch import upstream
 from invaract_launch.hooks.session import Session
-from invaract_launch.spelling import SWITCH_WORDS
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared import upstream
+from invaract_launch.shared.spelling import SWITCH_WORDS
 
 
 class Parsed(NamedTuple):

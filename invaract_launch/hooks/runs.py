@@ -15,11 +15,12 @@ from apache_beam.pipeline import Pipeline
 from apache_beam.runners.runner import PipelineRunner, create_runner
 from apache_beam.transforms.ptransform import PTransform
 
-from invaract_launch import socket_names
 from invaract_launch.errors import CheckNotRun, ContractViolation
-from invaract_launch.hooks import driver, sites
+from invaract_launch.hooks import driver
 from invaract_launch.hooks.session import Session
-from invaract_launch.upstream import is_runner
+from invaract_launch.pipeline import sites
+from invaract_launch.shared import socket_names
+from invaract_launch.shared.upstream import is_runner
 
 _ENTRIES = frozenset(["run_pipeline", "run_via_runner_api", "run_portable_pipeline"])
 # A job service that the job starts runs, on a thread of its own, what was submitted to it after a check.

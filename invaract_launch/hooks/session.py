@@ -11,10 +11,8 @@ from typing import Any
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import guard, load, state
-from invaract_launch.internal_errors import describe
 from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, Answer, Briefing, Orders
-
-_TRACING = "invaract_launch.hooks.tracing"
+from invaract_launch.shared.internal_errors import describe
 
 
 class Session:
@@ -56,11 +54,9 @@ class Session:
         try:
             if launcher in self._trouble:
                 raise CheckNotRun(self._trouble[launcher])
-            from invaract_launch.hooks.survey import Survey
+            from invaract_launch.analysis.transforms.tracing import read_pipeline
 
-            survey = Survey(pipeline, runner, eager)
-            briefing = launcher.ask(Briefing, "outline", survey.outline, meanwhile=lambda: load(_TRACING))
-            plan = load(_TRACING).Tracing(survey).complete(briefing)
+            _, plan = read_pipeline(pipeline, runner, lambda outline: launcher.ask(Briefing, "outline", outline), eager)
             return launcher.ask(Answer, "rehearse" if state.is_rehearsal else "check", plan)  # type: ignore[no-any-return]
         except CheckNotRun as error:
             return launcher.give_up(str(error))

@@ -6,9 +6,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
-
-from invaract_launch.tuples import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from invaract_launch.report.log import Log
@@ -61,7 +59,7 @@ def one_file_each(folder: str) -> Send:
     def send(event: Event) -> None:
         import uuid
 
-        from invaract_launch import stores
+        from invaract_launch.contract import stores
         from invaract_launch.report.files import write_atomically
 
         path = f"{folder.rstrip('/')}/{event.get('timestamp', 0)}-{event['eventType']}-{uuid.uuid4()}.json"
@@ -78,7 +76,7 @@ def one_file_each(folder: str) -> Send:
 
 def deliver(events: Sequence[Event], routes: Sequence[Route], log: Log) -> int:
     """Returns the number of deliveries that failed."""
-    from invaract_launch.deadline import run_within
+    from invaract_launch.shared.deadline import run_within
 
     queues = [
         [each for each in events if route.statuses is None or each.get("status", "") in (*route.statuses, "")]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from invaract_launch.check import draft
-from invaract_launch.check.case import VIOLATION, Case
+from invaract_launch.check.matching import VIOLATION, Case
 from invaract_launch.check.outputs import check_writes
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader
@@ -14,8 +15,7 @@ from invaract_launch.plan import Finding, Verdict
 from invaract_launch.report.files import write_atomically
 from invaract_launch.report.log import Log
 from invaract_launch.report.result import Result
-from invaract_launch.settings import Settings
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared.settings import Settings
 
 
 class WriteDraft(NamedTuple):

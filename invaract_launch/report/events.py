@@ -13,14 +13,14 @@ import uuid
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from invaract_launch.check.case import Case
+from invaract_launch.check.matching import Case
 from invaract_launch.contract.model import Contract
 from invaract_launch.plan import Finding, Plan, Verdict
 from invaract_launch.report.delivery import Event, Route, as_line, deliver
 from invaract_launch.report.log import Log
 from invaract_launch.report.result import Result
-from invaract_launch.settings import Settings
-from invaract_launch.spelling import scrubbed
+from invaract_launch.shared.settings import Settings
+from invaract_launch.shared.spelling import scrubbed
 
 if TYPE_CHECKING:
     from invaract_launch.report.drafts import Drafts

@@ -8,13 +8,13 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from invaract_launch.check.neighbours import Neighbours
+from invaract_launch.check.cross_job import Neighbours
 from invaract_launch.report import ci, text
 from invaract_launch.report.log import Log
 from invaract_launch.report.reporter import save
 from invaract_launch.report.result import FORMAT_VERSION
 from invaract_launch.report.terminal import printable, say
-from invaract_launch.settings import Settings
+from invaract_launch.shared.settings import Settings
 
 MAX_NAMES = 3
 Results = Mapping[str, dict[str, Any]]

@@ -6,13 +6,13 @@ import collections
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
-from invaract_launch.check.briefing import tagged_columns
-from invaract_launch.check.case import Case, Target
-from invaract_launch.check.neighbours import Neighbours
+from invaract_launch.check.analysis_inputs import tagged_columns
+from invaract_launch.check.cross_job import Neighbours
+from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.model import walk
 from invaract_launch.plan import Finding, Verdict
 from invaract_launch.report import text
@@ -20,7 +20,6 @@ from invaract_launch.report.excerpts import masked_line
 from invaract_launch.report.fleet_picture import fleet_pictures
 from invaract_launch.report.picture import Box, Picture, lay_out
 from invaract_launch.report.result import Result, path_of, pipeline_json
-from invaract_launch.tuples import NamedTuple
 
 MAX_BOXES = 400
 _SHORTEST_FOLD = 5

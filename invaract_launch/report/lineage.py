@@ -15,10 +15,9 @@ from openlineage.client import OpenLineageClient, event_v2
 from openlineage.client.uuid import generate_new_uuid
 
 from invaract_launch import __version__
-from invaract_launch.check.case import Case
+from invaract_launch.check.matching import Case
 from invaract_launch.contract.model import Contract
-from invaract_launch.contract.services import is_transient
-from invaract_launch.deadline import run_within
+from invaract_launch.contract.registry import is_transient
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.plan import Verdict
 from invaract_launch.report import text
@@ -28,7 +27,8 @@ from invaract_launch.report.lineage_datasets import Datasets, Name
 from invaract_launch.report.log import Log
 from invaract_launch.report.properties import Properties
 from invaract_launch.report.result import Result
-from invaract_launch.settings import Settings
+from invaract_launch.shared.deadline import run_within
+from invaract_launch.shared.settings import Settings
 
 PRODUCER = f"urn:invaract-launch:{__version__}"
 _SCHEMAS = {

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from invaract_launch.check.case import Case, Target
+from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.locations import USUAL_PORTS, Match, Place, anchored, table_path
 from invaract_launch.contract.types import render_type
 from invaract_launch.plan import OTHERS, Column
 from invaract_launch.report.result import pipeline_json
-from invaract_launch.tuples import NamedTuple
 
 Json = dict[str, Any]
 _SCHEMES = {"abfs": "abfss", "wasb": "wasbs", "gcs": "gs", "postgresql": "postgres", "sqlserver": "mssql"}

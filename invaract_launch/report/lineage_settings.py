@@ -5,11 +5,11 @@ from __future__ import annotations
 from importlib.util import find_spec
 
 from invaract_launch.contract.files import read_properties
-from invaract_launch.contract.services import token_from
+from invaract_launch.contract.registry import token_from
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.report.properties import RETRY_KEYS, Properties
-from invaract_launch.settings import Settings
-from invaract_launch.spelling import fold, suggestion
+from invaract_launch.shared.settings import Settings
+from invaract_launch.shared.spelling import fold, suggestion
 
 _KEYS = """
     transport path url endpoint apiKeyEnv compression timeoutMs namespace jobName parent.runId parent.job.namespace

@@ -6,12 +6,10 @@ import contextlib
 import sys
 from typing import Any
 
-from invaract_launch.quick_imports import Deferred, standing_in
-from invaract_launch.report.terminal import printable
-from invaract_launch.settings import Settings
+import structlog
 
-with standing_in(rich=None, asyncio=Deferred("asyncio")):
-    import structlog
+from invaract_launch.report.terminal import printable
+from invaract_launch.shared.settings import Settings
 
 
 def _console(_: Any, level: str, event: Any) -> str:

@@ -5,12 +5,10 @@ from __future__ import annotations
 import sys
 import types
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from grandalf.graphs import Edge, Graph, Vertex
 from grandalf.layouts import SugiyamaLayout
-
-from invaract_launch.tuples import NamedTuple
 
 HEIGHT, MARGIN, GAP = 46, 12, 26
 CHARACTER_WIDTH, MAX_CHARACTERS = 7.2, 44

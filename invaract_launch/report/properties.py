@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.report.delivery import Retry, Send, appending_to, one_file_each
-from invaract_launch.spelling import fold
+from invaract_launch.shared.spelling import fold
 
 RETRY_KEYS = ("retry.maxAttempts", "retry.initialBackoffMs", "retry.backoffMultiplier", "retry.maxBackoffMs")
 

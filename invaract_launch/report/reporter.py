@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from invaract_launch.check.case import Case
+from invaract_launch.check.matching import Case
 from invaract_launch.contract.model import Contract
 from invaract_launch.errors import BAD_CONFIGURATION, NOT_CHECKED, ConfigurationError
 from invaract_launch.plan import Verdict
@@ -15,7 +15,7 @@ from invaract_launch.report import text
 from invaract_launch.report.files import write_atomically
 from invaract_launch.report.log import Log
 from invaract_launch.report.result import Result
-from invaract_launch.settings import Settings
+from invaract_launch.shared.settings import Settings
 
 if TYPE_CHECKING:
     from invaract_launch.report.delivery import Route

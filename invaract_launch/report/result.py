@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from invaract_launch.check.case import Case, Target
+from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Contract
 from invaract_launch.contract.types import render_type
 from invaract_launch.plan import OTHERS, Column, Origin, Verdict
 from invaract_launch.report.text import one_line
-from invaract_launch.tuples import NamedTuple
 
 FORMAT_VERSION = 1
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.contract.files import read_properties
 from invaract_launch.errors import ConfigurationError
@@ -18,8 +18,7 @@ from invaract_launch.report.delivery import (
     one_file_each,
 )
 from invaract_launch.report.properties import RETRY_KEYS, Properties
-from invaract_launch.spelling import suggestion
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared.spelling import suggestion
 
 ENTRY_POINTS = "invaract_launch.sinks"
 _STATUSES = (
@@ -53,7 +52,7 @@ def _folder(properties: Properties, notices: list[str]) -> list[Route]:
 
 
 def _http(properties: Properties, notices: list[str]) -> list[Route]:
-    from invaract_launch.contract.services import bearer, is_transient, shown, token_from
+    from invaract_launch.contract.registry import bearer, is_transient, shown, token_from
 
     url, timeout = properties.required("url"), properties.number("timeoutMs", 5000, 1) / 1000
     if not re.match(r"(?i)https?://[^/?#\s]", url):

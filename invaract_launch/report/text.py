@@ -6,11 +6,11 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from invaract_launch.check.case import Case
+from invaract_launch.check.matching import Case
 from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.plan import Finding, Verdict
 from invaract_launch.report import tree
-from invaract_launch.settings import Settings
+from invaract_launch.shared.settings import Settings
 
 if TYPE_CHECKING:  # `check_pipeline` uses this module, and logs nothing
     from invaract_launch.report.log import Log

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 
-from invaract_launch.check.case import Case
+from invaract_launch.check.matching import Case
 
 MAX_LINES = 120
 _SHOWN_OF_A_RUN = 3

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-
-from invaract_launch.hints import Any, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PACKAGE = os.path.dirname(_HERE)

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 
-from invaract_launch import socket_names
-from invaract_launch.hints import Sequence, suppress
-from invaract_launch.socket_names import HELD, SETTLED, STARTER, beside
+from invaract_launch.shared import socket_names
+from invaract_launch.shared.socket_names import HELD, SETTLED, STARTER, beside
 from invaract_launch.starts.rewrite import find
 
 RUN, SKIP, SKIP_AND_READ = 0, 3, 4  # how `hooks.driver.programs.decide` exits; anything else is a failure

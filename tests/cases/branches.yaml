@@ -262,6 +262,7 @@
   violations: [UNVERIFIABLE_WRITE]
   says: [Convert it where it is set]
   hides: [input's schema]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a value remembers the tests that it has passed
   fields: &counted [{name: a, type: long, required: true}, {name: b, type: long, required: true}, {name: c, type: long, required: true}]
@@ -322,6 +323,7 @@
     keyed = [each | str(at) >> beam.WithKeys(lambda r: r["shop_id"]) for at, each in enumerate([sales(p), shops(p)])]
     keyed | beam.CoGroupByKey() | beam.MapTuple(side) | save()
   runs: true
+  unchecked: [OUTPUT_SHAPE_MISMATCH]
 
 - name: text in one case is compared with a constant in the other
   contract: {rules: [{type: required_filter_columns, columns: [state]}]}

@@ -5,6 +5,7 @@
   job: p | beam.io.ReadFromCsv("in/staff/*.csv") | beam.io.WriteToCsv("out/staff", sep=";")
   columns: {id: long, name: string, age: long}
   runs: true
+  unchecked: [INPUT_FIELD_TYPE_MISMATCH]
 
 - name: CSV options that differ
   contract:
@@ -28,6 +29,7 @@
     df[["id", "half"]].to_csv("out/staff", index=False)
   columns: {id: long, half: double}
   runs: true
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: DataFrame partition columns
   contract:
@@ -106,12 +108,14 @@
   job: sales(p) | save()
   violations: [MISSING_INPUT_FIELD, INPUT_FIELD_TYPE_MISMATCH]
   warnings: [INPUT_FIELD_NULLABILITY_MISMATCH]
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a corrupt file is unchecked
   files: {in/sales/1.parquet: not parquet}
   contract: {inputs: [{name: sales, location: in/sales, schema: {fields: [{name: id, type: long, required: true}]}}]}
   job: sales(p) | save()
   says: [could not be read as parquet]
+  unchecked: [MISSING_INPUT_FIELD, UNFILLED_OUTPUT_COLUMN]
 
 - name: a template parameter is no location
   job: |
@@ -119,6 +123,7 @@
     sales(p) | save(RuntimeValueProvider("output", str, "out/totals"))
   violations: [UNVERIFIABLE_WRITE]
   says: [a plain string instead of the ValueProvider, "add 'step: Save'"]
+  unchecked: [MISSING_OUTPUT_FIELD]
 
 - name: a static value is a location
   contract: &table {outputs: [{name: t, location: "acme-prod:shop.totals", format: table}]}
@@ -198,6 +203,7 @@
         p | str(at) >> beam.io.ReadFromBigQuery(query=sql) | f"w{at}" >> beam.io.WriteToParquet("out/totals", TOTALS)
   violations: [UNVERIFIABLE_WRITE]
   reads: [null]
+  unchecked: [UNFILLED_OUTPUT_COLUMN]
 
 - name: Pub/Sub in and out
   contract:
@@ -209,6 +215,7 @@
        | beam.Map(lambda m: json.dumps({"id": json.loads(m.data.decode())["id"]}).encode())
        | beam.io.WriteToPubSub("projects/acme-prod/topics/out"))
   columns: {id: long}
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: MongoDB
   contract:
@@ -231,6 +238,7 @@
     (p | spannerio.ReadFromSpanner("p", "i", "d", sql="SELECT id FROM sales") | beam.Map(lambda r: r).with_output_types(typing.Any)
        | spannerio.WriteToSpanner("p", "i", "d"))
   reads: ["bigtable://p/i/s", "datastore://p/Sale", "spanner://p/i/d/sales"]
+  unchecked: [OUTPUT_LOCATION_MISMATCH]
 
 - name: Enrichment is a read
   beam: "2.68"
@@ -242,6 +250,7 @@
     rows | beam.Map(lambda r: r._asdict()) | save()
   violations: [UNDECLARED_INPUT]
   reads: [in/sales, "bigtable://p/i/t"]
+  unchecked: [UNDECLARED_SIDE_EFFECT, UNFILLED_OUTPUT_COLUMN]
 
 - name: Kafka
   contract:
@@ -272,6 +281,7 @@
                                       lambda r: [b""], username="app", password="s3cret", table="totals")
   reads: ["postgresql://db.example.com:5432/shop/sales", "kinesis://eu-west-1/in"]
   hides: [s3cret]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: Managed Iceberg
   beam: "2.68"
@@ -298,6 +308,7 @@
       - {name: crm, location: "crm://sales", step: Push, schema: {fields: [{name: state, type: long}]}}
   job: *custom
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [OUTPUT_LOCATION_MISMATCH]
 
 - name: a custom source as an input
   contract:
@@ -309,6 +320,7 @@
         yield from requests.get(f"https://example.com/sales?page={page}").json()
     p | beam.Create([1, 2]) | "Fetch" >> beam.FlatMap(fetch) | save_json()
   sources: {id: ["https://example.com/sales:id"]}
+  unchecked: [MISSING_INPUT, MISSING_OUTPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a subclass cannot hide a second write
   job: |

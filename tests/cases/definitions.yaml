@@ -131,6 +131,7 @@
     sales(p) | beam.Map(lambda r: frozenset({"id": r["id"], "total": r["total"]}.items())) | beam.Map(dict) | save()
   warnings: []
   runs: true
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH, UNFILLED_OUTPUT_COLUMN]
 
 - name: a frozen dataclass and a NamedTuple that name their own columns
   job: |

@@ -9,6 +9,7 @@
             yield r
     sales(p) | beam.ParDo(Step()) | save()
   violations: [UNDECLARED_SIDE_EFFECT]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: GCS listed and deleted
   job: |
@@ -20,6 +21,7 @@
             yield r
     sales(p) | beam.ParDo(Step()) | save()
   violations: [UNDECLARED_SIDE_EFFECT]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: GCS download
   job: |
@@ -31,6 +33,7 @@
             rates = json.loads(self.client.bucket("b").blob("x").download_as_text())
             yield r
     sales(p) | beam.ParDo(Step()) | save()
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: BigQuery metadata
   job: |
@@ -43,6 +46,7 @@
             self.client.get_table("a.b.c").schema
             yield r
     sales(p) | beam.ParDo(Step()) | save()
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: BigQuery select
   job: |
@@ -54,6 +58,7 @@
             rows = list(self.client.query(f"SELECT x FROM t WHERE id = {r['id']}", job_config=bigquery.QueryJobConfig()).result())
             yield r
     sales(p) | beam.ParDo(Step()) | save()
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: dedented SQL
   job: |
@@ -80,6 +85,7 @@
             yield r
     sales(p) | beam.ParDo(Step()) | save()
   violations: [UNDECLARED_SIDE_EFFECT]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: execute_values
   job: |
@@ -172,6 +178,7 @@
             urllib.request.urlopen(urllib.request.Request("http://x", method="GET")).read()
             yield r
     sales(p) | beam.ParDo(Step()) | save()
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: urllib DELETE whose answer is used
   job: |
@@ -299,6 +306,7 @@
             yield r
     sales(p) | beam.ParDo(Step()) | save()
   violations: [UNDECLARED_SIDE_EFFECT]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: mode from the environment
   job: |
@@ -309,6 +317,7 @@
             yield r
     sales(p) | beam.ParDo(Step()) | save()
   violations: [UNDECLARED_SIDE_EFFECT]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: SQL from a file
   job: |
@@ -391,6 +400,7 @@
         item.update({"a": 1}); item.pop("b", None)
         return r
     sales(p) | beam.Map(f) | save()
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a client made by a module that a function imports
   files:
@@ -435,6 +445,7 @@
   violations: [RULE_UNVERIFIABLE]
   says: [crm.track]
   hides: [a call to vault.cover]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a POST in a failure callback
   beam: "2.60"
@@ -458,6 +469,7 @@
     groups | beam.CombinePerKey(add) | beam.MapTuple(lambda id, n: {"id": id, "total": n}) | save()
   violations: [UNDECLARED_SIDE_EFFECT]
   says: [looks data up]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a column that is set on an XML element is in its text
   contract: *sensitive

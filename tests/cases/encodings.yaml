@@ -43,6 +43,7 @@
     p | beam.io.ReadFromParquet("in/events") | save_json()
   violations: *type
   says: ["'at' is a datetime", "'price' is a Decimal"]
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: ways of converting a Parquet file's dates
   contract: *events
@@ -92,6 +93,7 @@
     sales(p) | beam.Map(shape) | save_json()
   warnings: *type
   says: ["'day' may be a date"]
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: dates and decimals that are parsed from JSON are text
   contract: &clicks
@@ -101,6 +103,7 @@
     rows = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.GroupBy(lambda r: r["id"])
     rows | beam.MapTuple(lambda k, rs: {"id": k, "at": max(r["at"] for r in rs), "price": sum(r["price"] for r in rs), "all": list(rs)}) | save_json()
   warnings: []
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a table's dates are known only from its contract
   contract:
@@ -109,6 +112,7 @@
   job: p | beam.io.ReadFromBigQuery(table="shop:raw.sales", gcs_location="gs://b/t") | save_json()
   warnings: *type
   says: ["'at' may be a datetime"]
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: orjson writes dates, but not decimals
   job: |
@@ -138,6 +142,7 @@
             return json.dumps(row, default=str)
     sales(p) | beam.Map(encode) | beam.io.WriteToText("out/totals")
   runs: true
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: None as a row of Parquet
   job: sales(p) | beam.Map(lambda r:r if r["total"] > 0 else None) | save()
@@ -211,11 +216,13 @@
   job: p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | save(schema=pa.schema([("at", pa.timestamp("us", "UTC"))]))
   violations: *type
   says: [held as text, fromisoformat]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: and so it fits a string column
   contract: {<<: *clicks, outputs: [{name: totals, location: out/totals}]}
   job: p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | save(schema=pa.schema([("at", pa.string())]))
   warnings: []
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: iterators, methods, errors and Beam's times are not JSON
   job: |
@@ -281,6 +288,7 @@
         return f'"{text}"' if "," in text else text
     line = lambda r: cell(r["shop_id"]) + "," + str(r["total"] or None).replace("None", "")
     sales(p) | beam.Map(line) | beam.io.WriteToText("out/totals", header="id,total")
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: an array's items against a Parquet column's
   job: |

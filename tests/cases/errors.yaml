@@ -77,6 +77,7 @@
     sales(p) | beam.Map(check) | save()
   warnings: *leak
   says: [may reach a log]
+  unchecked: [RULE_SENSITIVE_FLOW_VIOLATION]
 
 - name: a dead letter holds a failed look-up's key
   contract: *sensitive

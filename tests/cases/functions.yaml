@@ -52,14 +52,16 @@
        | beam.Map(lambda r: {"id": r["id"], "total": r["ms"] // 1000}) | save_json())
   warnings: [UNKNOWN_COLUMN_READ]
   runs: true
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: an input with no types
   contract: {inputs: []}
   job: &untyped p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(lambda r:dict(id=r["id"])) | save_json()
   violations: [UNVERIFIABLE_WRITE]
   says: ["type: any"]
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
-- {name: any needs only the name, contract: {inputs: []}, fields: [{name: id, type: any, required: true}], job: *untyped}
+- {name: any needs only the name, contract: {inputs: []}, fields: [{name: id, type: any, required: true}], job: *untyped, unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]}
 
 - name: a required key on one branch
   job: |
@@ -135,6 +137,7 @@
     first, second = (lambda r: {"id": r["id"]}), (lambda r: {"id": r["state"]})
     sales(p) | beam.Map(second) | save_json()
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: named tuples, dataclasses and rows
   job: |
@@ -158,11 +161,13 @@
        | beam.Map(lambda r: {"id": int(r["id"]), "total": int(r["age"]), "who": r["n"]}) | save_json())
   sources: {total: ["in/staff:age"], who: ["in/staff:name"]}
   runs: true
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a split field is still a string
   contract: {inputs: *staff}
   job: p | beam.io.ReadFromText("in/staff/*") | beam.Map(lambda l:dict(id=next(csv.reader([l]))[0])) | save_json()
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: lines under a header
   contract: &csv
@@ -179,11 +184,13 @@
     [rows | str(n) >> beam.Map(f) for n, f in enumerate(styles)] | beam.Flatten() | beam.io.WriteToText("out/totals", header="id,total")
   sources: {total: ["in/sales:total"]}
   runs: true
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: values in another order than the header
   contract: *csv
   job: sales(p) | beam.Map(lambda r:f"{r['state']},{r['id']}") | beam.io.WriteToText("out/totals", header="id,total")
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: JSON where CSV is declared
   contract: {outputs: [{name: a, location: out/totals, format: csv}]}
@@ -275,6 +282,7 @@
         return r
     sales(p) | beam.Map(upload) | beam.Map(insert) | beam.Map(notify) | beam.Map(keep) | save()
   violations: [UNDECLARED_SIDE_EFFECT]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: look-ups, logs and temporary files are no writes
   job: |
@@ -308,6 +316,7 @@
     rows | beam.Map(eval("lambda r: r"))
   violations: [UNVERIFIABLE_WRITE]
   says: [no source]
+  unchecked: [UNFILLED_OUTPUT_COLUMN]
 
 - name: recursion is unknown, with its line
   job: |
@@ -315,6 +324,7 @@
         return flat(r["address"], depth + 1) if depth < r["id"] else r  # <-
     sales(p) | beam.Map(flat) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: an unknown step before a sink with a schema is only unchecked
   job: sales(p) | beam.Map(lambda r:eval("r")) | save()

@@ -11,6 +11,7 @@
     sales(p) | beam.FlatMap(explode) | save_json()
   violations: [RULE_UNVERIFIABLE]
   says: ["a generator whose data changes before it has finished (at line 16)"]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: another key changes before a generator runs
   job: |
@@ -131,3 +132,4 @@
     import pickle
     (sales(p) | beam.FlatMap(lambda r: pickle.loads(r["state"])).with_outputs("late")).late | save()
   violations: [RULE_UNVERIFIABLE]
+  unchecked: [UNDECLARED_SIDE_EFFECT, UNFILLED_OUTPUT_COLUMN]

@@ -108,6 +108,7 @@
     ingest = Ingest()
     p | beam.io.ReadFromText("in/staff/*") | beam.Map(lambda s: ingest.parse(s)) | save_json()
   sources: {name: ['in/staff:name']}
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: stripped cells
   contract:
@@ -121,6 +122,7 @@
         return [{"id": int(cells[0]), "name": cells[1].title()}]
     p | beam.io.ReadFromText("in/staff/*") | beam.FlatMap(parse) | save_json()
   sources: {name: ['in/staff:name']}
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: whole files through DictReader
   contract:
@@ -133,6 +135,7 @@
                 yield {"id": int(row["id"]), "name": row["name"]}
     p | fileio.MatchFiles("in/staff/*") | fileio.ReadMatches() | beam.FlatMap(rows) | save_json()
   sources: {name: ['in/staff:name']}
+  unchecked: [INPUT_FORMAT_MISMATCH, MISSING_INPUT_FIELD]
 
 - name: whole files as JSON lines
   contract:
@@ -141,6 +144,7 @@
   job: |
     (p | fileio.MatchFiles("in/clicks/*") | fileio.ReadMatches() | beam.FlatMap(lambda f: f.read_utf8().strip().split("\n")) | beam.Map(json.loads)
        | beam.Map(lambda r: {"id": r["id"], "page": r["page"]}) | save_json())
+  unchecked: [INPUT_FORMAT_MISMATCH, MISSING_INPUT_FIELD]
 
 - name: dead letters by tag
   contract:
@@ -163,6 +167,7 @@
     out = p | beam.io.ReadFromText("in/clicks/*") | beam.ParDo(Parse()).with_outputs(Parse.BAD, main="ok")
     out.ok | save_json()
     out.bad | "Bad" >> beam.Map(json.dumps) | "W" >> beam.io.WriteToText("out/bad")
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: cleaning every string
   fields: [{name: id, type: long}, {name: state, type: string}, {name: total, type: long}]
@@ -316,6 +321,7 @@
         def encode(self, x): return json.dumps(x).encode("utf-8")
         def decode(self, x): return json.loads(x)
     p | beam.io.ReadFromText("in/clicks/*", coder=JsonCoder()) | beam.Map(lambda r: {"id": r["id"], "page": r["page"]}) | beam.io.WriteToText("out/totals", coder=JsonCoder())
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a JSON sink for WriteToFiles
   fields: [{name: id, type: long}, {name: total, type: long}]
@@ -374,6 +380,7 @@
         Id = "id"; Total = "total"
     def shape(r): return {Field.Id: r[Field.Id], Field.Total: str((Decimal(str(r["ms"])) * Decimal("1.2")).quantize(Decimal("0.01"), rounding=ROUND_HALF_UP))}
     p | beam.io.ReadFromText("in/clicks/*") | beam.Map(lambda l: json.loads(l, parse_float=Decimal)) | beam.Map(shape) | save_json()
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: rows and errors partitioned
   fields: [{name: id, type: long}, {name: total, type: long}]
@@ -395,6 +402,7 @@
     outputs: [{name: totals, location: out/totals, format: csv, schema: {fields: [{name: id, type: long, required: true, nullable: true}, {name: name, type: string, required: true, nullable: true}, {name: age, type: long, required: true, nullable: true}, {name: old, type: boolean, required: true, nullable: true}]}}]
   job: |
     p | beam.io.ReadFromText("in/staff/*", skip_header_lines=1) | beam.Map(lambda l: f"{l},{int(l.split(',')[2]) > 40}") | beam.io.WriteToText("out/totals", header="id,name,age,old")
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: cells split and joined again
   contract:
@@ -403,6 +411,7 @@
   job: |
     p = new_pipeline(auto_unique_labels=True)
     p | beam.io.ReadFromText("in/staff/*", skip_header_lines=1) | beam.Map(lambda l: l.split(",")) | beam.Filter(lambda c: c[1]) | beam.Map(lambda c: ",".join(c)) | beam.io.WriteToText("out/totals", header="id,name,age")
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: CSV lines copied under another header
   contract:
@@ -411,6 +420,7 @@
   job: |
     p | beam.io.ReadFromText("in/staff/*", skip_header_lines=1) | beam.io.WriteToText("out/totals", header="id,age,name")
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a typed named tuple from undeclared JSON
   contract:
@@ -439,6 +449,7 @@
             return out
         def extract_output(self, acc): return dict(acc)
     sales(p) | beam.Map(lambda r: (r["shop_id"], r["state"])) | beam.CombinePerKey(Tally()) | beam.MapTuple(lambda k, c: {"shop": k, "counts": c}) | save_json()
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: approximate combiners
   fields: [{name: shop, type: long}, {name: q, type: array<long>}]
@@ -513,6 +524,7 @@
     out = sales(p) | beam.FlatMap(route).with_outputs("bad", main="ok")
     out.ok | save()
     out.bad | save_json("out/bad")
+  unchecked: [MISSING_OUTPUT_FIELD]
 
 - name: Create of JSON lines
   contract:
@@ -540,6 +552,7 @@
         for r in json.loads(line):
             yield r
     p | beam.io.ReadFromText("in/clicks/*") | beam.FlatMap(rows) | save()
+  unchecked: [UNFILLED_OUTPUT_COLUMN]
 
 - name: typed rows after unread code
   fields: [{name: id, type: long}]
@@ -548,6 +561,7 @@
     class S(typing.NamedTuple):
         id: int
     sales(p) | beam.Map(lambda r: eval("S(1)")).with_output_types(S) | beam.Map(lambda s: s._asdict()) | save_json()
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: table by format and lower
   contract:
@@ -579,6 +593,7 @@
         except ValueError as e:
             return "bad", {"line": line}
     p | beam.io.ReadFromText("in/clicks/*") | beam.Map(parse) | beam.Filter(lambda x: x[0] == "ok") | beam.Map(lambda x: x[1]) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: the parts of an exception record
   fields: [{name: error, type: string}, {name: trace, type: string}]
@@ -592,6 +607,7 @@
   fields: [{name: id, type: long}]
   job: |
     p | fileio.MatchFiles("in/clicks/*") | fileio.ReadMatches() | beam.FlatMap(lambda f: json.loads(f.read_utf8())) | beam.Map(lambda r: {"id": r["id"]}) | save_json()
+  unchecked: [INPUT_FORMAT_MISMATCH, MISSING_INPUT_FIELD]
 
 - name: a class-level counter
   fields: [{name: id, type: long}]
@@ -650,6 +666,7 @@
         return {"v": sentence_models.load().encode(r["state"])}
     sales(p) | beam.Map(f) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: attrs classes
   job: |
@@ -678,6 +695,7 @@
         return attrs.asdict(total)
     sales(p) | beam.Map(shape) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a class that converts what is set on it
   job: |
@@ -700,6 +718,7 @@
     lines = sales(p) | beam.Map(lambda r: ",".join(map(str, dataclasses.astuple(Total(total=r["total"], id=r["id"])))))
     lines | beam.io.WriteToText("out/totals", header="id,total")
   sources: {id: [in/sales:id], total: [in/sales:total]}
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: a ChainMap, a struct_time, a query string, and pandas and numpy on one value
   job: |

@@ -38,6 +38,7 @@
     rules: [{type: required_group_by, columns: [age]}]
   job: |
     p | beam.io.ReadFromText("in/staff/*") | beam.Map(lambda l: (int(l.split(",")[2]), 1)) | beam.CombinePerKey(sum) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: cross by product
   contract:
@@ -149,6 +150,7 @@
         c = l.replace('"', "").split(",")
         return f"{c[0]},{c[2]}"
     p | beam.io.ReadFromText("in/staff/*") | beam.Map(m) | beam.io.WriteToText("out/totals")
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a leak through state
   contract:
@@ -177,6 +179,7 @@
             yield from csv.DictReader(io.TextIOWrapper(f))
     p | fileio.MatchFiles("in/staff/*") | beam.FlatMap(rows) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+  unchecked: [INPUT_FORMAT_MISMATCH, MISSING_INPUT_FIELD]
 
 - name: a matched file read by pandas
   contract:
@@ -187,6 +190,7 @@
     import pandas as pd
     p | fileio.MatchFiles("in/staff/*") | fileio.ReadMatches() | beam.FlatMap(lambda f: pd.read_csv(f.metadata.path).to_dict("records")) | save_json()
   violations: [RULE_UNVERIFIABLE]
+  unchecked: [INPUT_FORMAT_MISMATCH, MISSING_INPUT_FIELD, UNDECLARED_SIDE_EFFECT]
 
 - name: a split with a limit
   contract:
@@ -195,6 +199,7 @@
   fields: [{name: id, type: string}]
   job: |
     p | beam.io.ReadFromText("in/staff/*") | beam.Map(lambda l: {"id": l.split(",", 1)[0]}) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: the rest after a limit
   contract:
@@ -204,6 +209,7 @@
   job: |
     p | beam.io.ReadFromText("in/staff/*") | beam.Map(lambda l: {"rest": l.split(",", 1)[1]}) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: keys minus a set
   contract:
@@ -303,6 +309,7 @@
             r["ip"] = hashlib.sha256(r["ip"].encode()).hexdigest()
         return r
     p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(m) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a helper mask that passes None on
   contract:
@@ -345,6 +352,7 @@
                 del r[k]
         return r
     p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(m) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a temporary file read back by name
   contract:
@@ -373,6 +381,7 @@
             yield {"id": 1, "total": 1}
     sales(p) | beam.ParDo(Look()) | save()
   violations: [RULE_UNVERIFIABLE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a leak through a class attribute
   contract:

@@ -15,6 +15,7 @@
         yield from routing.route(dict(r))  # <-
     (sales(p) | beam.FlatMap(split).with_outputs("big")).big | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a captured object of a library that knows Beam may add rows to a tag
   files:
@@ -33,6 +34,7 @@
         yield ROUTER.route(r["id"])
     (sales(p) | beam.FlatMap(split).with_outputs("big")).big | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a library that only the workers have may add rows to a tag, past the step's filter
   contract: {rules: [{type: required_filter_columns, columns: [state]}]}
@@ -44,6 +46,7 @@
         yield from house_rules.apply(r["id"])
     (sales(p) | beam.FlatMap(split).with_outputs("paid")).paid | save()
   violations: [RULE_UNVERIFIABLE]
+  unchecked: [UNDECLARED_SIDE_EFFECT, UNFILLED_OUTPUT_COLUMN]
 
 - name: a pool of threads hands back what the job's function tagged
   job: |
@@ -55,6 +58,7 @@
         yield from ThreadPool().imap(route, [r["state"]])
     (sales(p) | beam.FlatMap(split).with_outputs("big")).big | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a helper that is not read tags rows through another
   job: |
@@ -67,6 +71,7 @@
         yield walk(r["id"])
     (sales(p) | beam.FlatMap(split).with_outputs("big")).big | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: code that knows nothing of Beam leaves the dead letters known
   job: |
@@ -87,6 +92,7 @@
                 yield beam.pvalue.TaggedOutput("bad", {"id": id, "total": 0})
     (sales(p) | beam.ParDo(Parse()).with_outputs("bad")).bad | save_json()
   columns: &totals {id: long, total: long}
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: empty results are dropped by comparing them
   job: |
@@ -379,6 +385,7 @@
         def other(cls, value, info): return info.data["id"]
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a model with an excluded field is unknown
   job: |
@@ -388,6 +395,7 @@
         total: int = pydantic.Field(exclude=True)
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a model with a serialiser is unknown
   job: |
@@ -399,6 +407,7 @@
         def text(self, value): return str(value)
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a model with a computed field is unknown
   job: |
@@ -410,6 +419,7 @@
         def twice(self) -> int: return 2
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a model with extra keys is unknown
   job: |
@@ -420,6 +430,7 @@
         model_config = {"extra": "allow"}
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a model with a hook is unknown
   job: |
@@ -430,6 +441,7 @@
         def model_post_init(self, context): self.total = "none"
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a model with its own dump is unknown
   job: |
@@ -440,6 +452,7 @@
         def model_dump(self, **options): return {}
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a model with itself inside is unknown
   job: |
@@ -450,6 +463,7 @@
         parent: typing.Optional["Total"] = None
     sales(p) | beam.Map(lambda r: Total(**r).dict(by_alias=True)) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a dataclass that pydantic fills is unknown, not empty
   fields: [{name: id, type: long}]
@@ -460,3 +474,4 @@
         id: str
     sales(p) | beam.Map(lambda r: dataclasses.asdict(Total(id=r["email"]))) | save_json()
   violations: [UNVERIFIABLE_WRITE]
+  unchecked: [UNDECLARED_SIDE_EFFECT]

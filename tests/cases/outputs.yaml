@@ -61,6 +61,7 @@
         ("id", pa.int64()), ("total", pa.decimal128(10, 2)),
         ("items", pa.list_(pa.struct([("sku", pa.string()), ("count", pa.int64())]))),
         ("address", pa.struct([("city", pa.string()), ("zip", pa.string())]))]))
+  unchecked: [DATA_QUALITY_VIOLATION]
 
 - name: a nested member of another type
   fields: [{name: address, type: struct, properties: [{name: zip, type: long}]}]
@@ -87,6 +88,7 @@
         {"name": "other", "type": ["null", "Place"], "default": None},
         {"name": "at", "type": ["null", {"type": "long", "logicalType": "timestamp-micros"}], "default": None}]})
   runs: true
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: typed rows give the columns
   job: |
@@ -149,8 +151,8 @@
   job: &impulse p | beam.Impulse() | beam.Map(lambda _:dict(id=1, total=0)) | save()
   unchecked: [MISSING_INPUT]
 
-- {name: an unlocated read under strict inputs, job: *impulse, settings: {reject_undeclared_inputs: true}, violations: [UNVERIFIABLE_WRITE]}
-- {name: an unchecked claim can be refused, job: *impulse, settings: {reject_unchecked: true}, violations: [UNCHECKED_CLAIM]}
+- {name: an unlocated read under strict inputs, job: *impulse, settings: {reject_undeclared_inputs: true}, violations: [UNVERIFIABLE_WRITE], unchecked: [MISSING_INPUT]}
+- {name: an unchecked claim can be refused, job: *impulse, settings: {reject_unchecked: true}, violations: [UNCHECKED_CLAIM], unchecked: [MISSING_INPUT]}
 
 - name: a write whose expand failed is no write
   job: |
@@ -210,6 +212,7 @@
   job: p | "Export" >> beam.Create([1])
   violations: [UNVERIFIABLE_WRITE]
   says: ["before the one that 'step: Export' names"]
+  unchecked: [OUTPUT_LOCATION_MISMATCH]
 
 - name: a step with a read of its own is judged by what it sends out
   contract: {outputs: [{name: crm, location: "crm://totals", step: Export, schema: {fields: [{name: id, type: string}]}}]}
@@ -218,6 +221,7 @@
         def expand(self, p): return sales(p) | beam.Map(lambda r: open("crm", "a").write(json.dumps(r)))
     p | Export()
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [OUTPUT_LOCATION_MISMATCH]
 
 - name: datasets declared by their files' patterns
   contract: &patterns

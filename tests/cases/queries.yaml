@@ -6,6 +6,7 @@
   job: |
     SQL = """WITH s AS (SELECT * EXCEPT (EMAIL) FROM `shop.raw.sales`) SELECT * FROM s"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a row as JSON
   contract:
@@ -16,6 +17,7 @@
     SQL = """SELECT TO_JSON_STRING(t) AS e FROM shop.raw.sales t"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: union by position
   contract:
@@ -26,6 +28,7 @@
     SQL = """SELECT id, state FROM shop.raw.sales UNION ALL SELECT id, email FROM shop.raw.sales"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: except distinct
   contract:
@@ -35,6 +38,7 @@
   job: |
     SQL = """SELECT state FROM shop.raw.sales EXCEPT DISTINCT SELECT email FROM shop.raw.sales"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: unnest of split
   contract:
@@ -45,6 +49,7 @@
     SQL = """SELECT part FROM shop.raw.sales, UNNEST(SPLIT(email, '@')) AS part"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: expression types
   contract:
@@ -53,6 +58,7 @@
   job: |
     SQL = """SELECT id, total * 2 AS twice, total / 2 AS half, COALESCE(state, 'x') AS s, IF(total > 0, 'a', 'b') AS k, CASE WHEN total > 1 THEN 1 ELSE 0 END c, total > 0 AS pos, 'x' AS lit, CURRENT_DATE() AS d, SAFE_CAST(id AS STRING) t, ROW_NUMBER() OVER (ORDER BY id) rn, SUBSTR(state, 1, 2) sub, ROUND(total / 3, 2) r, CAST(id AS FLOAT64) f, SUM(total * 2) OVER () w FROM shop.raw.sales"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: union of two types
   contract:
@@ -62,6 +68,7 @@
     SQL = """SELECT id FROM shop.raw.sales UNION ALL SELECT total / 2 FROM shop.raw.sales"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: legacy SQL
   contract:
@@ -72,6 +79,7 @@
     SQL = """SELECT id, total FROM [shop:raw.sales] WHERE state = 'paid'"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=False) | save_json()
   reads: [shop/raw/sales]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: where true
   contract:
@@ -82,6 +90,7 @@
     SQL = """SELECT id FROM shop.raw.sales WHERE state = 'paid' OR TRUE"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: filter in an inner join's ON
   contract:
@@ -91,6 +100,7 @@
   job: |
     SQL = """SELECT id FROM shop.raw.sales s JOIN shop.raw.shops h ON s.shop_id = h.shop_id AND s.state = 'paid'"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: filter in a left join's ON
   contract:
@@ -101,6 +111,7 @@
     SQL = """SELECT id FROM shop.raw.sales s LEFT JOIN shop.raw.shops h ON s.shop_id = h.shop_id AND s.state = 'paid'"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: comma join with a one-sided where
   contract:
@@ -111,6 +122,7 @@
     SQL = """SELECT id FROM shop.raw.sales s, shop.raw.shops h WHERE s.id = s.total"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_CROSS_JOIN_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: three tables, one unjoined
   contract:
@@ -121,6 +133,7 @@
     SQL = """SELECT id FROM shop.raw.sales s, shop.raw.shops h, shop.raw.x x WHERE s.shop_id = h.shop_id"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_CROSS_JOIN_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a side joined to itself
   contract:
@@ -131,6 +144,7 @@
     SQL = """SELECT id FROM shop.raw.sales s JOIN shop.raw.shops h ON s.shop_id = s.shop_id"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_REQUIRED_JOIN_COLUMNS_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: grouped by a computed alias
   contract:
@@ -141,6 +155,7 @@
     SQL = """SELECT shop_id, COUNT(*) n FROM (SELECT MOD(shop_id, 2) AS shop_id FROM shop.raw.sales) GROUP BY shop_id"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_REQUIRED_GROUP_BY_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a computed column as a Beam key
   contract:
@@ -151,6 +166,7 @@
     SQL = """SELECT MOD(shop_id, 2) AS k FROM shop.raw.sales"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | beam.Map(lambda r: (r["k"], 1)) | beam.CombinePerKey(sum) | save_json()
   violations: [RULE_REQUIRED_GROUP_BY_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: grouped in an unused CTE
   contract:
@@ -161,6 +177,7 @@
     SQL = """WITH a AS (SELECT shop_id FROM shop.raw.sales GROUP BY 1) SELECT id FROM shop.raw.sales"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_REQUIRED_GROUP_BY_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: rollup
   contract:
@@ -170,6 +187,7 @@
   job: |
     SQL = """SELECT shop_id, SUM(total) t FROM shop.raw.sales GROUP BY ROLLUP (shop_id)"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a temporary function
   contract:
@@ -179,6 +197,7 @@
     SQL = """CREATE TEMP FUNCTION f(x INT64) AS (x + 1); SELECT f(id) AS id FROM shop.raw.sales"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   reads: [shop/raw/sales]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: unread SQL and a sensitive column
   contract:
@@ -189,6 +208,7 @@
     SQL = """SELECT * FROM ML.PREDICT(MODEL a.b, TABLE shop.raw.sales)"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
   violations: [RULE_UNVERIFIABLE]
+  unchecked: [MISSING_INPUT]
 
 - name: a query's names have no letter case
   contract: {inputs: [], outputs: [{name: a, location: out/totals}], rules: [{type: required_filter_columns, columns: [state]}]}
@@ -201,6 +221,7 @@
     rules: [{type: forbid_sensitive_flow, tags: [pii], masks: [privacy.trim]}]
   job: p | beam.io.ReadFromBigQuery(query="SELECT TRIM(email) AS e FROM shop.sales", use_standard_sql=True) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a filter on the optional side of a join with the same table
   contract: {inputs: [], outputs: [{name: a, location: out/totals}], rules: [{type: required_filter_columns, columns: [state]}]}
@@ -218,6 +239,7 @@
     query = "SELECT u.phone AS n FROM shop.sales_1 UNION ALL SELECT u.phone FROM `shop.sales_*`"
     p | beam.io.ReadFromBigQuery(query=query, use_standard_sql=True) | save_json()
   violations: [RULE_SENSITIVE_FLOW_VIOLATION, RULE_UNVERIFIABLE]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a tagged column through an UNPIVOT
   contract:
@@ -229,6 +251,7 @@
     p | beam.io.ReadFromBigQuery(query=query, use_standard_sql=True) | save_json()
   violations: [RULE_UNVERIFIABLE]
   says: [PIVOT]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a PIVOT that leaves the tagged column alone
   contract:
@@ -238,3 +261,4 @@
   job: |
     query = "SELECT * FROM (SELECT id, state, total FROM shop.sales) PIVOT(SUM(total) FOR state IN ('paid', 'void'))"
     p | beam.io.ReadFromBigQuery(query=query, use_standard_sql=True) | save_json()
+  unchecked: [MISSING_INPUT_FIELD]

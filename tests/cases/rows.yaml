@@ -22,6 +22,7 @@
   contract: {inputs: [{name: clicks, location: in/clicks, schema: {fields: [{name: id, type: long}, {name: page, type: string}]}}]}
   job: 'p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(lambda r: {"id": r["id"], "total": len(r.get("pgae", ""))}) | save()'
   warnings: *misread
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a NamedTuple for a BigQuery load
   contract: &table {outputs: [{name: totals, location: "acme-prod:shop.totals"}]}
@@ -81,6 +82,7 @@
     p | beam.io.ReadFromText("in/staff/*.csv", skip_header_lines=1) | beam.Map(shape) | save_json()
   sources: {id: ["in/staff:id"], total: ["in/staff:age"]}
   runs: true
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: the target of an augmented assignment is evaluated once
   job: |

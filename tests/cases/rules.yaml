@@ -11,7 +11,7 @@
 - {name: a filter through None, contract: *filtered, job: 'sales(p) | beam.Map(lambda r: r if r["state"] == "paid" else None) | beam.Filter(lambda r: r is not None) | save()'}
 - {name: a test that drops nothing, contract: *filtered, job: 'sales(p) | beam.Filter(lambda r: r["state"] == "paid" or True) | save()', violations: &unfiltered [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION]}
 - {name: a branch is no filter, contract: *filtered, job: 'sales(p) | beam.Map(lambda r: {**r, "total": 0} if r["state"] else r) | save()', violations: *unfiltered}
-- {name: an unread filter, contract: *filtered, job: 'sales(p) | beam.Filter(lambda r: eval("r")) | save()', violations: [RULE_UNVERIFIABLE]}
+- {name: an unread filter, contract: *filtered, job: 'sales(p) | beam.Filter(lambda r: eval("r")) | save()', violations: [RULE_UNVERIFIABLE], unchecked: [UNDECLARED_SIDE_EFFECT, UNFILLED_OUTPUT_COLUMN]}
 
 - name: catching errors is no filter
   contract: *filtered
@@ -57,6 +57,7 @@
     (sales(p) | beam.Map(lambda r: ((r["shop_id"], r["state"]), r["total"])) | beam.CombinePerKey(sum)
               | beam.MapTuple(lambda k, n: {"id": k[0], "total": n}) | save())
   sources: {id: ["in/sales:shop_id"], total: ["in/sales:total", "~in/sales:shop_id", "~in/sales:state"]}
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a computed group key
   contract: *grouped
@@ -137,7 +138,7 @@
 - {name: another hash is no mask, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: {"h": hashlib.md5(r["email"].encode()).hexdigest()}) | save_json()', violations: *leak}
 - {name: steering only warns, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: {"id": 1 if "@" in r["email"] else 0}) | save_json()', warnings: *leak}
 - {name: a logged row, contract: *sensitive, job: sales(p) | beam.LogElements() | save(), violations: *leak}
-- {name: through unread code, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: eval("r")) | save()', violations: [RULE_UNVERIFIABLE]}
+- {name: through unread code, contract: *sensitive, job: 'sales(p) | beam.Map(lambda r: eval("r")) | save()', violations: [RULE_UNVERIFIABLE], unchecked: [UNDECLARED_SIDE_EFFECT, UNFILLED_OUTPUT_COLUMN]}
 
 - name: a dead letter carries the raw line
   contract:
@@ -149,6 +150,7 @@
     good | save_json()
     bad | beam.io.WriteToText("out/bad")  # <-
   violations: *leak
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a CONTROL input that only filters
   contract: &control {inputs: [{name: sales, location: in/sales}, {name: shops, location: in/shops, type: control}]}
@@ -298,6 +300,7 @@
     ((sales(p), shops(p)) | beam.Flatten() | beam.WithKeys("all") | beam.GroupByKey() | beam.FlatMapTuple(pairs)
         | beam.MapTuple(lambda a, b: {"id": a["shop_id"], "total": b["shop_id"]}) | save())
   violations: *crossed
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a constant key's rows are paired in two steps
   contract: *uncrossed
@@ -306,6 +309,7 @@
         | "Each" >> beam.FlatMapTuple(lambda _, rows: [(row, rows) for row in rows])
         | "Every" >> beam.FlatMapTuple(lambda a, rows: [{"id": a["shop_id"], "total": b["shop_id"]} for b in rows]) | save())
   violations: *crossed
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a constant key's rows are compared before they are paired
   contract: *uncrossed
@@ -313,6 +317,7 @@
     def pairs(_, rows):
         return [{"id": a["shop_id"], "total": 1} for a in rows for b in rows if a["shop_id"] == b["shop_id"]]
     (sales(p), shops(p)) | beam.Flatten() | beam.WithKeys(0) | beam.GroupByKey() | beam.FlatMapTuple(pairs) | save()
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a constant key's rows are only totalled
   contract: *uncrossed
@@ -323,11 +328,13 @@
             for item in [each for each in row.get("items", [])]:
                 yield {"id": row["shop_id"], "total": item["count"] // whole}
     (sales(p), shops(p)) | beam.Flatten() | beam.WithKeys(0) | beam.GroupByKey() | beam.FlatMapTuple(shares) | save()
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a constant key's rows go to code that is not read
   contract: *uncrossed
   job: '(sales(p), shops(p)) | beam.Flatten() | beam.WithKeys(0) | beam.GroupByKey() | beam.FlatMap(lambda kv: eval("kv")) | save()'
   violations: [RULE_UNVERIFIABLE]
+  unchecked: [UNDECLARED_SIDE_EFFECT, UNFILLED_OUTPUT_COLUMN]
 
 - name: a member is not the column of its last name
   contract: {rules: [{type: required_filter_columns, columns: [zip]}, {type: required_group_by, columns: [address]}]}
@@ -375,6 +382,7 @@
     emails = beam.pvalue.AsDict(rows | beam.Map(lambda r: (r["id"], r["email"])))
     rows | beam.Map(lambda r: {"id": r["id"]}) | "Push" >> beam.Map(lambda r, by_id: open("crm", "a").write(by_id[r["id"]]), emails)
   violations: *leak
+  unchecked: [OUTPUT_LOCATION_MISMATCH]
 
 - name: tags inside an array's records
   contract:

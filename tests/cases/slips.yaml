@@ -23,6 +23,7 @@
   violations: *type
   warnings: *type
   says: ["'id' is double in the rows", "'total' is long or string in the rows"]
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: None in a column that only the sink's schema requires
   fields: [{name: total, type: long}]
@@ -80,6 +81,7 @@
         def __str__(self): return f"{self.r['id']},{self.r['total']}"
     sales(p) | beam.Map(Sale) | beam.Filter(lambda s: s) | beam.Map(str) | beam.io.WriteToText("out/totals", header="id,total")
   runs: true
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
 
 - name: pydantic rows for a sink that needs dicts
   job: |

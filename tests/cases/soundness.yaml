@@ -69,6 +69,7 @@
     sales(p) | beam.FlatMap(explode) | beam.Map(relabel) | save_json()
   columns: {id: string, count: long}
   runs: true
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a key set on whichever row was chosen
   job: |

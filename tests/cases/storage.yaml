@@ -40,6 +40,7 @@
     sales(p) | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER", ignore_unknown_columns=True)
   warnings: [EXTRA_OUTPUT_KEY]
   says: ["pass additional_bq_parameters={'ignoreUnknownValues': True}"]
+  unchecked: [EXTRA_OUTPUT_KEY]
 
 - name: streaming inserts do not heed ignoreUnknownValues
   contract: *table
@@ -48,6 +49,7 @@
                                        additional_bq_parameters={"ignoreUnknownValues": True})
   warnings: [EXTRA_OUTPUT_KEY]
   says: [pass ignore_unknown_columns=True]
+  unchecked: [EXTRA_OUTPUT_KEY]
 
 - name: each method heeds its own way to ignore unknown columns
   contract: *table
@@ -84,33 +86,39 @@
     outputs: [{name: a, location: out/staff}]
   job: p | beam.io.ReadFromCsv("in/staff/*.csv", usecols=["id", "age"]) | beam.io.WriteToCsv("out/staff")
   runs: true
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH, MISSING_INPUT_FIELD]
 
 - name: index_col takes a declared column out of the rows
   contract: *staff
   job: p | beam.io.ReadFromCsv("in/staff/*.csv", index_col="id") | beam.io.WriteToCsv("out/staff")
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH, MISSING_INPUT_FIELD]
 
 - name: dtype gives the job's types, not the file's
   contract: *staff
   job: p | beam.io.ReadFromCsv("in/staff/*.csv", dtype=str) | beam.io.WriteToCsv("out/staff")
   says: ["'id'"]
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH, INPUT_FIELD_TYPE_MISMATCH]
 
 - name: the column of file names is not the input's
   beam: "2.68"
   contract: *staff
   settings: {reject_undeclared_fields: true}
   job: p | beam.io.ReadFromCsv("in/staff/*.csv", filename_column="file") | beam.io.WriteToCsv("out/staff")
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a CSV input that lacks a column
   contract: *staff
   files: {in/staff/1.csv: "id,age\n1,30\n"}
   job: p | beam.io.ReadFromCsv("in/staff/*.csv") | beam.io.WriteToCsv("out/staff")
   violations: [MISSING_INPUT_FIELD]
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: words in a CSV column of numbers
   contract: *staff
   files: {in/staff/1.csv: "id,name,age\n1,Ann,old\n"}
   job: p | beam.io.ReadFromCsv("in/staff/*.csv") | beam.io.WriteToCsv("out/staff")
   violations: [INPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a CSV column that is empty or all digits may be a string or a date
   contract:
@@ -125,6 +133,7 @@
   files: {in/staff/2.csv: "id,name,age\n3,Cy,52\n"}
   job: p | beam.io.ReadFromCsv("in/staff/*.csv") | beam.io.WriteToCsv("out/staff")
   says: [only its first file]
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH, MISSING_INPUT_FIELD]
 
 - name: a header that is skipped and named again
   contract: {inputs: [{name: staff, location: in/staff, format: csv, csv: {header: true}}], outputs: [{name: a, location: out/staff}]}
@@ -151,6 +160,7 @@
     (p | read_csv("in/staff/*.csv"))[["id", "age"]].to_csv("out/staff", header=False)
   violations: [OUTPUT_CSV_OPTIONS_MISMATCH]
   says: [index=False]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: a frame's unnamed index is an undeclared column
   contract: &ages {inputs: [], outputs: [{name: a, location: out/staff, schema: {fields: [{name: age, type: long, required: true}]}}]}
@@ -159,6 +169,7 @@
     from apache_beam.dataframe.io import read_csv
     (p | read_csv("in/staff/*.csv"))[["age"]].to_csv("out/staff")
   violations: [UNDECLARED_OUTPUT_COLUMN]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: index_label names the index, and columns= does not drop it
   contract: {inputs: [], outputs: [{name: a, location: out/staff, schema: {fields: [{name: key, type: long, required: true}]}}]}
@@ -167,6 +178,7 @@
     (p | read_csv("in/staff/*.csv")).set_index("id").to_csv("out/staff", index_label="key", columns=["age"])
   columns: {key: long, age: long}
   runs: true
+  unchecked: [UNDECLARED_SIDE_EFFECT]
 
 - name: JSON of bare values has no columns
   contract: *ages
@@ -248,6 +260,7 @@
   settings: {reject_undeclared_inputs: true}
   violations: [MISSING_INPUT, UNDECLARED_INPUT]
   says: ["the job reads in/sales-*", "Declare in/sales-* as"]
+  unchecked: [UNFILLED_OUTPUT_COLUMN]
 
 - name: a pattern that descends is wider than a declared one
   contract: {inputs: [{name: sales, location: in/sales/*.parquet}]}
@@ -297,6 +310,7 @@
   contract: {outputs: [{name: totals, location: out/totals, step: Save}]}
   job: sales(p) | save("out/elsewhere")
   says: [out/elsewhere]
+  unchecked: [OUTPUT_LOCATION_MISMATCH]
 
 - name: a step input that also writes
   contract: {inputs: [{name: feed, location: "api://feed", step: Fetch}], outputs: [{name: totals, location: out/totals}]}
@@ -314,6 +328,7 @@
   job: |
     p | beam.Create([1]) | "Get" >> beam.Map(lambda _: {"id": 1}) | "Push" >> beam.Map(lambda r: open("x", "a").write(str(r)))
   says: ["reads api://a is taken", "reads api://b is taken", "'c' is not checked"]
+  unchecked: [MISSING_INPUT, MISSING_OUTPUT, OUTPUT_LOCATION_MISMATCH]
 
 - name: an input's step is misspelt
   contract: {inputs: [{name: a, location: "api://a", step: Sals}]}
@@ -423,12 +438,14 @@
     inputs: [{name: a, location: "mongodb://h/shop/a", schema: {fields: [{name: id, type: long, required: true}, {name: total, type: long}]}}]
   job: |
     p | beam.io.ReadFromMongoDB("mongodb://h", "shop", "a", projection=["id", "total"]) | save()
+  unchecked: [MISSING_INPUT_FIELD, UNFILLED_OUTPUT_COLUMN]
 
 - name: a MongoDB projection leaves a column out
   contract: *mongo
   job: |
     p | beam.io.ReadFromMongoDB("mongodb://h", "shop", "a", projection={"total": 1}) | save()
   violations: [UNFILLED_OUTPUT_COLUMN]
+  unchecked: [MISSING_INPUT_FIELD]
 
 - name: a default on a nested Avro field fills it
   contract: {outputs: [{name: totals, location: out/totals}]}

@@ -151,6 +151,7 @@
     rows = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(shape)
     rows | beam.Map(lambda r: ",".join(str(r.get(k, "")) for k in ("id", "total"))) | beam.io.WriteToText("out/totals", header="id,total")
   says: ["only the data can show"]
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a guard against what the input's contract allows
   contract: *clicks
@@ -159,6 +160,7 @@
     rows = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads)
     rows | beam.Map(lambda r: {"id": r["id"], "total": None if r["retries"] is None else 1}) | save_json()  # <-
   violations: *nulls
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: two inputs' rows are merged, and grouped by a string's str
   contract:
@@ -170,6 +172,7 @@
     clicks = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads)
     merged = clicks | beam.FlatMap(lambda c, rows: [{**s, **c} for s in rows], beam.pvalue.AsList(sales(p)))
     merged | beam.GroupBy(lambda r: str(r["page"])) | beam.FlatMapTuple(lambda _, rows: rows) | save_json()
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a loop over a text's lines names them by counting
   fields: [{name: id, type: string, required: true}, {name: name, type: string, required: true}]
@@ -188,6 +191,7 @@
   fields: [{name: ID, type: long, required: true}]
   job: |
     p | beam.io.ReadFromText("in/clicks/*") | beam.Map(lambda line: {k.upper(): v for k, v in json.loads(line).items()}) | save_json()
+  unchecked: [MISSING_INPUT_FIELD, MISSING_OUTPUT_FIELD, OUTPUT_FIELD_NULLABILITY_MISMATCH]
 
 - name: a test's answer is kept in a variable
   fields: *both

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.joins import Joiner, join
@@ -35,7 +35,6 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.domain.walks import LEAVES, deps_of, families_in, remapped
 from invaract_launch.plan import OTHERS, Gap
-from invaract_launch.tuples import NamedTuple
 
 Edit = Callable[[Value, Value], Value]
 

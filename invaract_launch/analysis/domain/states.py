@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import operator
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.values import NO_DEPS, Closure, Deps, Ref, Value, incidental
 from invaract_launch.analysis.domain.walks import LEAVES, children
-from invaract_launch.tuples import NamedTuple
 
 
 class _Serials(threading.local):

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
-from invaract_launch.tuples import NamedTuple
 
 Value = Any  # one of the classes below
 Deps = frozenset[Origin]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import NamedTuple
 
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.shapes import origins, record_of
@@ -10,9 +10,6 @@ from invaract_launch.analysis.domain.values import NO_DEPS, NO_FAMILY, Deps, Fam
 from invaract_launch.analysis.domain.walks import deps_of, families_in
 from invaract_launch.analysis.interpreter.machine import serials
 from invaract_launch.plan import Gap, Record
-from invaract_launch.tuples import NamedTuple
-
-Port = tuple[int, Any]  # a step's index, and one of its output tags
 
 
 class Flow(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.aliases import as_any_item, shared_between, unshared, weakened
 from invaract_launch.analysis.domain.joins import join, join_all
@@ -43,7 +43,6 @@ from invaract_launch.analysis.interpreter.narrowing import probes
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
 from invaract_launch.analysis.interpreter.statements import attempted
 from invaract_launch.plan import OTHERS, POST, READ, WRITE, Join
-from invaract_launch.tuples import NamedTuple
 
 nones = on_first_use("nones")
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed

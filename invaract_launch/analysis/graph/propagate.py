@@ -6,24 +6,23 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from invaract_launch import internal_errors
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.aliases import Change, forgetting, weakened
 from invaract_launch.analysis.domain.shapes import column_of
 from invaract_launch.analysis.domain.values import ANY_TAG, NO_DEPS, NO_FAMILY, NONE, Deps, Opaque, incidental, through
 from invaract_launch.analysis.domain.walks import deps_of, families_in
-from invaract_launch.analysis.graph.flows import Flow, Port, paired
+from invaract_launch.analysis.graph.flows import Flow, paired
 from invaract_launch.analysis.graph.operations import Inputs, Operation, Outputs, settle_posts
 from invaract_launch.analysis.interpreter import calls
 from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine, serials
 from invaract_launch.analysis.loading.live import World
-from invaract_launch.plan import UNKNOWN, Briefing, Column, Effect, Gap, Site
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.plan import UNKNOWN, Briefing, Column, Effect, Gap, Port, Site
+from invaract_launch.shared import internal_errors
 
-__all__ = ["Node", "Port", "Visit", "propagate", "unknown_step"]
+__all__ = ["Node", "Visit", "propagate", "unknown_step"]
 
 MAX_PASSES = 4
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.values import NO_DEPS, Deps, is_constant_type
-from invaract_launch.analysis.graph.flows import Flow, Port
+from invaract_launch.analysis.graph.flows import Flow
 from invaract_launch.analysis.loading.live import MISSING, World
 from invaract_launch.analysis.loading.source import NoSource
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.plan import Port
 
 Predicate = tuple[Any, bool]  # what a filter tests, and the outcome that keeps a row
 MAX_ROUTES = 256

@@ -8,7 +8,6 @@ import types
 from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
-from invaract_launch.analysis.calls_table import RESULT_TYPES, is_array_call, result_type
 from invaract_launch.analysis.domain.joins import NOT_EMPTY, slot_of
 from invaract_launch.analysis.domain.values import (
     ABSENT,
@@ -38,6 +37,7 @@ from invaract_launch.analysis.interpreter import on_first_use, records
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.loading.live import MISSING, class_attribute, public_name
 from invaract_launch.plan import ALWAYS, Misread, Origin
+from invaract_launch.shared.library_calls import RESULT_TYPES, is_array_call, result_type
 
 ROW_METHODS = frozenset(["_asdict", "as_dict", "_replace"])
 _PROPERTIES = {

@@ -6,7 +6,6 @@ import functools
 import os
 import re
 
-from invaract_launch.analysis import calls_table as table
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
 from invaract_launch.analysis.domain.values import (
     FALSE,
@@ -36,6 +35,7 @@ from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.places import texts
 from invaract_launch.analysis.models import streams
 from invaract_launch.plan import LOG, POST, READ, UNKNOWN, WRITE, Effect, Gap, Origin
+from invaract_launch.shared import library_calls as table
 
 FRAME = "pandas.DataFrame()"
 _SCRATCH_HANDLE = "tempfile()"

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.analysis import budget
-from invaract_launch.analysis import calls_table as table
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
 from invaract_launch.analysis.domain.values import (
@@ -48,6 +47,7 @@ from invaract_launch.analysis.models import (  # noqa: F401 (they register)
     workers,
 )
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE
+from invaract_launch.shared import library_calls as table
 
 MAX_RECURSION = 8
 _TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.aliases import renamed
@@ -40,7 +40,6 @@ from invaract_launch.analysis.domain.values import (
 from invaract_launch.analysis.interpreter.heap import Heap
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import ALWAYS, Briefing, Effect, Fault, Join, Key, Misread, Site
-from invaract_launch.tuples import NamedTuple
 
 __all__ = ["IN_BREACH", "Attempt", "Call", "DeadEnd", "Exit", "Machine", "State", "serials"]
 

@@ -6,7 +6,6 @@ import ast
 import os
 import tempfile
 
-from invaract_launch.analysis.calls_table import is_one_of
 from invaract_launch.analysis.domain.shapes import patterns
 from invaract_launch.analysis.domain.values import (
     NONE,
@@ -24,6 +23,7 @@ from invaract_launch.analysis.domain.values import (
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.strings import text
+from invaract_launch.shared.library_calls import is_one_of
 
 _FIRST = (
     "path file filename fileobj path_or_buf path_or_buffer buf where name file_or_filename fname fo sink src "

@@ -35,7 +35,7 @@ from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.interpreter.keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Misread, Origin, worst
-from invaract_launch.spelling import nearest
+from invaract_launch.shared.spelling import nearest
 
 DYNAMIC = object()
 

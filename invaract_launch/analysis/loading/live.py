@@ -18,7 +18,6 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from invaract_launch.analysis.calls_table import library_of
 from invaract_launch.analysis.domain.joins import MAX_ALTERNATIVES, join_all
 from invaract_launch.analysis.domain.values import (
     Const,
@@ -40,6 +39,7 @@ from invaract_launch.analysis.domain.values import (
 from invaract_launch.analysis.loading import unimported
 from invaract_launch.analysis.loading.source import Sources
 from invaract_launch.plan import LOG, WRITE, Effect, Gap
+from invaract_launch.shared.library_calls import library_of
 
 MAX_KNOWN_ITEMS = 10_000
 MAX_DEPTH = 20
@@ -142,9 +142,7 @@ class World:
             return const(target)
         if _module_name(target if kind is types.FunctionType else kind).startswith(_OURS):
             original = getattr(target, "__wrapped__", None)  # a check stands in for `open` and the like
-            return (
-                self.lift(original) if original else Opaque(Gap("the result of a call that was skipped"), unread=True)
-            )
+            return self.lift(original) if original else Opaque(Gap("the result of a skipped call"), unread=True)
         if issubclass(kind, enum.Enum):
             return Const("string" if issubclass(kind, str) else "long" if issubclass(kind, int) else "other", target)
         if kind in _SCALAR_TYPES:

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from invaract_launch.analysis.calls_table import library_of
 from invaract_launch.analysis.loading.live import STANDARD_LIBRARY, World, public_name
+from invaract_launch.shared.library_calls import library_of
 
 _DEFINITIONS = (types.FunctionType, types.ModuleType, type)
 

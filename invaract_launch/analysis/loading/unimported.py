@@ -15,10 +15,9 @@ import types
 import warnings
 from importlib.machinery import PathFinder, SourceFileLoader
 from importlib.util import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
-from invaract_launch.analysis.calls_table import library_of
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared.library_calls import library_of
 
 _PURE_CALLS = {"re.compile": re.compile, "frozenset": frozenset, "set": set, "tuple": tuple}
 _DECORATORS: dict[str, Any] = {

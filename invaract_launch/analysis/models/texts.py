@@ -5,7 +5,6 @@ from __future__ import annotations
 import textwrap
 from typing import Any
 
-from invaract_launch.analysis.calls_table import RESULT_TYPES
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
@@ -44,6 +43,7 @@ from invaract_launch.analysis.interpreter.sequences import append, is_exact, ite
 from invaract_launch.analysis.interpreter.strings import brace_format, joined, recoded, text, time_format, with_spec
 from invaract_launch.analysis.models import MODELS, model
 from invaract_launch.plan import OTHERS, Column, Origin
+from invaract_launch.shared.library_calls import RESULT_TYPES
 
 _DECORATION = frozenset("\"' \r\n\ufeff\0")
 

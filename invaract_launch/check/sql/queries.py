@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlglot
 from sqlglot import exp
@@ -14,7 +14,6 @@ from invaract_launch.check.sql import clauses
 from invaract_launch.check.sql.aliases import settle_aliases
 from invaract_launch.check.sql.tracer import Tracer
 from invaract_launch.plan import Column, Gap, Join, Key, Origin, Read
-from invaract_launch.tuples import NamedTuple
 
 MAX_SQL_CHARACTERS = 1 << 20
 _LEGACY_TABLE = re.compile(r"(\s|,)\[(?:([\w.-]+):)?(\w+\.\w+)\]")

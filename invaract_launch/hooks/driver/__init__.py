@@ -11,7 +11,7 @@ import io
 import os
 import sys
 
-from invaract_launch import socket_names
+from invaract_launch.shared import socket_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -94,7 +94,7 @@ def _copied_to(operands: list[str], words: list[str], folder: str) -> list[str]:
 def _changed_in_cloud(words: list[str], operands: list[str], folder: str) -> list[str] | None:
     verbs = [word for word in words[1:] if re.fullmatch(r"-?[a-z][a-z-]+", word)][:3]
     if "query" in verbs:
-        from invaract_launch.analysis.calls_table import sql_kind
+        from invaract_launch.shared.library_calls import sql_kind
 
         has_destination = any(word.startswith("--destination_table") for word in words)
         return words[1:] if has_destination or sql_kind(words[-1]) != READ else None

@@ -14,7 +14,7 @@ from invaract_launch.hooks import driver
 from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import guard, state
 from invaract_launch.plan import SKIP, Answer
-from invaract_launch.socket_names import ENFORCING, HELD, STARTER, beside
+from invaract_launch.shared.socket_names import ENFORCING, HELD, STARTER, beside
 
 # These take a file's name away, and leave its content alone. So does gzip, but it refuses a file with two names.
 _ONLY_UNLINKS = frozenset(

@@ -9,11 +9,11 @@ import re
 import sys
 from typing import Any
 
-from invaract_launch.analysis.calls_table import sql_kind
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.driver import files, guard
 from invaract_launch.hooks.driver.guard import Call
 from invaract_launch.plan import READ
+from invaract_launch.shared.library_calls import sql_kind
 
 _STATEMENTS = ("execute", "executemany", "executescript", "copy_expert", "copy_from", "callproc")
 

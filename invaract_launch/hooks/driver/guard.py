@@ -7,15 +7,14 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from invaract_launch import socket_names
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import state
 from invaract_launch.plan import REFUSE, RUN, SKIP, Answer, Site
-from invaract_launch.tuples import NamedTuple
+from invaract_launch.shared import socket_names
 
 REHEARSAL = f"{driver.__name__}.rehearsal"  # modules which few launches need
 CUSTODY = f"{driver.__name__}.custody"

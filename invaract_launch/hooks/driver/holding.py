@@ -11,7 +11,7 @@ from invaract_launch.hooks.driver import custody, cwd, state
 from invaract_launch.hooks.driver.guard import ANY_DATABASE, ANYTHING, Call
 from invaract_launch.hooks.driver.look_ahead import Sight
 from invaract_launch.hooks.driver.processes import parent_of
-from invaract_launch.socket_names import STARTER
+from invaract_launch.shared.socket_names import STARTER
 from invaract_launch.starts import stand_ins
 
 

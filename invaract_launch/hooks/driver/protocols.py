@@ -7,10 +7,10 @@ import re
 import sys
 from typing import Any
 
-from invaract_launch.analysis.calls_table import mode_kind
 from invaract_launch.hooks.driver import guard
 from invaract_launch.hooks.driver.guard import Call, Skipped
 from invaract_launch.plan import READ
+from invaract_launch.shared.library_calls import mode_kind
 
 # By a command's first word, or its first two.
 _REDIS_READS = re.compile(

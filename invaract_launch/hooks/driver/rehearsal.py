@@ -21,7 +21,7 @@ from invaract_launch.hooks.client import Launcher
 from invaract_launch.hooks.driver import files, guard, state
 from invaract_launch.hooks.driver.processes import of_process
 from invaract_launch.plan import SKIP, Answer
-from invaract_launch.socket_names import STARTER
+from invaract_launch.shared.socket_names import STARTER
 from invaract_launch.starts.rewrite import before_exec
 
 SECONDS = 600

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from invaract_launch.analysis import calls_table
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.driver import guard, state
 from invaract_launch.hooks.driver.guard import Call, Skipped
 from invaract_launch.plan import READ, WRITE
+from invaract_launch.shared import library_calls
 
 _AWS_READS = ("Get", "List", "Head", "Describe", "Select", "Query", "Scan", "BatchGet", "Assume", "Decrypt", "Lookup")
 _MONGODB_CHANGES = ("drop", "delete", "insert", "update", "create", "rename", "findAndModify", "collMod")
@@ -46,7 +46,7 @@ def _mongodb(call: Call) -> Any:
         words = next(iter(first.items())) if isinstance(first, dict) and first else (first, call.get(2, "value"))
         changed = owner.name if words[0] == "dropDatabase" else str(words[1])
         names = [changed] if str(words[0]).startswith(_MONGODB_CHANGES) else []
-    elif calls_table.kind_of(call.name) == WRITE or verb.startswith("find_one_and"):
+    elif library_calls.kind_of(call.name) == WRITE or verb.startswith("find_one_and"):
         names = own if own and verb != "rename" else [*own, str(getattr(first, "name", first))]
     else:
         names = []
@@ -59,16 +59,16 @@ def client(call: Call) -> Any:
     if call.name.startswith("pymongo"):
         return _mongodb(call)
     verb, owner, arguments = call.name.rpartition(".")[2], call.args[0], [*call.args[1:], *call.kwargs.values()]
-    kind, names = calls_table.kind_of(call.name), [each for value in arguments for each in _mentions(value)]
-    if kind == calls_table.SQL:
+    kind, names = library_calls.kind_of(call.name), [each for value in arguments for each in _mentions(value)]
+    if kind == library_calls.SQL:
         names.append(call.get(1, "query"))
         has_destination = getattr(call.get(2, "job_config"), "destination", None)
-        kind = WRITE if has_destination else calls_table.sql_kind(names[-1])
+        kind = WRITE if has_destination else library_calls.sql_kind(names[-1])
         if kind == READ:
             guard.before_use(call, names=names)
             return call.proceed()  # though it is an HTTP POST
-    elif kind == calls_table.OPEN:
-        kind = calls_table.mode_kind(call.get(2 if "gcsio" in call.name else 1, "mode") or "r")
+    elif kind == library_calls.OPEN:
+        kind = library_calls.mode_kind(call.get(2 if "gcsio" in call.name else 1, "mode") or "r")
     if kind != WRITE:
         return call.proceed_watched()
     own = next(_mentions(owner), None)

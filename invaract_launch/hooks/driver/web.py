@@ -9,11 +9,11 @@ import types
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from invaract_launch.analysis.calls_table import http_kind, sql_kind
 from invaract_launch.hooks import driver
 from invaract_launch.hooks.driver import guard, state
 from invaract_launch.hooks.driver.guard import Call, Skipped
 from invaract_launch.plan import READ
+from invaract_launch.shared.library_calls import http_kind, sql_kind
 
 # Signing in is a request that reads depend on. EC2's is the only one that is not a POST.
 _SIGN_IN = re.compile(

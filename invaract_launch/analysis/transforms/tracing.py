@@ -1,0 +1,122 @@
+"""Completes an outline into a plan, with the launcher's briefing: what the inputs hold, and what each step does."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from invaract_launch.analysis import budget
+from invaract_launch.analysis.domain.shapes import carried, origins
+from invaract_launch.analysis.graph.flows import flattened
+from invaract_launch.analysis.graph.operations import Inputs, Outputs
+from invaract_launch.analysis.graph.propagate import Node, Visit, propagate
+from invaract_launch.analysis.interpreter.machine import Machine
+from invaract_launch.analysis.transforms import sources_and_sinks, table
+from invaract_launch.analysis.transforms.pardo import new_world
+from invaract_launch.pipeline import connectors, file_samples
+from invaract_launch.pipeline.outline import COMPUTED_FILES, Survey
+from invaract_launch.plan import READ, Briefing, Gap, Hint, Origin, Plan, Step, Write
+
+
+def read_pipeline(
+    pipeline: Any, runner: Any, brief: Callable[[Plan], Briefing], eager: bool = False
+) -> tuple[Survey, Plan]:
+    """Surveys the graph, has `brief` say what its inputs hold, and follows those through every step."""
+    survey = Survey(pipeline, runner, table.MODELS, eager)
+    return survey, Tracing(survey).complete(brief(survey.outline))
+
+
+class Tracing:
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.parts, self.sources, self.sinks = survey, survey.parts, survey.sources, survey.sinks
+        self._writes: dict[int, list[Write]] = {}
+
+    def complete(self, briefing: Briefing) -> Plan:
+        hints = {hint.step: hint for hint in briefing.hints}
+        self._sample(hints)
+        nodes = [
+            Node(
+                functools.partial(self._operate, index, hints.get(index)),
+                part.inputs,
+                tuple(part.sides.values()),
+                step.site,
+            )
+            for index, (part, step) in enumerate(zip(self.parts, self.survey.outline.steps))
+        ]
+        visits = propagate(nodes, briefing, new_world())
+        sinks = set(briefing.sinks)
+        steps = [
+            _observed(step, visit, index in sinks, briefing.watched)
+            for index, (step, visit) in enumerate(zip(self.survey.outline.steps, visits))
+        ]
+        writes = [
+            write._replace(
+                step=index,
+                record=write.record or visits[index].inputs.main[0].obscured(Gap("code that is not read")).record(),
+            )
+            for index, sink in self.sinks.items()
+            for write in self._writes.get(index, sink.writes)
+        ]
+        return self.survey.outline._replace(steps=tuple(steps), reads=self.survey.reads(), writes=tuple(writes))
+
+    def _sample(self, hints: dict[int, Hint]) -> None:
+        wanted = {
+            index: (source.pattern, str(source.reads[0].format))
+            for index, source in self.sources.items()
+            if source.pattern and source.reads[0].format in file_samples.READERS and hints[index].sample
+        }
+        found = file_samples.sample(set(wanted.values()))
+        for index, key in wanted.items():
+            read, (stored, gap) = self.sources[index].reads[0], found[key]
+            if stored is not None:
+                kept = set(read.projection or ())
+                columns = tuple(each for each in stored if each.name in kept) if kept else stored
+                read = read._replace(stored=stored if kept else None, columns=columns)
+            self.sources[index] = self.sources[index]._replace(reads=[read._replace(gap=gap or read.gap)])
+
+    def _operate(self, index: int, hint: Hint | None, m: Machine, inputs: Inputs) -> Outputs:
+        part = self.parts[index]
+        if len(inputs.main) == len(part.node.inputs) and index not in self.sinks:
+            inputs = inputs._replace(main=list(map(sources_and_sinks.as_typed, inputs.main, part.node.inputs)))
+        if index in self.sinks:
+            self._writes[index] = sources_and_sinks.completed_writes(m, inputs, part, self.sinks[index])
+            return sources_and_sinks.write_outputs(m, inputs, self.sinks[index])
+        source = self.sources.get(index)
+        if source and hint:
+            if source.follows_input and inputs.flow.reads and not sources_and_sinks.is_matched_file(inputs.flow.value):
+                self.sources[index] = source._replace(
+                    reads=[source.reads[0]._replace(location=None, gap=COMPUTED_FILES, columns=None)]
+                )
+                source, hint = self.sources[index], Hint(index, (f"step:{part.label}",))
+            return sources_and_sinks.read_outputs(m, inputs, source, hint)
+        model = table.model_of(part)
+        if hint is None:
+            return model(m, inputs, part)
+        return sources_and_sinks.declared_source(m, inputs, hint, lambda: model(m, inputs, part))
+
+
+def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ...]) -> Step:
+    budget.renew()
+    m, flows = visit.machine, [*visit.inputs.main, *visit.inputs.sides]
+    effects = tuple(
+        each._replace(sources=origins(frozenset(each.sources)), target=each.target and connectors.scrubbed(each.target))
+        for each in m.effects.values()
+    )
+    read = {name for _, name in m.misreads}
+    may_be_sink = is_sink or (effects and (step.last or any(each.kind != READ for each in effects)))
+    return step._replace(
+        sees_data=not flows or any(flow.is_data for flow in flows),
+        effects=effects,
+        misreads=tuple(each._replace(drops_meant=each.meant not in read) for each in m.misreads.values() if each),
+        faults=tuple(filter(None, m.faults.values())),
+        guesses=m.guesses,
+        internal_error=m.internal_error,
+        groupings=tuple(dict.fromkeys(m.groupings)),
+        joins=tuple(m.joins),
+        carries=carried([flow.value for flow in visit.outputs.values()], watched) if watched else (),
+        mixes_yield_and_return=m.mixes_yield_and_return,
+        entering=sources_and_sinks.entering(flattened(visit.inputs.main))
+        if may_be_sink and visit.inputs.main
+        else None,
+    )

@@ -1,0 +1,132 @@
+"""Where one job's output does not suit another job: as its input, or as its output too."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from invaract_launch.check.index import DatasetIndex
+from invaract_launch.contract.formats import format_of
+from invaract_launch.contract.locations import Place, anchored, has_glob, reads_files, table_path
+from invaract_launch.contract.model import Contract, Dataset, Field
+from invaract_launch.contract.types import (
+    ANY,
+    CONTAINERS,
+    FLOATS,
+    INTEGERS,
+    keyword_of,
+    parse_type,
+    render_type,
+    satisfies,
+    struct_in,
+)
+from invaract_launch.plan import FILE, FOLDER, TABLE, Column
+
+MAX_NAMES = 10
+_NATIVE_TO_JSON = (*INTEGERS, *FLOATS, *CONTAINERS, "boolean")  # it holds any other type as a string
+Json = dict[str, Any]
+
+
+class Neighbours(NamedTuple):
+    conflicts: list[str]
+    read_as: dict[str, str]  # for a written location, the one that the jobs which read it declare
+
+
+def compare_jobs(results: Mapping[str, Json], contracts: Mapping[str, Contract], folder: str) -> Neighbours:
+    """`results` are the jobs' result files."""
+    writes = [
+        (job, write)
+        for job, result in results.items()
+        for pipeline in result["pipelines"]
+        for write in pipeline["writes"]
+        if write["location"]
+    ]
+    readers: dict[Dataset, list[str]] = {}
+    for job, contract in contracts.items():
+        pipelines = results[job]["pipelines"] if job in results else ()
+        tables = [each["location"] for one in pipelines for each in one["reads"] if each["format"] == "bigquery"]
+        for dataset in contract.inputs:
+            readers.setdefault(_in_own_project(dataset, tables), []).append(job)
+    inputs = DatasetIndex(readers, Place(folder))
+    patterns = [(each, anchored(each.location, folder)) for each in readers if has_glob(each.location)]
+    conflicts, read_as = [], {}
+    for job, write in writes:
+        location, format, files = write["location"], write["format"], write.get("files")
+        found = [each for each, _ in inputs.find(location, FILE if format_of(format).is_file else TABLE, format)]
+        if files and not found:
+            found = [each for each, _ in inputs.find(files, FOLDER, format)]
+            found = found or [each for each, pattern in patterns if reads_files(pattern, anchored(files, folder))]
+        for wanted in found:
+            read_as[location] = wanted.location
+            if problems := "; ".join(_shortfalls(write, wanted)):
+                conflicts += [
+                    f"{job} writes {location}, which {reader} reads as '{wanted.name}', but {problems}"
+                    for reader in readers[wanted]
+                    if reader != job
+                ]
+    return Neighbours([*conflicts, *_overwrites(writes, folder)], read_as)
+
+
+def _in_own_project(dataset: Dataset, tables: list[str | None]) -> Dataset:
+    """Only the job's own reads show which project its `ds.t` is in."""
+    ending = f"/{table_path(dataset.location, None)}"
+    own = next((each for each in tables if each and each.endswith(ending) and "/" not in dataset.location), None)
+    return dataset._replace(location=own) if own else dataset
+
+
+def _named(jobs: list[str]) -> str:
+    return ", ".join(jobs[:MAX_NAMES]) + (f" and {len(jobs) - MAX_NAMES} more" if len(jobs) > MAX_NAMES else "")
+
+
+def _overwrites(writes: list[tuple[str, Json]], folder: str) -> Iterator[str]:
+    sharing: dict[str, list[tuple[str, Json]]] = {}
+    for job, write in writes:
+        is_file = format_of(write["format"]).is_file
+        place = anchored(write.get("files") or write["location"], folder) if is_file else write["location"]
+        sharing.setdefault(place, []).append((job, write))
+    for group in sharing.values():
+        first = group[0][1]
+        is_file, location = format_of(first["format"]).is_file, first["location"].removeprefix(folder + "/")
+        jobs = list(dict.fromkeys(job for job, write in group if is_file or write["save_mode"] == "overwrite"))
+        if len(jobs) > 1:
+            yield f"{_named(jobs)} each overwrite {location}"
+        elif jobs and (others := list(dict.fromkeys(job for job, _ in group if job != jobs[0]))):
+            yield f"{jobs[0]} overwrites {location}, which is also written by {_named(others)}"
+
+
+def _shortfalls(write: Json, wanted: Dataset) -> Iterator[str]:
+    format = write["format"]
+    fits = wanted.format in (format, *format_of(format).satisfies) or format in format_of(wanted.format).satisfies
+    if wanted.format and format and not fits:
+        yield f"it is {format}, not {wanted.format}"
+    if write["columns"]:
+        # A partition key may be only in the folders' names.
+        in_path = {each for each in wanted.partition_keys if f"/{each}=" in f"/{write['location']}"}
+        fields = [each for each in wanted.fields if each.name not in in_path]
+        yield from _unmet(fields, map(_column, write["columns"]), format_of(format).is_text)
+
+
+def _column(described: Json) -> Column:
+    column = Column("")
+    with contextlib.suppress(ValueError):
+        column = parse_type(described["type"] or "")
+    return column._replace(name=described["name"], nullable=described["nullable"])
+
+
+def _unmet(fields: Iterable[Field], given: Iterable[Column], is_text: bool, prefix: str = "") -> Iterator[str]:
+    columns = {each.name: each for each in given}
+    for field in fields:
+        column, name = columns.get(field.name), prefix + field.name
+        if column is None:
+            if field.required:
+                yield f"it lacks '{name}'"
+            continue
+        is_spelt_out = is_text and column.type == "string" and keyword_of(field.type) not in _NATIVE_TO_JSON
+        is_typed = column.type not in (ANY, "null") and not is_spelt_out
+        if is_typed and satisfies(column._replace(any_width=is_text), field.type, not is_text) is False:
+            yield f"'{name}' is {render_type(column)}, not {field.type_text}"
+        elif record := struct_in(column):
+            yield from _unmet(field.properties, record.members or (), is_text, f"{name}.")
+        if column.nullable and not field.nullable:
+            yield f"'{name}' may be null"

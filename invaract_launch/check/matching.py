@@ -1,0 +1,322 @@
+"""A plan laid against a contract: which step is which dataset. The checks all read from this."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Optional
+
+from invaract_launch.check.index import DatasetIndex, best_of
+from invaract_launch.check.written import through_statement, written_record
+from invaract_launch.contract.locations import (
+    Match,
+    Place,
+    anchored,
+    as_declared,
+    has_glob,
+    normalise,
+    table_path,
+    wildcard_match,
+    without_globs,
+)
+from invaract_launch.contract.model import Contract, Dataset, Field
+from invaract_launch.contract.types import ANY, KEYWORDS, keyword_of
+from invaract_launch.plan import ASSUMED, FILE, FOLDER, TABLE, Column, Finding, Gap, Plan, Read, Record, Site, Write
+from invaract_launch.shared.spelling import scrubbed
+
+VIOLATION, WARNING, UNCHECKED = range(3)
+Flag = tuple[int, Finding]
+Flags = Iterator[Flag]
+Inputs = list[tuple[Dataset, Optional[Match]]]
+
+
+class Strictness(NamedTuple):
+    """The settings that bear on a verdict."""
+
+    trusted_steps: tuple[str, ...] = ()
+    reject_undeclared_inputs: bool = False
+    reject_undeclared_fields: bool = False
+    reject_unchecked: bool = False
+    role_consistency: bool = False
+    static_data_quality: bool = False
+    runtime_data_quality: bool = False
+    multi_pipeline: bool = False
+    location_root: str | None = None
+
+
+class Target:
+    """A write, or a step that the contract declares as a sink, with the output that it is judged against."""
+
+    def __init__(self, write: Write, output: Dataset | None, match: Match | None = None, by_step: bool = False) -> None:
+        self.write, self.output, self.match, self.by_step = write, output, match, by_step
+
+    @functools.cached_property
+    def written(self) -> Column:
+        return written_record(self.write, self.output)
+
+
+def text_encoding(write: Write) -> str | None:
+    """`csv` or `json`, for text whose lines are provably that."""
+    encoding = write.record.encoding if write.record and write.format == "text" else None
+    return encoding if encoding in ("csv", "json") else None
+
+
+def names_step(pattern: str, label: str) -> bool:
+    """Whether the pattern names the step, or a composite that the step is part of."""
+    return wildcard_match(pattern, label) or wildcard_match(f"{pattern}/*", label)
+
+
+def _relative(file: str, cwd: str) -> str:
+    return file.removeprefix(cwd.rstrip("/") + "/")
+
+
+def where(site: Site | None, cwd: str) -> str:
+    return f"{_relative(site.file, cwd)}:{site.line}" if site else "an unknown line"
+
+
+def _declared_column(field: Field, dataset: str) -> Column:
+    """An input's field as a column that its data is taken to have."""
+    kind, nullable = field.type, field.nullable or None
+    if kind.type == ANY or keyword_of(kind) not in KEYWORDS:
+        gap = Gap(f"the input '{dataset}' does not declare a type for '{field.name}'")
+        return Column(field.name, None, nullable, kind.members, ASSUMED, None, gap)
+    if kind.type and "|" in kind.type:  # ODCS names only a family of numbers, widest last
+        return Column(field.name, kind.type.rpartition("|")[2], nullable, None, ASSUMED, any_width=True)
+    column = Column(field.name, kind.type, nullable, kind.members, ASSUMED)
+    if not field.properties:
+        return column
+    members = tuple(_declared_column(each, dataset) for each in field.properties)
+    rest = Gap(f"the input '{dataset}' may have more under '{field.name}' than it declares")
+    if kind.type == "array" and kind.members and kind.members[0].type == "struct" and not kind.members[0].members:
+        return column._replace(members=(Column("", "struct", members=members, rest=rest),))
+    return column._replace(members=members, rest=rest) if kind.type == "struct" else column
+
+
+def _is_pattern(read: Read) -> bool:
+    return read.kind == FILE and read.location is not None and without_globs(read.location) != read.location
+
+
+def declarable(read: Read) -> str | None:
+    """The location that a contract should give a read that still has its whole pattern."""
+    return as_declared(str(read.location)) if _is_pattern(read) else read.location
+
+
+def _in_folders(reads: list[tuple[Read, Inputs]], declared: Iterable[Dataset]) -> list[tuple[Read, Inputs]]:
+    """A pattern goes by its folder, unless it is the pattern that tells which input it is, or is not."""
+    folders = [without_globs(read.location) if read.location else None for read, _ in reads]
+    sharing: dict[str | None, set[tuple[str, ...]]] = {}
+    for dataset in (each for each in declared if has_glob(each.location.rpartition("/")[2])):
+        sharing.setdefault(without_globs(normalise(dataset.location)), set()).add((dataset.name,))
+    for folder, (read, inputs) in zip(folders, reads):
+        names = tuple(sorted(dataset.name for dataset, _ in inputs))
+        sharing.setdefault(folder, set()).add(names or (str(declarable(read)),))
+
+    def placed(read: Read, folder: str | None) -> Read:
+        if not _is_pattern(read):
+            return read
+        return read._replace(location=folder if len(sharing[folder]) == 1 else read.location, kind=FOLDER)
+
+    return [(placed(read, folder), inputs) for folder, (read, inputs) in zip(folders, reads)]
+
+
+class Case:
+    def __init__(self, plan: Plan, contract: Contract, strictness: Strictness) -> None:
+        self.contract, self.strictness = contract, strictness
+        self.place = Place(plan.cwd, plan.project, strictness.location_root and scrubbed(strictness.location_root))
+        self._inputs = DatasetIndex(contract.inputs, self.place)
+        self._outputs = DatasetIndex(contract.outputs, self.place)
+        self.masks = tuple(dict.fromkeys(mask for rule in contract.rules for mask in rule.masks))
+        self.queries: dict[int, Any] = {}
+        self.plan = plan
+        self.step_inputs, self.step_outputs = self._by_step(contract.inputs), self._by_step(contract.outputs)
+        found = [(each, self._inputs_of(each)) for read in plan.reads for each in self._located(read)]
+        self.whole_reads = [read for read, _ in found]  # as `plan.reads`, but with their whole patterns
+        self.undeclared_reads = [read for read, inputs in found if not inputs]
+        # Each read, with the inputs that it is. One that a `step:` names has no match.
+        self.read_inputs = _in_folders(found, contract.inputs)
+        reads = tuple(read for read, _ in self.read_inputs)
+        self.plan = plan._replace(reads=reads, writes=tuple(map(self._placed, plan.writes)))
+
+    def _by_step(self, datasets: Iterable[Dataset]) -> dict[int, Dataset]:
+        named = sorted((each for each in datasets if each.step), key=lambda each: len(str(each.step)))
+        return {
+            at: each
+            for each in named
+            for at, step in enumerate(self.plan.steps)
+            if names_step(str(each.step), step.label)
+        }
+
+    def _located(self, read: Read) -> list[Read]:
+        if read.location and read.kind == FILE:
+            return [read._replace(location=normalise(read.location))]
+        location = read.location and self._table(read.location, read.format, read.root)
+        clause = read.format == "bigquery" and location and read.restriction
+        sql = read.query or (clause and f"SELECT * FROM `{str(location).replace('/', '.')}` WHERE {clause}")
+        if not sql:
+            return [read._replace(location=location)]
+        from invaract_launch.check.sql.queries import read_query
+
+        query = read_query(sql, read, self.plan.project, lambda table: self._columns_at(table, read.format), self.masks)
+        if isinstance(query, Gap):
+            return [
+                read._replace(location=None, gap=query) if read.query else read._replace(location=location, query=sql)
+            ]
+        self.queries[read.step] = query
+        return [
+            read._replace(location=table, gap=None, columns=None if read.query else read.columns, query=None)
+            for table in query.tables
+        ]
+
+    def _table(self, name: str, format: str | None, project: str | None = None) -> str:
+        return table_path(name, project or self.plan.project) if format == "bigquery" else normalise(name)
+
+    def _placed(self, write: Write) -> Write:
+        if write.statement:
+            write = through_statement(write)
+        if write.location is None:
+            return write
+        return write._replace(location=self._table(write.location, write.format), decorated="$" in write.location)
+
+    def _inputs_of(self, read: Read) -> Inputs:
+        found: Inputs = []
+        if read.location and _is_pattern(read):
+            found += self._inputs.find_pattern(read.location, read.format)
+        elif read.location:
+            found += self._inputs.find(read.location, read.kind, read.format)
+        if not found and read.step in self.step_inputs:
+            return [(self.step_inputs[read.step], None)]
+        return found
+
+    def declared_columns(self, dataset: Dataset) -> tuple[Column, ...]:
+        return tuple([_declared_column(field, dataset.name) for field in dataset.fields])
+
+    def _columns_at(self, table: str, format: str | None) -> dict[str, Column]:
+        found = self._inputs.find(table, TABLE, format)
+        return {each.name: each for each in self.declared_columns(found[0][0])} if found else {}
+
+    def key_of(self, read: Read) -> str:
+        """What the analysis calls the data that a read gives."""
+        declared = self.step_inputs.get(read.step)
+        return read.location or (
+            normalise(declared.location) if declared else f"step:{self.plan.steps[read.step].label}"
+        )
+
+    @functools.cached_property
+    def inputs_by_key(self) -> dict[str, list[Dataset]]:
+        owners = {each.name: each for each in self.step_inputs.values()}.values()
+        found = {  # one step may read several inputs
+            normalise(owner.location): [
+                owner,
+                *(each for each in self.contract.inputs if each.step == owner.step and each is not owner),
+            ]
+            for owner in owners
+        }
+        for read, inputs in self.read_inputs:
+            known = found.setdefault(self.key_of(read), [])
+            known += [each for each, _ in inputs if each not in known]
+        return found
+
+    @functools.cached_property
+    def sink_steps(self) -> list[int]:
+        """The steps through which data enters a `step:` output."""
+        steps, owners = self.plan.steps, self.step_outputs
+        return [
+            at for at, output in owners.items() if any(owners.get(each) is not output for each in steps[at].inputs[:1])
+        ]
+
+    @functools.cached_property
+    def targets(self) -> list[Target]:
+        targets = [self._target(write) for write in self.plan.writes]
+        placed = {each.output.name for each in targets if each.output}
+        only = self.contract.outputs[0] if len(self.contract.outputs) == 1 else None
+        if only and not only.step and not placed:  # a moved output is still worth checking in full
+            targets = [Target(each.write, only) for each in targets]
+        for output in (each for each in self.contract.outputs if each.step):
+            writers = (each.write.step for each in targets if each.output is output)
+            has_own_sink = any(self.step_outputs.get(at) is output for at in writers)  # then it is judged by that
+            writes = [] if has_own_sink else self._step_writes(output, output.name in placed)
+            targets += [Target(each, output, by_step=True) for each in writes]
+        return targets
+
+    def _step_writes(self, output: Dataset, is_written: bool) -> list[Write]:
+        """What a `step:` output is sent. `is_written` if one of Beam's sinks writes at its location too."""
+        steps, written = self.plan.steps, {write.step for write in self.plan.writes}
+        parts = [at for at, owner in self.step_outputs.items() if owner is output and at not in written]
+        entries = [at for at in parts if at in self.sink_steps]
+        if not entries:  # it makes its own rows, so those that matter enter the parts that send them out
+            entries = [at for at in parts if steps[at].entering] or parts[-1:]
+        return [
+            Write(at, normalise(output.location), partitions=None, record=steps[at].entering or self._unfed(at))
+            for at in entries
+            if steps[at].sees_data or not is_written
+        ]
+
+    def _unfed(self, step: int) -> Record:
+        gap, upstream = Gap("a step that no rows enter, so that its own are not seen"), self.upstream(step)
+        reads = tuple(self.key_of(read) for read in self.plan.reads if read.step in upstream)
+        return Record(Column("", gap=gap), reads=reads, doubt=gap)
+
+    def _target(self, write: Write) -> Target:
+        for output, match in self.outputs_at(write):
+            return Target(write, output, match)
+        return Target(write, self.step_outputs.get(write.step), by_step=write.step in self.step_outputs)
+
+    def outputs_at(self, write: Write) -> list[tuple[Dataset, Match]]:
+        """An output is declared at the write's location, or else as a pattern that its files' names match."""
+        found = self._outputs.find(write.location, write.kind, write.format) if write.location else []
+        if write.files:
+            prefix = normalise(write.files.partition("-*")[0])
+            if not found and (write.kind == FOLDER or prefix.rstrip("-_.") == write.location):
+                found = self._outputs.find(prefix, FOLDER, write.format)
+            by_name = self._outputs.find(normalise(write.files), FOLDER, write.format)
+            found = best_of([*found, *by_name], write.format)
+        return best_of(found, text_encoding(write)) if text_encoding(write) else found
+
+    def is_trusted(self, step: int) -> bool:
+        return any(names_step(pattern, self.plan.steps[step].label) for pattern in self.strictness.trusted_steps)
+
+    def upstream(self, step: int) -> list[int]:
+        """The step and all that feed it, nearest first."""
+        found = {step: None}
+        pending = [step]
+        for at in pending:
+            fresh = [each for each in self.plan.steps[at].inputs if each not in found]
+            found.update(dict.fromkeys(fresh))
+            pending += fresh
+        return pending
+
+    def in_full(self, location: str, kind: str) -> str:
+        """With --location-root, a contract's relative location is not the job's, though they are spelt alike."""
+        return anchored(location, self.place.cwd) if self.place.root and kind != TABLE else location
+
+    @property
+    def root_note(self) -> str:
+        return f" (relative locations are under {self.place.root})" if self.place.root else ""
+
+    def where(self, site: Site | None) -> str:
+        return where(site, self.plan.cwd)
+
+    def why(self, gap: Gap | None) -> str:
+        gap = gap or Gap("its elements are not records")
+        return f"{gap.reason} ({self.where(gap.site)})" if gap.site else gap.reason
+
+    def flag(
+        self,
+        level: int,
+        code: str,
+        step: int | None,
+        message: str,
+        remedy: str = "",
+        site: Site | None = None,
+        **details: Any,
+    ) -> Flag:
+        label = None
+        if step is not None:
+            label, site = self.plan.steps[step].label, site or self.plan.steps[step].site
+        file = site and _relative(site.file, self.plan.cwd)
+        return level, Finding(code, message, remedy, label, file, site and site.line, **details)
+
+    def flag_dataset(self, level: int, code: str, dataset: Dataset, message: str, remedy: str = "") -> Flag:
+        return self.flag(
+            level, code, None, message, remedy, Site(self.contract.file, dataset.line), location=dataset.location
+        )

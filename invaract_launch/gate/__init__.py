@@ -1,1 +1,0 @@
-"""The launcher's decisions: each pipeline's verdict, and how the launch ends."""

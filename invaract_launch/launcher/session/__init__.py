@@ -1,0 +1,1 @@
+"""Answers the job's hook, and decides how the launch ends."""

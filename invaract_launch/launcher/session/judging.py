@@ -1,0 +1,96 @@
+"""The pipelines of one job, judged under its configuration."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from invaract_launch.check.analysis_inputs import brief
+from invaract_launch.check.judge import combined, judge_job, judge_pipeline, strictly
+from invaract_launch.check.matching import Case, Strictness, names_step
+from invaract_launch.contract.model import Contract
+from invaract_launch.launcher.settings.sources import Configuration
+from invaract_launch.plan import Briefing, Plan, Verdict
+
+if TYPE_CHECKING:
+    from invaract_launch.launcher.settings.platform_file import Waiver
+
+NO_CONTRACT = Contract("inferred_contract", (0, 1, 0), (), ())
+
+
+class Judging:
+    def __init__(self, configuration: Configuration) -> None:
+        self.configuration = configuration
+        self.contract = configuration.contract or NO_CONTRACT
+        if configuration.settings.is_drafting:  # a contract only lends the draft its inputs' columns and tags
+            self.contract = self.contract._replace(
+                outputs=(), inputs=tuple(each for each in self.contract.inputs if not each.step)
+            )
+        self.cases: list[Case] = []
+        self.verdicts: list[Verdict] = []
+        self._used_waivers: set[Waiver] = set()
+        self.policy_verdict = self._settled(configuration.policy_verdict or Verdict())
+
+    @property
+    def verdict(self) -> Verdict:
+        return combined([self.policy_verdict, *self.verdicts])
+
+    def _case(self, plan: Plan) -> Case:
+        settings = self.configuration.settings
+        return Case(plan, self.contract, Strictness(*(getattr(settings, name) for name in Strictness._fields)))
+
+    def _settled(self, verdict: Verdict, *cases: Case) -> Verdict:
+        verdict = strictly(verdict) if self.configuration.settings.reject_unchecked else verdict
+        if not self.configuration.waivers:
+            return verdict
+        from invaract_launch.launcher.session.waivers import waived
+
+        return waived(verdict, self.configuration.waivers, self._used_waivers, cases)
+
+    def brief(self, outline: Plan) -> Briefing:
+        return brief(self._case(outline), self.configuration.settings.is_drafting)
+
+    def judge(self, plan: Plan) -> tuple[Case, Verdict]:
+        case = self._case(plan)
+        is_drafting = self.configuration.settings.is_drafting
+        verdict = (
+            Verdict() if is_drafting else combined([self.policy_verdict, self._settled(judge_pipeline(case), case)])
+        )
+        self.cases.append(case)
+        self.verdicts.append(verdict)
+        return case, verdict
+
+    def _together(self) -> Verdict:
+        settings = self.configuration.settings
+        is_due = self.cases and settings.multi_pipeline and not settings.is_drafting
+        return judge_job(self.cases) if is_due else Verdict()
+
+    def judge_together(self) -> Verdict:
+        """What --multi-pipeline leaves for the end."""
+        return self._settled(self._together(), *self.cases)
+
+    def left_open(self) -> Verdict:
+        """The same, when pipelines that were not seen may yet supply what is missing."""
+        found = self._together()
+        missing = (
+            each._replace(message=f"{each.message}, in the pipelines that were seen", remediation="")
+            for each in found.violations
+        )
+        return Verdict((), found.warnings, (*missing, *found.unchecked))
+
+    def idle_exemptions(self) -> list[str]:
+        """Waivers and trusted steps that matched nothing, and so may be misspelt or no longer needed."""
+        labels = [step.label for case in self.cases for step in case.plan.steps]
+        patterns = [
+            each
+            for each in self.configuration.settings.trusted_steps
+            if not any(names_step(each, label) for label in labels)
+        ]
+        waivers = [
+            each
+            for each in self.configuration.waivers
+            if each not in self._used_waivers and not self.configuration.settings.is_drafting
+        ]
+        return [
+            *(f"the trusted step '{each}' matches no step" for each in patterns),
+            *(f"the waiver of {each.type} ({each.written_at}) matches nothing" for each in waivers),
+        ]

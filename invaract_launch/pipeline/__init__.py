@@ -1,0 +1,1 @@
+"""Reads a live Beam graph: its steps, their functions, its connectors and its files' own schemas."""

@@ -1,0 +1,164 @@
+"""pandas and DataFrame IO."""
+
+from __future__ import annotations
+
+import codecs
+from typing import Any
+
+from apache_beam.io.filesystems import FileSystems
+
+from invaract_launch.pipeline import schemas
+from invaract_launch.pipeline.beam_names import builtin_name
+from invaract_launch.pipeline.connectors import (
+    DICTS,
+    OTHER,
+    ROWS,
+    Sink,
+    Source,
+    connector,
+    input_columns,
+    output_columns,
+)
+from invaract_launch.pipeline.connectors.files import file_read, file_write, named_files
+from invaract_launch.pipeline.steps import inner
+from invaract_launch.plan import Column, Gap, Read
+
+_READER, _WRITER = "dataframe.io._ReadFromPandas", "dataframe.io._WriteToPandas"
+_QUOTE_NONE = 3
+
+
+def _options(transform: Any) -> dict[str, Any]:
+    """pandas takes an array or an Index for a list, and those have no truth value."""
+    return {
+        name: list(each) if getattr(each, "ndim", 0) and hasattr(each, "tolist") else each
+        for name, each in transform.kwargs.items()
+    }
+
+
+def _csv_options(args: Any, kwargs: dict[str, Any], is_read: bool) -> tuple[tuple[str, str], ...]:
+    """Those that are stated, or that pandas has a fixed default for."""
+    if kwargs.get("dialect") or len(args) > 1:
+        return ()
+    separator = kwargs.get("delimiter") or kwargs.get("sep", args[0] if args else ",")
+    if kwargs.get("delim_whitespace"):
+        separator = None
+    header = kwargs.get("header", "infer")
+    has_header = (not kwargs.get("names") if header == "infer" else header is not None) if is_read else bool(header)
+    is_header_unseen = not has_header and kwargs.get("skiprows")  # the line that is skipped may be one
+    null = kwargs.get("na_rep", "")
+    if is_read:
+        values = kwargs.get("na_values") if kwargs.get("keep_default_na") is False else None
+        null = values[0] if isinstance(values, (list, tuple)) and len(values) == 1 else values
+    options = {
+        "delimiter": separator if separator and len(separator) == 1 else "\t" if separator == r"\t" else None,
+        "quote": None if kwargs.get("quoting") == _QUOTE_NONE else kwargs.get("quotechar", '"'),
+        "escape": kwargs.get("escapechar") or "",
+        "header": None if is_header_unseen else str(has_header).lower(),
+        "encoding": codecs.lookup(kwargs.get("encoding") or "utf-8").name,
+        "nullValue": null,
+    }
+    return tuple((key, value) for key, value in options.items() if isinstance(value, str))
+
+
+@connector(f"dataframe.io.ReadViaPandas {_READER}")
+def _read(transform: Any, node: Any) -> Source:
+    reader = inner(node, _READER)
+    format = reader.reader.__name__.removeprefix("read_")
+    csv = _csv_options(reader.args, _options(reader), is_read=True) if format == "csv" else ()
+    columns = None if reader is transform else output_columns(node)
+    # pandas guesses types from the first rows, and nothing at all about nulls.
+    columns = columns and tuple(column._replace(nullable=None, any_width=True) for column in columns)
+    found = file_read(reader.path, format, csv=csv, columns=columns)
+    return Source([_as_sampled(found, reader)], ROWS if columns else OTHER, reader.path)
+
+
+def _as_sampled(read: Read, reader: Any) -> Read:
+    """With what pandas' sample shows of the files, as opposed to what the job has pandas make of them."""
+    if not read.columns:
+        return read
+    kwargs, gap = _options(reader), Gap("the job has pandas convert it")
+    conversions = [kwargs.get(each) or () for each in ("dtype", "converters", "parse_dates")]
+    stored = tuple(
+        Column(column.name, gap=gap)
+        if any(
+            column.name in each if isinstance(each, (dict, list, tuple)) else each is not True for each in conversions
+        )
+        else column
+        for column in read.columns
+        if column.name != getattr(reader, "filename_column", None)
+    )
+    read = read._replace(stored=None if stored == read.columns else stored)
+    if kwargs.get("usecols") is not None or str(kwargs.get("index_col")) not in ("None", "False"):
+        gap = Gap("usecols or index_col may leave some out of pandas' sample")
+        return read._replace(projection=tuple(each.name for each in stored), gap=gap)
+    return read._replace(gap=Gap("pandas samples only its first file")) if _may_be_several(reader.path) else read
+
+
+def _may_be_several(pattern: str) -> bool:
+    if not any(mark in pattern for mark in "*?["):
+        return False
+    return "://" in pattern or len(FileSystems.match([pattern], [2])[0].metadata_list) > 1
+
+
+def _frame(node: Any) -> Any:
+    """A DataFrame's collection has no element type, but the step that made it knows the frame."""
+    for sibling in reversed(node.parent.parts):
+        if builtin_name(sibling.transform) == "dataframe.transforms._DataframeExpressionsTransform":
+            for key, expression in sibling.transform._outputs.items():
+                if any(sibling.outputs.get(tag) is node.inputs[0] for tag in (key, str(key))):
+                    return expression.proxy()
+    return None
+
+
+def _index_columns(frame: Any, kwargs: dict[str, Any], is_csv: bool) -> list[Column]:
+    """Only a CSV gives an index with no name a column, which pandas reads back as `Unnamed: 0`."""
+    if kwargs.get("index") is False or kwargs.get("orient") == "records":
+        return []
+    given = kwargs.get("index_label")
+    names = [given] if isinstance(given, str) else given or frame.index.names
+    return [
+        schemas.from_pandas(name or f"Unnamed: {at}", frame.index.get_level_values(at).dtype)
+        for at, name in enumerate(names)
+        if name or is_csv
+    ]
+
+
+def _selected(columns: tuple[Column, ...], kwargs: dict[str, Any]) -> tuple[Column, ...]:
+    """In the order, and under the names, that the write gives them."""
+    if kwargs.get("columns") is not None:
+        by_name = {each.name: each for each in columns}
+        columns = tuple(by_name[name] for name in map(str, kwargs["columns"]) if name in by_name)
+    if isinstance(kwargs.get("header"), (list, tuple)):
+        return tuple(column._replace(name=name) for column, name in zip(columns, kwargs["header"]))
+    return columns
+
+
+def _frame_columns(frame: Any, kwargs: dict[str, Any], is_csv: bool) -> tuple[Column, ...]:
+    kinds = frame.dtypes.items() if hasattr(frame, "columns") else [(frame.name or 0, frame.dtype)]
+    own = _selected(tuple(schemas.from_pandas(name, kind) for name, kind in kinds), kwargs)
+    return tuple(  # whatever an `object` column holds is written to a CSV as text
+        each._replace(type="string", gap=None) if is_csv and "type object" in str(each.gap) else each
+        for each in (*_index_columns(frame, kwargs, is_csv), *own)
+    )
+
+
+@connector(f"dataframe.io.WriteViaPandas {_WRITER}")
+def _write(transform: Any, node: Any) -> Sink | None:
+    writer = inner(node, _WRITER)
+    if writer is None:
+        return None
+    format, kwargs, files = writer.writer.removeprefix("to_"), _options(writer), inner(node, "io.fileio.WriteToFiles")
+    if files.path.get() == writer.path:
+        found = named_files(files, node, format)
+    else:  # Beam's own naming, after the path's last part
+        found = file_write(writer.path, "-%(shard)d", "", format)
+    if kwargs.get("orient") == "values":  # it writes no names
+        return Sink([found], OTHER)
+    if writer is transform:
+        frame = _frame(node)
+        columns = None if frame is None else _frame_columns(frame, kwargs, format == "csv")
+    else:
+        columns = _selected(input_columns(node) or (), kwargs) or None
+    csv = _csv_options(writer.args, kwargs, is_read=False) if format == "csv" else ()
+    found = found._replace(columns=columns, csv=csv, partitions=tuple(kwargs.get("partition_cols") or ()))
+    return Sink([found], OTHER if writer is transform or isinstance(kwargs.get("header"), (list, tuple)) else DICTS)

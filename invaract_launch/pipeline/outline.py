@@ -1,0 +1,121 @@
+"""Reads the outline of a live pipeline: its steps, and where it reads and writes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container
+from typing import Any
+
+import apache_beam
+from apache_beam.options.pipeline_options import GoogleCloudOptions, StandardOptions
+from apache_beam.transforms.external import ExternalTransform
+
+from invaract_launch.errors import CheckNotRun
+from invaract_launch.pipeline import connectors
+from invaract_launch.pipeline.connectors import Sink, Source, connector_of, files
+from invaract_launch.pipeline.sites import site_of
+from invaract_launch.pipeline.steps import kind_of, parts_of
+from invaract_launch.plan import Gap, Plan, Read, Step
+
+OLDEST_BEAM = (2, 55)
+MAX_STEPS = 100_000
+COMPUTED_FILES = Gap("the job computes the names of the files that it reads")
+_KEEPS_ELEMENTS = ("Reshuffle", "Flatten", "WindowInto", "Filter", "Distinct")
+
+
+class Survey:
+    """A pipeline's steps, sources and sinks. The transforms named in `modelled` each count as one step."""
+
+    def __init__(self, pipeline: Any, runner: Any, modelled: Container[str | None], eager: bool = False) -> None:
+        self._modelled = modelled
+        version = apache_beam.__version__
+        if tuple(map(int, version.split(".")[:2])) < OLDEST_BEAM:
+            raise CheckNotRun(f"the job uses Beam {version}, and the check needs 2.55 or later")
+        self._ends: dict[Any, Source | Sink | None] = {}
+        self.parts = parts_of(pipeline, lambda node, name: bool(self._end_of(node, name)) or name in self._modelled)
+        if len(self.parts) > MAX_STEPS:
+            raise CheckNotRun(f"the pipeline has more than {MAX_STEPS:,} steps")
+        self.kinds = list(map(kind_of, self.parts))
+        self.sources: dict[int, Source] = {}
+        self.sinks: dict[int, Sink] = {}
+        for index, part in enumerate(self.parts):
+            end = self._end_of(part.node, part.name)
+            if isinstance(end, Source):
+                self.sources[index] = self._traced(index, end) if end.follows_input else end
+            elif end:
+                self.sinks[index] = end
+        self.outline = Plan(
+            self._steps(),
+            self.reads(),
+            tuple(write._replace(step=index) for index, sink in self.sinks.items() for write in sink.writes),
+            type(runner).__name__,
+            os.getcwd(),
+            connectors.known(_option(pipeline, GoogleCloudOptions, "project")),
+            _option(pipeline, GoogleCloudOptions, "job_name"),
+            version,
+            bool(_option(pipeline, StandardOptions, "streaming")),
+            eager,
+        )
+
+    def _end_of(self, node: Any, name: str | None) -> Source | Sink | None:
+        if node not in self._ends:
+            reader = connector_of(name) if name and name not in self._modelled else None
+            if not (reader or node.parts or name in self._modelled) and isinstance(node.transform, ExternalTransform):
+                from invaract_launch.pipeline.connectors import external
+
+                reader = external.of_external
+            self._ends[node] = reader(node.transform, node) if reader else None
+        return self._ends[node]
+
+    def _steps(self) -> tuple[Step, ...]:
+        feeders = [
+            tuple(dict.fromkeys(index for index, _ in (*part.inputs, *part.sides.values()))) for part in self.parts
+        ]
+        consumed = {index for each in feeders for index in each}
+        return tuple(
+            Step(part.label, self.kinds[index], site_of(part.node), feeders[index], index not in consumed)
+            for index, part in enumerate(self.parts)
+        )
+
+    def reads(self) -> tuple[Read, ...]:
+        return tuple(read._replace(step=index) for index, source in self.sources.items() for read in source.reads)
+
+    def _traced(self, index: int, source: Source) -> Source:
+        """A read whose elements name its data is followed back to the list, or the match, that they come from."""
+        template, found = source.reads[0], []
+        pending, seen = [(each, True) for each, _ in self.parts[index].inputs], set()
+        while pending:
+            at, is_unchanged = step = pending.pop()
+            part, before = self.parts[at], self.sources.get(at)
+            if step in seen:
+                continue
+            seen.add(step)
+            if before and before.gives == connectors.MATCHES:  # the analysis confirms that the paths are kept
+                found += [
+                    (template._replace(location=each.location, gap=each.gap), before.pattern) for each in before.reads
+                ]
+            elif part.name == "transforms.core.Create" and is_unchanged:
+                found += [_named_by(each, template) for each in part.node.transform.values]
+            elif part.inputs and not before:
+                pending += [(each, is_unchanged and self.kinds[at] in _KEEPS_ELEMENTS) for each, _ in part.inputs]
+            else:
+                found.append((template._replace(gap=COMPUTED_FILES), None))
+        reads = list(dict.fromkeys(read for read, _ in found))
+        return source._replace(
+            reads=reads or [template._replace(gap=COMPUTED_FILES)], pattern=found[0][1] if len(reads) == 1 else None
+        )
+
+
+def _option(pipeline: Any, group: type, name: str) -> Any:
+    """A view parses the flags again, so one is made only if Beam has not made it already."""
+    parsed = pipeline._options._all_options
+    return parsed[name] if name in parsed else getattr(pipeline._options.view_as(group), name)
+
+
+def _named_by(element: Any, template: Read) -> tuple[Read, str | None]:
+    if isinstance(element, str) and template.format != "bigquery":
+        return files.file_read(element, template.format, **connectors.selecting(template.selected)), element
+    from invaract_launch.pipeline.connectors import bigquery
+
+    request = bigquery.of_request(element)
+    return request.reads[0] if request else template._replace(gap=COMPUTED_FILES), None
