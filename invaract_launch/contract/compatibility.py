@@ -15,6 +15,8 @@ LEVELS = ("patch", "minor", "breaking")
 
 
 class Change(NamedTuple):
+    """One difference. Its level is PATCH, MINOR or BREAKING."""
+
     level: int
     path: str
     description: str
@@ -24,86 +26,119 @@ def bump(old: Contract, new: Contract) -> int:
     """The level of change that the new version's number allows."""
     if new.version <= old.version:
         return PATCH
-    return BREAKING if old.version[0] != new.version[0] else MINOR if old.version[1] != new.version[1] else PATCH
+    if old.version[0] != new.version[0]:
+        return BREAKING
+    if old.version[1] != new.version[1]:
+        return MINOR
+    return PATCH
 
 
 def changes(old: Contract, new: Contract) -> Iterator[Change]:
+    """Every difference that matters to those who read or write the datasets, which are paired by name."""
     if old.id != new.id:
         yield Change(BREAKING, "id", f"changed from {old.id} to {new.id}")
-    for side in ("inputs", "outputs"):
-        before, after = ({each.name: each for each in getattr(contract, side)} for contract in (old, new))
+    for side, old_datasets, new_datasets in (("inputs", old.inputs, new.inputs), ("outputs", old.outputs, new.outputs)):
+        before = {dataset.name: dataset for dataset in old_datasets}
+        after = {dataset.name: dataset for dataset in new_datasets}
         yield from (Change(BREAKING, f"{side}.{name}", "removed") for name in before if name not in after)
         yield from (Change(MINOR, f"{side}.{name}", "added") for name in after if name not in before)
-        for name in (each for each in before if each in after):
-            a, b, path = before[name], after[name], f"{side}.{name}"
-            yield from _storage(a, b, path)
-            yield from _positions(a, b, path)
-            yield from _fields(a.fields, b.fields, path, side == "outputs")
-            sources = [
-                sorted(set([one.name for one in contract.inputs] if each.derived_from is None else each.derived_from))
-                for contract, each in ((old, a), (new, b))
-            ]
-            if side == "outputs" and (a.derived_from, b.derived_from) != (None, None) and sources[0] != sources[1]:
-                yield Change(
-                    BREAKING, path, f"derivedFrom changed from [{', '.join(sources[0])}] to [{', '.join(sources[1])}]"
-                )
+        for name, old_dataset in before.items():
+            if name not in after:
+                continue
+            new_dataset, path = after[name], f"{side}.{name}"
+            yield from _storage(old_dataset, new_dataset, path)
+            yield from _positions(old_dataset, new_dataset, path)
+            yield from _fields(old_dataset.fields, new_dataset.fields, path, is_output=side == "outputs")
+            if side == "outputs":
+                yield from _derivation(old, old_dataset, new, new_dataset, path)
 
 
-def _claims(dataset: Dataset, is_table: bool) -> dict[str, str | None]:
-    catalog = dataset.catalog if dataset.catalog and dataset.catalog.required else None
+def _derivation(old: Contract, old_output: Dataset, new: Contract, new_output: Dataset, path: str) -> Iterator[Change]:
+    if old_output.derived_from is None and new_output.derived_from is None:
+        return
+    before, after = _sources(old, old_output), _sources(new, new_output)
+    if before != after:
+        yield Change(BREAKING, path, f"derivedFrom changed from [{', '.join(before)}] to [{', '.join(after)}]")
+
+
+def _sources(contract: Contract, output: Dataset) -> list[str]:
+    """The inputs that an output derives from: all of them, unless it says otherwise."""
+    if output.derived_from is None:
+        return sorted({dataset.name for dataset in contract.inputs})
+    return sorted(set(output.derived_from))
+
+
+def _storage_claims(dataset: Dataset, is_table: bool) -> dict[str, str | None]:
+    """Where and how it is stored, in a normal form, by the name that a change's description uses."""
+    location = dataset.location
+    if location:
+        location = table_path(location, None) if is_table else normalise(location)
+    catalog = None
+    if dataset.catalog and dataset.catalog.required:
+        catalog = " ".join(str(detail) for detail in dataset.catalog[1:] if detail) or "required"
     return {
-        "location": dataset.location
-        and (table_path(dataset.location, None) if is_table else normalise(dataset.location)),
+        "location": location,
         "format": dataset.format,
         "saveMode": dataset.save_mode,
         "partitionOverwriteMode": dataset.overwrite_mode,
         "partition keys": ", ".join(dataset.partition_keys),
-        "catalog": catalog and (" ".join(str(each) for each in catalog[1:] if each) or "required"),
+        "catalog": catalog,
         **{f"csv {key}": repr(value) for key, value in dataset.csv},
     }
 
 
 def _storage(old: Dataset, new: Dataset, path: str) -> Iterator[Change]:
+    """A claim about storage that is changed or added breaks; one that is dropped does not."""
     is_table = "bigquery" in (old.format, new.format)
-    before = _claims(old, is_table)
-    for key, value in _claims(new, is_table).items():
-        if value and value != before.get(key):
-            yield Change(
-                BREAKING,
-                path,
-                f"{key} changed from {before[key]} to {value}"
-                if before.get(key)
-                else f"{key} is newly declared as {value}",
-            )
+    before = _storage_claims(old, is_table)
+    for key, value in _storage_claims(new, is_table).items():
+        if not value or value == before.get(key):
+            continue
+        if before.get(key):
+            yield Change(BREAKING, path, f"{key} changed from {before[key]} to {value}")
+        else:
+            yield Change(BREAKING, path, f"{key} is newly declared as {value}")
 
 
 def _positions(old: Dataset, new: Dataset, path: str) -> Iterator[Change]:
     """With no header, a reader finds a column by its position."""
     if ("header", "false") in new.csv:
-        after = {each.name: at for at, each in enumerate(new.fields)}
-        if moved := [each.name for at, each in enumerate(old.fields) if after.get(each.name, at) != at]:
+        after = {field.name: at for at, field in enumerate(new.fields)}
+        if moved := [field.name for at, field in enumerate(old.fields) if after.get(field.name, at) != at]:
             yield Change(BREAKING, path, f"has no header, and the position of {', '.join(moved)} changed")
 
 
 def _limits(field: Field) -> list[str]:
-    return [re.sub(r"^\w+|\s", "", each) for each in type_claims(field.type_text)]
+    """The sizes in its type without their keywords, so that `varchar(9)` and `char(9)` agree."""
+    return [re.sub(r"^\w+|\s", "", claim) for claim in type_claims(field.type_text)]
 
 
 def _fields(old: tuple[Field, ...], new: tuple[Field, ...], parent: str, is_output: bool) -> Iterator[Change]:
-    before, after = ({each.name: each for each in fields} for fields in (old, new))
+    before = {field.name: field for field in old}
+    after = {field.name: field for field in new}
     yield from (Change(BREAKING, f"{parent}.{name}", "removed") for name in before if name not in after)
-    for name, b in after.items():
-        a, path = before.get(name), f"{parent}.{name}"
-        if a is None:
-            yield Change(
-                BREAKING if b.required else MINOR, path, f"added as {'required' if b.required else 'optional'}"
-            )
-            continue
-        if a.type != b.type or _limits(a) != _limits(b):
-            yield Change(BREAKING, path, f"type changed from {a.type_text} to {b.type_text}")
-        # An output's readers rely on what it promised, so weakening that breaks them too.
-        if a.required != b.required and (b.required or is_output):
-            yield Change(BREAKING, path, "became required" if b.required else "became optional")
-        if a.nullable != b.nullable and (not b.nullable or is_output):
-            yield Change(BREAKING, path, "became nullable" if b.nullable else "became non-null")
-        yield from _fields(a.properties, b.properties, path, is_output)
+    for name, field in after.items():
+        path = f"{parent}.{name}"
+        if name in before:
+            yield from _field(before[name], field, path, is_output)
+        elif field.required:
+            yield Change(BREAKING, path, "added as required")
+        else:
+            yield Change(MINOR, path, "added as optional")
+
+
+def _field(old: Field, new: Field, path: str, is_output: bool) -> Iterator[Change]:
+    """A stricter field breaks its writers. A weaker one breaks only an output, whose readers rely on its promise."""
+    if old.type != new.type or _limits(old) != _limits(new):
+        yield Change(BREAKING, path, f"type changed from {old.type_text} to {new.type_text}")
+    if old.required != new.required:
+        if new.required:
+            yield Change(BREAKING, path, "became required")
+        elif is_output:
+            yield Change(BREAKING, path, "became optional")
+    if old.nullable != new.nullable:
+        if not new.nullable:
+            yield Change(BREAKING, path, "became non-null")
+        elif is_output:
+            yield Change(BREAKING, path, "became nullable")
+    yield from _fields(old.properties, new.properties, path, is_output)

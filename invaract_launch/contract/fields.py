@@ -33,13 +33,15 @@ _OWN_CLAIMS = frozenset(
 
 
 def warn_of_misplaced(section: Section) -> None:
+    """Warns of this format's own keys in a section where they have no effect."""
     for key, node in section.unknown.items():
         if fold(key) in _OWN_CLAIMS:
             message = f"'{key}' is no key of {section.what}, so it is not checked; is it indented wrongly?"
-            section.reader.warn(node.key_line, message, True)
+            section.reader.warn(node.key_line, message, ignored=True)
 
 
 def foreign_claims(section: Section) -> tuple[str, ...]:
+    """The section's keys that promise something in another schema language."""
     return tuple(key for key in section.unknown if fold(key) in _FOREIGN_CLAIMS)
 
 
@@ -51,6 +53,7 @@ def type_claims(text: str) -> tuple[str, ...]:
 
 
 def read_fields(parent: Section, key: str) -> tuple[Field, ...]:
+    """The list under a schema's `fields`, or under a field's `properties`."""
     nested = key == "properties"
     sections = list(parent.sections(key, "this field", FIELD_KEYS))
     fields = [_field(section, nested) for section in sections]
@@ -72,6 +75,7 @@ def read_fields(parent: Section, key: str) -> tuple[Field, ...]:
 def _repeats(
     fields: Iterable[tuple[Section, Field]], key: Callable[[Field], object]
 ) -> Iterator[tuple[Section, Field]]:
+    """The fields whose key an earlier one has too. An empty key is never a repeat."""
     seen = set()
     for section, field in fields:
         if key(field) and key(field) in seen:
@@ -93,7 +97,7 @@ def _field(section: Section, nested: bool) -> Field:
         claims += foreign_claims(section)
         warn_of_misplaced(section)
     tags = section.tags("sensitivityTags") if "sensitivityTags" in section.nodes else ()
-    field = Field(name, kind, type_text, required, nullable, properties, (), tags, claims)
+    field = Field(name, kind, type_text, required, nullable, properties, tags=tags, other_claims=claims)
     if "partitioned" in section.nodes or "partitionKeyPosition" in section.nodes:
         return _with_partitioning(section, field, nested)
     return field
@@ -101,13 +105,14 @@ def _field(section: Section, nested: bool) -> Field:
 
 def _with_partitioning(section: Section, field: Field, nested: bool) -> Field:
     partitioned, position = bool(section.flag("partitioned")), section.integer("partitionKeyPosition")
-    position = None if position == -1 else position
+    if position == -1:  # how ODCS writes "none"
+        position = None
     if partitioned and (nested or field.type.type in CONTAINERS):
         section.error("partitioned", f"the partition key '{field.name}' must be a top-level field of a scalar type")
     if position is not None and position < 1:
         section.error("partitionKeyPosition", "'partitionKeyPosition' starts at 1")
     elif position is not None and not partitioned:
-        section.warn("partitionKeyPosition", f"'{field.name}' has a position but not 'partitioned: true'", True)
+        section.warn("partitionKeyPosition", f"'{field.name}' has a position but not 'partitioned: true'", ignored=True)
     return field._replace(partitioned=partitioned, partition_position=position)
 
 
@@ -116,7 +121,7 @@ def _type(section: Section, text: str, has_properties: bool) -> Column:
         kind = parse_type(text or ANY)
     except ValueError as error:
         hint = "; inside {...}, quote a type that has a comma" if section.unknown else ""
-        section.warn("type", f"the type '{text}' cannot be read ({error}), so no column matches it{hint}", True)
+        section.warn("type", f"the type '{text}' cannot be read ({error}), so no column matches it{hint}", ignored=True)
         return Column("", text.replace("|", "/"))
     if kind.type in KEYWORDS or keyword_of(kind) in KEYWORDS:
         return kind
@@ -127,6 +132,7 @@ def _type(section: Section, text: str, has_properties: bool) -> Column:
 
 
 def _constraints(section: Section, field: Field, siblings: dict[str, Field] | None) -> tuple[str, ...]:
+    """Checks that each of a field's constraints is well formed, and gives their types."""
     kinds = []
     for entry in section.sections("constraints", "this constraint", ["type"]):
         kind = entry.required("type")
@@ -206,6 +212,7 @@ def _field_range(own: Section, field: Field, siblings: dict[str, Field] | None) 
     return _bounds(own)
 
 
+# Each type's keys, and a check of the declaration that returns what is wrong with it.
 CONSTRAINTS: dict[str, tuple[tuple[str, ...], Callable[[Section, Field, dict[str, Field] | None], str | None]]] = {
     "equals": (("value",), _equals),
     "oneOf": (("values",), _one_of),

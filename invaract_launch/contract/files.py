@@ -12,6 +12,7 @@ STORE_SECONDS = 30
 
 
 def fetch(name: str, beam_flags: Sequence[str] = ()) -> bytes:
+    """The file's content. The job's Beam flags may hold the credentials for a store."""
     if "://" in name and not name.startswith(("gs://", "s3://", "file://")):  # not quoted: it may hold a password
         raise ConfigurationError("a file cannot be read from a web address; give a path, gs:// or s3://")
     try:

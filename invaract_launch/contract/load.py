@@ -30,11 +30,14 @@ class Sources(NamedTuple):
 
 
 def is_odcs(reader: Reader) -> bool:
+    """Whether the file is a bare ODCS contract, and not one in the native format."""
     keys = reader.root.value
     return isinstance(keys, dict) and "apiVersion" in keys and "outputs" not in keys
 
 
 def load_contract(reference: str, sources: Sources = Sources(), needs_locations: bool = True) -> Contract:  # noqa: B008
+    """Reads the contract at a path, in a store, or at `registry://id@version`."""
+
     def reader_of(name: str) -> Reader:
         if not name.startswith("registry://"):
             return open_reader(name, sources.beam_flags)
@@ -43,17 +46,24 @@ def load_contract(reference: str, sources: Sources = Sources(), needs_locations:
         return Reader(fetch_from_registry(name, sources.registry_url, sources.registry_token_env), name)
 
     contract = contract_from(reader_of(reference), reader_of, sources.odcs_server, needs_locations)
-    name, _, version = reference.removeprefix("registry://").partition("@")
-    if reference.startswith("registry://") and (
-        name != contract.id or (version != "latest" and not f"{contract.reference}.".startswith(f"{name}@{version}."))
-    ):
+    if reference.startswith("registry://") and not _is_the_one_asked_for(contract, reference):
         raise ConfigurationError(f"{reference}: the registry answered with {contract.reference}")
     return contract
+
+
+def _is_the_one_asked_for(contract: Contract, reference: str) -> bool:
+    """A reference may give only the start of a version: `orders@1.2` accepts 1.2.5, but not 1.20.0."""
+    name, _, version = reference.removeprefix("registry://").partition("@")
+    if name != contract.id:
+        return False
+    return version == "latest" or f"{contract.reference}.".startswith(f"{name}@{version}.")
 
 
 def contract_from(
     reader: Reader, reader_of: Callable[[str], Reader], server: str | None, needs_locations: bool
 ) -> Contract:
+    """Reads a contract in either format. `reader_of` opens the ODCS files that it points at."""
+
     @functools.cache
     def standard() -> Standard:
         from invaract_launch.contract.odcs import Standard
@@ -66,6 +76,7 @@ def contract_from(
 
 
 def resolve_references(contract: Contract, sources: Sources) -> Contract:
+    """Replaces each `ref://name` location, from the location map or else the location service."""
     known = read_properties(sources.location_map, sources.beam_flags) if sources.location_map else {}
     if sources.location_token_env and not sources.location_url:
         raise ConfigurationError("--location-token-env needs --location-url")
@@ -86,7 +97,7 @@ def resolve_references(contract: Contract, sources: Sources) -> Contract:
         if not sources.location_url:
             listed = f"{sources.location_map} has only {', '.join(sorted(known)[:50]) or 'nothing'}"
             raise ConfigurationError(listed if sources.location_map else "pass --location-map or --location-url")
-        if any("could not be reached" in each or "did not answer within" in each for each in problems):
+        if any("could not be reached" in problem or "did not answer within" in problem for problem in problems):
             raise ConfigurationError("the location service is down")
         from invaract_launch.contract.registry import fetch_location, token_from
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import posixpath
+import re
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
@@ -21,12 +23,15 @@ class Place(NamedTuple):
 
 
 class Match(NamedTuple):
-    specificity: tuple[int, int]
+    """How well a declared location fits a step's."""
+
+    specificity: tuple[int, int]  # greater is better: a file before its folder, then the longer declaration
     foreign_root: str | None  # a relative location matched under a root that nobody vouched for
 
 
 @cache
 def normalise(location: str) -> str:
+    """One spelling for a path or URL, so that equal locations compare equal."""
     text = location.strip().replace("\\", "/")
     if text[:5].lower() == "file:":
         text = text[5:]
@@ -43,6 +48,7 @@ def is_absolute(location: str) -> bool:
 
 
 def anchored(location: str, root: str) -> str:
+    """The location in normal form, under `root` if it is relative."""
     return normalise(location if is_absolute(normalise(location)) else f"{root}/{normalise(location)}")
 
 
@@ -71,26 +77,49 @@ def _service(location: str) -> str:
 
 
 def match(declared: str, actual: str, kind: str, place: Place, is_bigquery: bool = False) -> Match | None:
+    """Whether a step's location is the declared one. A relative declaration has to match only its ending."""
     if kind == TABLE:
-        wanted = table_path(declared, place.project) if is_bigquery else _service(declared)
-        whole = is_absolute(wanted) or (is_bigquery and "/" not in declared and "." in declared)
-        candidates, home = [_service(actual)], place.project
+        return _match_table(declared, actual, place, is_bigquery)
+    return _match_path(declared, actual, kind, place)
+
+
+def _match_table(declared: str, actual: str, place: Place, is_bigquery: bool) -> Match | None:
+    if is_bigquery:
+        wanted = table_path(declared, place.project)
+        is_dotted = "/" not in declared and "." in declared
+        whole = is_dotted or is_absolute(wanted)
     else:
-        wanted = normalise(declared)
-        if place.root or wanted == "." or wanted.startswith(".."):
-            wanted = anchored(wanted, anchored(place.root or ".", place.cwd))
+        wanted = _service(declared)
         whole = is_absolute(wanted)
-        path = anchored(actual, place.cwd)
-        candidates, home = [path, path.rpartition("/")[0]] if kind == FILE else [path], place.cwd
+    return _first_match(wanted, [_service(actual)], whole, home=place.project or "")
+
+
+def _match_path(declared: str, actual: str, kind: str, place: Place) -> Match | None:
+    wanted = normalise(declared)
+    if place.root or wanted == "." or wanted.startswith(".."):
+        wanted = anchored(wanted, anchored(place.root or ".", place.cwd))
+    path = anchored(actual, place.cwd)
+    candidates = [path]
+    if kind == FILE:  # a contract may name the file's folder
+        candidates.append(path.rpartition("/")[0])
+    return _first_match(wanted, candidates, whole=is_absolute(wanted), home=place.cwd)
+
+
+def _first_match(wanted: str, candidates: list[str], whole: bool, home: str) -> Match | None:
+    """Finds a candidate that ends in the wanted segments, or with `whole` has no others. `home` is the usual root."""
     segments = wanted.split("/")
     for distance, candidate in enumerate(candidates):
         parts = candidate.split("/")
-        cut = len(parts) - len(segments)
-        if cut >= 0 and not (whole and cut) and all(map(_covers, segments, parts[cut:])):
-            root = "/".join(parts[:cut])
-            is_foreign = cut > 0 and root != (home or "").rstrip("/")
-            foreign = (root or "/") if is_foreign else None
-            return Match((-distance, len(wanted.replace("*", ""))), foreign)
+        root_length = len(parts) - len(segments)
+        if root_length < 0 or (whole and root_length > 0):
+            continue
+        if not all(map(_covers, segments, parts[root_length:])):
+            continue
+        root = "/".join(parts[:root_length])
+        foreign_root = None
+        if root_length > 0 and root != home.rstrip("/"):
+            foreign_root = root or "/"
+        return Match((-distance, len(wanted.replace("*", ""))), foreign_root)
     return None
 
 
@@ -124,8 +153,6 @@ def may_overlap(declared: str, computed: str, project: str | None) -> bool:
 
 def may_reach(pattern: str, declared: str, place: Place) -> bool:
     """Whether a file pattern can match the declared file, or one at any depth in the declared folder."""
-    from fnmatch import fnmatchcase
-
     parts, wanted = anchored(pattern, place.cwd).split("/"), normalise(declared).split("/")
     homes = [anchored(declared, anchored(place.root or ".", place.cwd)).split("/")]
     if not place.root and not is_absolute(normalise(declared)):  # it is that ending under any root
@@ -144,15 +171,11 @@ def may_reach(pattern: str, declared: str, place: Place) -> bool:
 
 def reads_files(pattern: str, files: str) -> bool:
     """Whether a read of that pattern, or of that one file, finds shards that are named like `files`."""
-    from fnmatch import fnmatchcase
-
     return fnmatchcase(files.replace("*", "00000"), pattern) or wildcard_match(files, pattern)
 
 
 def as_declared(pattern: str) -> str:
     """What a contract should call a read: its folder, unless its files' own name picks them out of that folder."""
-    import re
-
     folder = without_globs(pattern)
     rest = pattern if folder == "." else pattern[len(folder) :].lstrip("/")
     name = re.match(r"[a-zA-Z][a-zA-Z_.-]*(?:(?=[*?\[{])|[_.-])", rest)

@@ -11,6 +11,8 @@ from invaract_launch.plan import Column
 
 
 class Field(NamedTuple):
+    """A declared column, or a member of one."""
+
     name: str
     type: Column
     type_text: str
@@ -25,6 +27,8 @@ class Field(NamedTuple):
 
 
 class Catalog(NamedTuple):
+    """Where a dataset must be registered as a table; the details count only if it is required."""
+
     required: bool
     technology: str | None = None
     name: str | None = None
@@ -34,6 +38,8 @@ class Catalog(NamedTuple):
 
 
 class Dataset(NamedTuple):
+    """A declared input or output."""
+
     name: str
     location: str
     format: str | None = None
@@ -58,6 +64,8 @@ class Dataset(NamedTuple):
 
 
 class Contract(NamedTuple):
+    """What a job may read and write, and the rules that it must keep."""
+
     id: str
     version: tuple[int, int, int]
     inputs: tuple[Dataset, ...]
@@ -70,6 +78,7 @@ class Contract(NamedTuple):
 
     @property
     def reference(self) -> str:
+        """As in `orders@1.2.0`."""
         return f"{self.id}@{'.'.join(map(str, self.version))}"
 
 
@@ -84,4 +93,5 @@ def walk(fields: Iterable[Field], parent: tuple[str, ...] = ()) -> Iterator[tupl
 
 def tagged(fields: Iterable[Field]) -> Iterator[tuple[tuple[str, ...], Field]]:
     """Every field that has sensitivity tags, with its path."""
-    return (each for each in walk(field for field in fields if field.tags or field.properties) if each[1].tags)
+    candidates = (field for field in fields if field.tags or field.properties)  # most of a wide table has neither
+    return ((path, field) for path, field in walk(candidates) if field.tags)

@@ -62,104 +62,151 @@ _WIDTHS = {"i8": "byte", "i16": "short", "i32": "integer", "i64": "long", "f32":
 
 
 class _File:
+    """An ODCS file that entries of a native contract point into."""
+
     def __init__(self, reader: Reader) -> None:
-        self.reader, self.top = reader, _top(reader)
+        self.reader = reader
+        self.top = _top(reader)
         self.objects = list(self.top.sections("schema", "this object", _ELEMENT_KEYS))
+        # None, for an entry that names no object, gives all of them.
         self.by_name: dict[str | None, list[Section]] = {}
-        for each in self.objects:
-            for name in {None, each.text("name"), each.text("physicalName")}:
-                self.by_name.setdefault(name, []).append(each)
+        for element in self.objects:
+            for name in {None, element.text("name"), element.text("physicalName")}:
+                self.by_name.setdefault(name, []).append(element)
 
 
 class Standard:
+    """Turns the objects of ODCS files into datasets, each located on the chosen server."""
+
     def __init__(self, open_reader: Callable[[str], Reader], server: str | None, needs_locations: bool) -> None:
-        self.open_reader, self.default_server, self.needs_locations = open_reader, server, needs_locations
+        self.open_reader = open_reader
+        self.default_server = server
+        self.needs_locations = needs_locations
         self._files: dict[str, _File] = {}  # many entries may point into one
 
     def contract(self, reader: Reader) -> Contract:
         """A bare ODCS file, whose objects are the outputs."""
         top = _top(reader)
-        server = self._server(top, self.default_server, top, needed=self.needs_locations)
+        server = _choose_server(top, self.default_server, top, needed=self.needs_locations)
         outputs = tuple(
-            self._dataset(top, each, server, top, self.needs_locations)
-            for each in top.sections("schema", "this object", _ELEMENT_KEYS)
+            _read_object(top, element, server, top, self.needs_locations)
+            for element in top.sections("schema", "this object", _ELEMENT_KEYS)
         )
         if not outputs:
             top.error("schema", "the contract has no objects under 'schema'")
-        major, minor, patch = map(int, [*re.findall(r"\d{1,18}", top.required("version")), "0", "0", "0"][:3])
-        return Contract(
-            top.required("id"), (major, minor, patch), (), outputs, file=reader.name, warnings=reader.finish()
-        )
+        name, version = top.required("id"), _version(top)
+        return Contract(name, version, inputs=(), outputs=outputs, file=reader.name, warnings=reader.finish())
 
     def dataset(self, entry: Section) -> Dataset:
         """The object that an entry's `odcs:` points at."""
         name = beside(entry.reader.name, entry.required("odcs"))
-        try:
-            file = self._files[name] = self._files.get(name) or _File(self.open_reader(name))
-        except ConfigurationError as error:
-            entry.error("odcs", str(error))
-            return Dataset("", "")
-        reader, top, wanted = file.reader, file.top, entry.text("object")
-        chosen = file.by_name.get(wanted, [])
-        dataset = Dataset("", "")
-        if len(chosen) == 1:
-            needed = self.needs_locations and "location" not in entry
-            server = self._server(top, entry.text("server") or self.default_server, entry, needed or "server" in entry)
-            dataset = self._dataset(top, chosen[0], server, entry, needed)
-        else:
-            names = [each.text("name") or "" for each in file.objects]
-            entry.error(
-                "object", f"set 'object' to one of {reader.name}'s: {', '.join(names)}{suggestion(wanted or '', names)}"
-            )
-        entry.reader.errors += reader.errors
-        entry.reader.warnings += reader.warnings
-        reader.errors, reader.warnings = [], []
+        if name not in self._files:
+            try:
+                self._files[name] = _File(self.open_reader(name))
+            except ConfigurationError as error:
+                entry.error("odcs", str(error))
+                return Dataset("", "")
+        file = self._files[name]
+        dataset = self._object(file, entry)
+        # The file's problems are reported once, with those of the contract that points at it.
+        entry.reader.errors += file.reader.errors
+        entry.reader.warnings += file.reader.warnings
+        file.reader.errors, file.reader.warnings = [], []
         return dataset
 
-    def _server(self, top: Section, wanted: str | None, entry: Section, needed: bool) -> Section | None:
-        servers = list(top.sections("servers", "this server", _SERVER_KEYS)) if "servers" in top else []
-        named = [each for each in servers if each.text("server") == wanted]
-        chosen = named or [
-            each for each in servers if not wanted or (each.text("environment") or "").lower() == wanted.lower()
-        ]
-        if len(servers) == 1 and not chosen and "server" not in entry and not servers[0].text("environment"):
-            chosen = servers
-        if len(chosen) != 1 and needed:
-            how = "--odcs-server" if entry is top else "'server' or --odcs-server"
-            names = ", ".join(each.text("server") or "?" for each in servers)
-            problem = f"has no single server for this; choose one with {how}: {names}"
-            entry.error(
-                "servers" if entry is top else "server",
-                f"{top.reader.name} {problem if servers else f'has no server; {_GIVE_A_LOCATION}'}",
-            )
-        return chosen[0] if len(chosen) == 1 else None
+    def _object(self, file: _File, entry: Section) -> Dataset:
+        wanted = entry.text("object")
+        chosen = file.by_name.get(wanted, [])
+        if len(chosen) != 1:
+            names = [element.text("name") or "" for element in file.objects]
+            meant = suggestion(wanted or "", names)
+            entry.error("object", f"set 'object' to one of {file.reader.name}'s: {', '.join(names)}{meant}")
+            return Dataset("", "")
+        needs_location = self.needs_locations and "location" not in entry
+        server_name = entry.text("server") or self.default_server
+        server = _choose_server(file.top, server_name, entry, needed=needs_location or "server" in entry)
+        return _read_object(file.top, chosen[0], server, entry, needs_location)
 
-    def _dataset(self, top: Section, element: Section, server: Section | None, entry: Section, needed: bool) -> Dataset:
-        stored = element.text("physicalName") or element.required("name")
-        kind = ((server and server.text("type")) or "").lower()
-        location, format = _home(server, kind, stored, element.text("name") or stored, needed) if server else ("", None)
-        if server and needed and not location:
-            entry.error(None, f"a server of type '{kind}' does not give a location; {_GIVE_A_LOCATION}")
-        types = _Types(_DIALECTS.get(kind, {}), (top.text("apiVersion") or "").startswith("v3.0"), format)
-        catalog = None
-        if format == "jdbc" and server and server.text("schema") and "location" not in entry:
-            catalog = Catalog(True, namespace=(_expanded(server, "schema", stored, needed),))
-        return Dataset(
-            element.text("name") or stored,
-            scrubbed(location),
-            format,
-            fields=types.fields(element),
-            catalog=catalog,
-            description=element.text("description"),
-            quality=(*_rules(element, stored), *_outer_claims(top, server, format)),
-            standard=f"ODCS {top.text('id')}@{top.text('version')}, {top.text('status') or 'no status'}",
-            line=element.line,
-        )
+
+def _choose_server(top: Section, wanted: str | None, entry: Section, needed: bool) -> Section | None:
+    """The one server that is meant. `entry` gets the error if there is none; in a bare ODCS file it is `top`."""
+    servers = list(top.optional_sections("servers", "this server", _SERVER_KEYS))
+    chosen = _servers_called(wanted, servers)
+    # --odcs-server is for every file of the contract, so it does not rule out a lone server with no environment.
+    if len(servers) == 1 and not chosen and "server" not in entry and not servers[0].text("environment"):
+        chosen = servers
+    if len(chosen) == 1:
+        return chosen[0]
+    if needed:
+        _report_no_server(top, servers, entry)
+    return None
+
+
+def _servers_called(wanted: str | None, servers: list[Section]) -> list[Section]:
+    """Those of that name, or else those in that environment."""
+    if named := [server for server in servers if server.text("server") == wanted]:
+        return named
+    if not wanted:
+        return servers
+    return [server for server in servers if _lower(server, "environment") == wanted.lower()]
+
+
+def _report_no_server(top: Section, servers: list[Section], entry: Section) -> None:
+    if entry is top:
+        key, how = "servers", "--odcs-server"
+    else:
+        key, how = "server", "'server' or --odcs-server"
+    if servers:
+        names = ", ".join(server.text("server") or "?" for server in servers)
+        entry.error(key, f"{top.reader.name} has no single server for this; choose one with {how}: {names}")
+    else:
+        entry.error(key, f"{top.reader.name} has no server; {_GIVE_A_LOCATION}")
+
+
+def _read_object(
+    top: Section, element: Section, server: Section | None, entry: Section, needs_location: bool
+) -> Dataset:
+    """One object under `schema`, as a dataset."""
+    physical_name = element.text("physicalName") or element.required("name")
+    name = element.text("name") or physical_name
+    server_type, location, format, catalog = "", "", None, None
+    if server:
+        server_type = _lower(server, "type")
+        location, format = _location_and_format(server, server_type, physical_name, name, needs_location)
+        if needs_location and not location:
+            entry.error(None, f"a server of type '{server_type}' does not give a location; {_GIVE_A_LOCATION}")
+        if format == "jdbc" and server.text("schema") and "location" not in entry:
+            catalog = Catalog(True, namespace=(_expanded(server, "schema", physical_name, needs_location),))
+    has_no_timestamp = (top.text("apiVersion") or "").startswith("v3.0")
+    field_reader = _FieldReader(_DIALECTS.get(server_type, {}), has_no_timestamp, format)
+    return Dataset(
+        name,
+        scrubbed(location),
+        format,
+        fields=field_reader.fields(element),
+        catalog=catalog,
+        description=element.text("description"),
+        quality=(*_data_claims(element, physical_name), *_outer_claims(top, server, format)),
+        standard=f"ODCS {top.text('id')}@{top.text('version')}, {top.text('status') or 'no status'}",
+        line=element.line,
+    )
+
+
+def _lower(section: Section, key: str) -> str:
+    return (section.text(key) or "").lower()
+
+
+def _version(top: Section) -> tuple[int, int, int]:
+    """ODCS allows any text as a version, so this is its first three numbers."""
+    numbers = [int(digits) for digits in re.findall(r"\d{1,18}", top.required("version"))]
+    major, minor, patch = [*numbers, 0, 0, 0][:3]
+    return major, minor, patch
 
 
 def _top(reader: Reader) -> Section:
+    """The file's top mapping. Raises ConfigurationError unless it is ODCS 3.x."""
     top = reader.top("the ODCS contract", _TOP_KEYS)
-    kind, version = ((top.text(key) or "").lower() for key in ("kind", "apiVersion"))
+    kind, version = _lower(top, "kind"), _lower(top, "apiVersion")
     if kind != "datacontract" or not version.startswith("v3"):
         raise ConfigurationError(
             f"{reader.name}:{top.line_of('apiVersion')}: not ODCS 3.x, which has "
@@ -172,15 +219,20 @@ def _expanded(server: Section, key: str, name: str, needed: bool) -> str:
     """A server's value, with the object's name and the environment's variables filled in."""
 
     def variable(found: re.Match[str]) -> str:
-        if needed and not os.environ.get(found[1]) and found[2] is None:
-            server.error(key, f"the variable {found[1]} is not set")
-        return os.environ.get(found[1]) or found[2] or ""
+        variable_name, default = found.groups()
+        if value := os.environ.get(variable_name):
+            return value
+        if needed and default is None:
+            server.error(key, f"the variable {variable_name} is not set")
+        return default or ""
 
     text = re.sub(r"\$?\{(model|object)\}", lambda _: name, server.text(key) or "")
     return re.sub(r"\$\{(\w+)(?::-([^{}]*))?\}", variable, text)
 
 
-def _home(server: Section, kind: str, stored: str, name: str, needed: bool) -> tuple[str, str | None]:
+def _location_and_format(
+    server: Section, kind: str, physical_name: str, name: str, needed: bool
+) -> tuple[str, str | None]:
     """An object's location and format on a server."""
 
     def value(key: str) -> str:
@@ -192,23 +244,28 @@ def _home(server: Section, kind: str, stored: str, name: str, needed: bool) -> t
             location = location.replace("s3://", "gs://", 1)
         return location and as_declared(location), value("format").lower() or None
     if kind == "bigquery":
-        return f"{value('project')}/{value('dataset')}/{stored}", kind
+        return f"{value('project')}/{value('dataset')}/{physical_name}", kind
     if kind == "pubsub":
-        return f"projects/{value('project')}/topics/{stored}", kind
+        return f"projects/{value('project')}/topics/{physical_name}", kind
     if kind == "kafka":
-        return f"kafka://{value('host').partition(',')[0]}/{stored}", kind
+        return f"kafka://{value('host').partition(',')[0]}/{physical_name}", kind
     if kind in ("postgres", "postgresql", "mysql"):
         host = ":".join(filter(None, [value("host"), value("port")]))
-        return f"{'mysql' if kind == 'mysql' else 'postgresql'}://{host}/{value('database')}/{stored}", "jdbc"
+        scheme = "mysql" if kind == "mysql" else "postgresql"
+        return f"{scheme}://{host}/{value('database')}/{physical_name}", "jdbc"
     if kind == "snowflake":
         host = value("host") or f"{value('account')}.snowflakecomputing.com"
-        return f"snowflake://{host}/{value('database')}/{value('schema')}/{stored}", kind
+        return f"snowflake://{host}/{value('database')}/{value('schema')}/{physical_name}", kind
     return "", None
 
 
-class _Types:
+class _FieldReader:
+    """Reads an object's properties as fields, with types in the dialect of its server."""
+
     def __init__(self, dialect: dict[str, str], has_no_timestamp: bool, format: str | None) -> None:
-        self.dialect, self.has_no_timestamp, self.format = dialect, has_no_timestamp, format
+        self.dialect = dialect
+        self.has_no_timestamp = has_no_timestamp  # in ODCS 3.0, `date` stands for timestamps too
+        self.format = format
 
     def fields(self, parent: Section) -> tuple[Field, ...]:
         return tuple(map(self._field, _properties(parent)))
@@ -222,17 +279,31 @@ class _Types:
         shown = render_type(kind) if kind.type != _LOGICAL["integer"] else "integer (any width)"
         # Every listed column must exist; in JSON, a key that is left out is how a null is written.
         required = never_null or self.format != "json"
-        physical = (element.text("physicalType") or "").lower()
-        claims = type_claims(physical) if self._physical(physical) or not physical else (f"physicalType {physical}",)
-        return Field(kind.name, kind, shown, required, not never_null, properties, (), tags, claims)
+        return Field(
+            kind.name,
+            kind,
+            type_text=shown,
+            required=required,
+            nullable=not never_null,
+            properties=properties,
+            tags=tags,
+            other_claims=self._physical_claims(element),
+        )
+
+    def _physical_claims(self, element: Section) -> tuple[str, ...]:
+        """What `physicalType` says beyond a column's type: all of it, if it is no type that we know."""
+        physical = _lower(element, "physicalType")
+        if physical and not self._physical(physical):
+            return (f"physicalType {physical}",)
+        return type_claims(physical)
 
     def _type(self, element: Section) -> Column:
-        name = (
-            element.text("physicalName")
-            or (element.text("name") if element.what == "'items'" else element.required("name"))
-            or ""
-        )
-        kind = self._physical((element.text("physicalType") or "").lower()) or Column("", self._logical(element))
+        """Its physical type if we know that one, or else its logical type."""
+        if _is_items(element):
+            name = element.text("physicalName") or element.text("name") or ""
+        else:
+            name = element.text("physicalName") or element.required("name")
+        kind = self._physical(_lower(element, "physicalType")) or Column("", self._logical(element))
         if kind.type == "array" and kind.members is None and (items := element.section("items", _ELEMENT_KEYS)):
             kind = kind._replace(members=(self._type(items),))
         elif kind.type == "struct" and "properties" in element:  # they are matched by name, as fields
@@ -252,24 +323,36 @@ class _Types:
         """BigQuery has one width of each number, in an array or a struct too."""
         if self.format != "bigquery":
             return kind
-        widest = "long" if kind.type in INTEGERS else "double" if kind.type in FLOATS else kind.type
-        return kind._replace(type=widest, members=kind.members and tuple(map(self._as_stored, kind.members)))
+        if kind.type in INTEGERS:
+            return kind._replace(type="long")
+        if kind.type in FLOATS:
+            return kind._replace(type="double")
+        if kind.members:
+            return kind._replace(members=tuple(map(self._as_stored, kind.members)))
+        return kind
 
     def _logical(self, element: Section) -> str:
-        logical = (element.text("logicalType") or "").lower()
+        logical = _lower(element, "logicalType")
         options = element.section("logicalTypeOptions", ["format"])
         if logical and logical not in _LOGICAL:
-            element.warn(
-                "logicalType", f"unknown logicalType '{logical}' is not checked{suggestion(logical, _LOGICAL)}", True
-            )
+            meant = suggestion(logical, _LOGICAL)
+            element.warn("logicalType", f"unknown logicalType '{logical}' is not checked{meant}", ignored=True)
         if logical == "date" and self.has_no_timestamp:
             return f"{_TIMESTAMPS}|date"
-        width = options.text("format") if options and logical in ("integer", "number") else None
-        return _WIDTHS.get(width or "") or _LOGICAL.get(logical, ANY)
+        if options and logical in ("integer", "number"):
+            width = options.text("format")
+            if width in _WIDTHS:
+                return _WIDTHS[width]
+        return _LOGICAL.get(logical, ANY)
 
 
 def _properties(parent: Section) -> Iterator[Section]:
-    return parent.sections("properties", "this property", _ELEMENT_KEYS) if "properties" in parent else iter(())
+    return parent.optional_sections("properties", "this property", _ELEMENT_KEYS)
+
+
+def _is_items(element: Section) -> bool:
+    """Whether it describes an array's items, and so needs no name."""
+    return element.what == "'items'"
 
 
 def _tags(element: Section) -> tuple[str, ...]:
@@ -285,21 +368,35 @@ def _outer_claims(top: Section, server: Section | None, format: str | None) -> I
         yield f"slaProperties (line {top.line_of('slaProperties')})"
 
 
-def _rules(element: Section, path: str) -> Iterator[str]:
-    """Everything in it that only the data could show to hold."""
-    for rule in element.sections("quality", "this rule", ()) if "quality" in element else ():
-        label = next(
-            (rule.unknown[key].value for key in ("metric", "rule", "name", "type") if key in rule.unknown), "text"
-        )
-        yield f"{label} on '{path}' (line {rule.line})"
-    options = element.mapping("logicalTypeOptions") if "logicalTypeOptions" in element else {}
-    has_width = "format" in options and str(options["format"].value) in _WIDTHS  # that is part of its type
-    claims = [key for key in options if key != "format" or not has_width]
-    claims += [key for key in _FLAGS if element.flag(key)]
-    claims += [key for key in _CLAIMS if key in element]
-    if element.what == "'items'" and element.flag("required"):
-        claims.append("required")
-    yield from (f"{claim} on '{path}'" for claim in claims)
-    items = element.section("items", _ELEMENT_KEYS)
-    for child in (*_properties(element), *([items] if items else [])):
-        yield from _rules(child, f"{path}.{child.text('name') or 'items'}")
+def _data_claims(element: Section, path: str) -> Iterator[str]:
+    """Everything in it, at any depth, that only the data could show to hold."""
+    for rule in element.optional_sections("quality", "this rule", ()):
+        yield f"{_quality_label(rule)} on '{path}' (line {rule.line})"
+    for key in _claim_keys(element):
+        yield f"{key} on '{path}'"
+    children = list(_properties(element))
+    if items := element.section("items", _ELEMENT_KEYS):
+        children.append(items)
+    for child in children:
+        yield from _data_claims(child, f"{path}.{child.text('name') or 'items'}")
+
+
+def _quality_label(rule: Section) -> str:
+    """What to call a quality rule."""
+    for key in ("metric", "rule", "name", "type"):
+        if key in rule.unknown:
+            return str(rule.unknown[key].value)
+    return "text"
+
+
+def _claim_keys(element: Section) -> Iterator[str]:
+    """The element's own keys that promise something about its values."""
+    if "logicalTypeOptions" in element:
+        for key, node in element.mapping("logicalTypeOptions").items():
+            is_width = key == "format" and str(node.value) in _WIDTHS  # that is part of its type
+            if not is_width:
+                yield key
+    yield from (key for key in _FLAGS if element.flag(key))
+    yield from (key for key in _CLAIMS if key in element)
+    if _is_items(element) and element.flag("required"):
+        yield "required"

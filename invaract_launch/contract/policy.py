@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from invaract_launch.contract.fields import warn_of_misplaced
 from invaract_launch.contract.locations import normalise
@@ -13,19 +13,33 @@ from invaract_launch.contract.rules import Rule
 from invaract_launch.shared.spelling import nearest
 
 POLICY_KEYS = ("version", "policies", "exemptions", "inject", "controlTables", "customPolicyTypes", "typeGuarantees")
-# Each type's properties: "!" marks a mandatory one, "[" a list and "?" a switch.
-POLICY_TYPES = {
-    "require_catalog": "technology",
-    "require_field": "name! fieldType",
-    "field_naming_convention": "pattern!",
-    "require_format": "formats[!",
-    "require_dataset_description": "",
-    "require_dataset_type": "types[",
-    "forbid_control_sensitivity_tags": "tags[",
-    "require_control_registration": "requireRegistration?",
-    "require_absolute_location": "catalogs[",
-    "require_extension": "key! value",
-    "require_extension_if": "ifKey! ifValue thenKey! thenValue",
+
+
+class Property(NamedTuple):
+    """A key that a type of policy takes."""
+
+    key: str
+    kind: Literal["text", "list", "flag", "pattern"] = "text"
+    required: bool = False
+
+
+POLICY_TYPES: dict[str, tuple[Property, ...]] = {
+    "require_catalog": (Property("technology"),),
+    "require_field": (Property("name", required=True), Property("fieldType")),
+    "field_naming_convention": (Property("pattern", "pattern", required=True),),
+    "require_format": (Property("formats", "list", required=True),),
+    "require_dataset_description": (),
+    "require_dataset_type": (Property("types", "list"),),
+    "forbid_control_sensitivity_tags": (Property("tags", "list"),),
+    "require_control_registration": (Property("requireRegistration", "flag"),),
+    "require_absolute_location": (Property("catalogs", "list"),),
+    "require_extension": (Property("key", required=True), Property("value")),
+    "require_extension_if": (
+        Property("ifKey", required=True),
+        Property("ifValue"),
+        Property("thenKey", required=True),
+        Property("thenValue"),
+    ),
 }
 SWITCHES = (
     "rejectUndeclaredInputs",
@@ -42,12 +56,14 @@ _RULE_KEYS = (
     "scope",
     "mode",
     "when",
-    *dict.fromkeys(re.findall(r"\w+", " ".join(POLICY_TYPES.values()))),
+    *dict.fromkeys(each.key for properties in POLICY_TYPES.values() for each in properties),
 )
 _JAVA_CLASSES = {"Lower": "a-z", "Upper": "A-Z", "Alpha": "a-zA-Z", "Digit": "0-9", "Alnum": "a-zA-Z0-9"}
 
 
 class PolicyRule(NamedTuple):
+    """One entry of `policies`."""
+
     id: str
     type: str
     description: str | None
@@ -58,6 +74,8 @@ class PolicyRule(NamedTuple):
 
 
 class ControlTable(NamedTuple):
+    """A dataset that the organisation has registered for use with the type CONTROL."""
+
     location: str
     required_fields: tuple[str, ...]
 
@@ -74,35 +92,48 @@ class Policy(NamedTuple):
 
 
 def read_policy(reader: Reader) -> Policy:
+    """Raises ConfigurationError with every problem at once."""
     top = reader.top("the policy", POLICY_KEYS)
     top.required("version")
     warn_of_misplaced(top)
-    for kind, node in top.mapping("customPolicyTypes").items() if "customPolicyTypes" in top else ():
-        if kind not in POLICY_TYPES:
-            reader.error(
-                node.line,
-                f"UNSUPPORTED_CONTRACT_FEATURE: the policy type '{kind}' is a JVM class, which cannot be run here",
-            )
+    _refuse_custom_types(top)
     rules: dict[str, PolicyRule] = {}
-    for section in top.sections("policies", "this policy", _RULE_KEYS) if "policies" in top else ():
+    for section in top.optional_sections("policies", "this policy", _RULE_KEYS):
         rule = _rule(section)
         if rule.id and rule.id in rules:
             section.error("id", f"two policies have the id '{rule.id}'")
         rules[rule.id] = rule
-    inject = top.section("inject", ("rules", "minVerificationOptions"))
-    options = inject and inject.section("minVerificationOptions", SWITCHES, strict=True)
-    switches = tuple(re.sub("[A-Z]", r"_\g<0>", name).lower() for name in SWITCHES if options and options.flag(name))
     tables = _control_tables(top)
     if tables and not any(rule.type == "require_control_registration" for rule in rules.values()):
         top.warn("controlTables", "'controlTables' has no effect without a require_control_registration policy")
+    inject = top.section("inject", ("rules", "minVerificationOptions"))
     return Policy(
-        tuple(rules.values()),
-        _exemptions(top, rules),
-        tables,
-        read_rules(inject) if inject else (),
-        switches,
-        reader.finish(),
+        rules=tuple(rules.values()),
+        exemptions=_exemptions(top, rules),
+        control_tables=tables,
+        injected_rules=read_rules(inject) if inject else (),
+        switches=_switches(inject) if inject else (),
+        warnings=reader.finish(),
     )
+
+
+def _refuse_custom_types(top: Section) -> None:
+    if "customPolicyTypes" not in top:
+        return
+    for kind, node in top.mapping("customPolicyTypes").items():
+        if kind not in POLICY_TYPES:
+            top.reader.error(
+                node.line,
+                f"UNSUPPORTED_CONTRACT_FEATURE: the policy type '{kind}' is a JVM class, which cannot be run here",
+            )
+
+
+def _switches(inject: Section) -> tuple[str, ...]:
+    """The settings that the policy turns on for every job, in snake case."""
+    options = inject.section("minVerificationOptions", SWITCHES, strict=True)
+    if options is None:
+        return ()
+    return tuple(re.sub("[A-Z]", r"_\g<0>", name).lower() for name in SWITCHES if options.flag(name))
 
 
 def _rule(section: Section) -> PolicyRule:
@@ -112,43 +143,66 @@ def _rule(section: Section) -> PolicyRule:
         if meant:
             section.error("type", f"unknown policy type '{kind}'; did you mean '{meant}'?")
         else:
-            section.warn("type", f"the policy type '{kind}' is not known, so that policy is not checked", True)
+            section.warn("type", f"the policy type '{kind}' is not known, so that policy is not checked", ignored=True)
     if kind.startswith("require_extension") and ("scope" in section or when):
         section.warn("scope", f"{kind} is about the whole contract, so 'scope' and 'when' have no effect")
-    properties = {marked.rstrip("![?"): _property(section, marked) for marked in POLICY_TYPES.get(kind, "").split()}
-    scope, mode = section.choice("scope", ("all", "inputs", "outputs")), section.choice("mode", ("enforce", "warn"))
-    tag = when.required("sensitivityTag").lower() if when else None
     return PolicyRule(
-        section.required("id"), kind, section.text("description"), scope or "all", mode == "warn", tag, properties
+        id=section.required("id"),
+        type=kind,
+        description=section.text("description"),
+        scope=section.choice("scope", ("all", "inputs", "outputs")) or "all",
+        only_warns=section.choice("mode", ("enforce", "warn")) == "warn",
+        tag=when.required("sensitivityTag").lower() if when else None,
+        properties={each.key: _property_value(section, each) for each in POLICY_TYPES.get(kind, ())},
     )
 
 
-def _property(section: Section, marked: str) -> Any:
-    key = marked.rstrip("![?")
-    if "[" in marked:
-        values = section.texts(key, single=True)
-        if values == () or (key not in section and "!" in marked):
-            section.error(key, f"this policy needs '{key}': a list that is not empty")
-        if key == "types" and not {each.upper() for each in values or ()} <= set(ROLES):
-            section.error(key, f"'types' may hold only {', '.join(ROLES)}")
-        return values and [each.lower() for each in values]
-    value = section.flag(key) if "?" in marked else section.required(key) if "!" in marked else section.text(key)
-    if key != "pattern":
-        return value
+def _property_value(section: Section, wanted: Property) -> Any:
+    if wanted.kind == "list":
+        return _lower_case_list(section, wanted.key, wanted.required)
+    if wanted.kind == "flag":
+        return section.flag(wanted.key)
+    if wanted.kind == "pattern":
+        return _pattern(section, wanted.key)
+    if wanted.required:
+        return section.required(wanted.key)
+    return section.text(wanted.key)
 
-    def spelt_out(found: re.Match[str]) -> str:
-        before = found.string[: found.start()]
-        return _JAVA_CLASSES[found[1]] if before.count("[") > before.count("]") else f"[{_JAVA_CLASSES[found[1]]}]"
 
+def _lower_case_list(section: Section, key: str, required: bool) -> list[str] | None:
+    values = section.texts(key, single=True)
+    if values == () or (required and key not in section):
+        section.error(key, f"this policy needs '{key}': a list that is not empty")
+    if values is None:
+        return None
+    if key == "types" and any(value.upper() not in ROLES for value in values):
+        section.error(key, f"'types' may hold only {', '.join(ROLES)}")
+    return [value.lower() for value in values]
+
+
+def _pattern(section: Section, key: str) -> re.Pattern[str] | None:
     try:
-        translated = re.sub(rf"\\p\{{({'|'.join(_JAVA_CLASSES)})\}}", spelt_out, str(value))
-        return re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", translated), re.ASCII)
+        return re.compile(_from_java_regex(section.required(key)), re.ASCII)
     except (re.error, RecursionError, OverflowError, ValueError) as error:
-        section.error(key, f"'pattern' is not a regular expression: {error}")
+        section.error(key, f"'{key}' is not a regular expression: {error}")
         return None
 
 
+def _from_java_regex(pattern: str) -> str:
+    """Respells Java's POSIX character classes and named groups for Python."""
+
+    def spelt_out(found: re.Match[str]) -> str:
+        characters = _JAVA_CLASSES[found[1]]
+        before = pattern[: found.start()]
+        is_in_brackets = before.count("[") > before.count("]")
+        return characters if is_in_brackets else f"[{characters}]"
+
+    translated = re.sub(rf"\\p\{{({'|'.join(_JAVA_CLASSES)})\}}", spelt_out, pattern)
+    return re.sub(r"\(\?<(?=\w)", "(?P<", translated)
+
+
 def _expired_on(section: Section) -> str | None:
+    """The entry's `reviewBy`, if that day has passed."""
     day = section.date("reviewBy")
     if day is None or day >= day.today():
         return None
@@ -159,7 +213,7 @@ def _expired_on(section: Section) -> str | None:
 def _exemptions(top: Section, rules: dict[str, PolicyRule]) -> dict[tuple[str, str], str | None]:
     found: dict[tuple[str, str], str | None] = {}
     keys = ("contractId", "policyIds", "reason", "reviewBy")
-    for section in top.sections("exemptions", "this exemption", keys) if "exemptions" in top else ():
+    for section in top.optional_sections("exemptions", "this exemption", keys):
         contract, ids = section.required("contractId"), section.texts("policyIds", single=True)
         expired = _expired_on(section)
         section.required("reason")
@@ -177,7 +231,7 @@ def _exemptions(top: Section, rules: dict[str, PolicyRule]) -> dict[tuple[str, s
 def _control_tables(top: Section) -> tuple[ControlTable, ...]:
     tables, seen = [], set()
     keys = ("location", "owner", "purpose", "requiredFields", "reviewBy")
-    for section in top.sections("controlTables", "this control table", keys) if "controlTables" in top else ():
+    for section in top.optional_sections("controlTables", "this control table", keys):
         location = normalise(section.required("location"))
         section.required("owner")
         if location in seen:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class Problem(NamedTuple):
+    """An error or a warning, at its line of a file."""
+
     file: str
     line: int
     message: str
@@ -28,6 +30,8 @@ class Problem(NamedTuple):
 
 
 class Reader:
+    """One parsed file, and the problems found in it so far."""
+
     def __init__(self, content: bytes, name: str) -> None:
         self.name = name
         self.root, duplicates = parse(content, name)
@@ -43,11 +47,12 @@ class Reader:
     def finish(self) -> tuple[Problem, ...]:
         """The warnings, unless there are errors: then all of them are raised together."""
         if self.errors:
-            notes = [each._replace(message=f"warning: {each.message}") for each in self.warnings]
+            notes = [warning._replace(message=f"warning: {warning.message}") for warning in self.warnings]
             raise ConfigurationError("\n".join(map(str, sorted({*self.errors, *notes}))))
         return tuple(sorted(set(self.warnings)))
 
     def top(self, what: str, known: Collection[str], strict: bool = False) -> Section:
+        """The file's outermost mapping. `what` is its name in messages."""
         if not isinstance(self.root.value, dict):
             raise ConfigurationError(f"{self.name}:{self.root.line}: {what} must be a mapping of keys to values")
         return Section(self, self.root, what, known, strict)
@@ -60,15 +65,21 @@ def open_reader(name: str, beam_flags: Sequence[str] = ()) -> Reader:
 @functools.lru_cache(maxsize=1024)  # a wide table repeats its keys for every field
 def _spelling_of(key: str, known: tuple[str, ...]) -> tuple[str, str | None]:
     """The known key that it is in another letter case, or else ""; and the one that it is nearest to."""
-    name = key if key in known else next((each for each in known if fold(each) == fold(key)), "")
-    return name, None if name else nearest(key, known)
+    if key in known:
+        return key, None
+    for name in known:
+        if fold(name) == fold(key):
+            return name, None
+    return "", nearest(key, known)
 
 
 class Section:
     """One mapping. Its known keys match in any letter case; an unknown one is an error only if `strict`."""
 
     def __init__(self, reader: Reader, node: Node, what: str, known: Collection[str], strict: bool = False) -> None:
-        self.reader, self.what, self.line = reader, what, node.line
+        self.reader = reader
+        self.what = what  # its name in messages, such as "this field"
+        self.line = node.line
         self.nodes: dict[str, Node] = node.value
         self.unknown: dict[str, Node] = {}
         for key in node.value:
@@ -77,6 +88,7 @@ class Section:
                 break
 
     def _sort_keys(self, known: tuple[str, ...], strict: bool) -> None:
+        """Respells the known keys, and moves the others to `unknown`."""
         written, self.nodes = self.nodes, {}
         for key, value in written.items():
             self._add(key, value, known, strict)
@@ -92,9 +104,12 @@ class Section:
             if strict:
                 self.reader.error(value.key_line, f"{self.what} has an unknown key '{key}'{suggestion(key, known)}")
             elif meant and key not in _STANDARD_KEYS:
-                self.reader.warn(value.key_line, f"unknown key '{key}' is ignored; did you mean '{meant}'?", True)
+                self.reader.warn(
+                    value.key_line, f"unknown key '{key}' is ignored; did you mean '{meant}'?", ignored=True
+                )
 
     def __contains__(self, key: str) -> bool:
+        """Whether the key has a value. One that is written with none is only in `nodes`."""
         return key in self.nodes and not self.nodes[key].is_null
 
     def line_of(self, key: str | None) -> int:
@@ -107,6 +122,7 @@ class Section:
         self.reader.warn(self.line_of(key), message, ignored)
 
     def raw(self, key: str) -> str | None:
+        """A scalar's text, with its spaces."""
         node = self.nodes.get(key)
         if node is None or node.is_null:
             return None
@@ -116,9 +132,11 @@ class Section:
         return None
 
     def text(self, key: str) -> str | None:
+        """A scalar's text, stripped; None if that leaves nothing."""
         return (self.raw(key) or "").strip() or None
 
     def required(self, key: str) -> str:
+        """As `text`, but if there is none it reports an error and gives an empty string."""
         node = self.nodes.get(key)
         if node and type(node.value) is str and not node.is_null and (text := node.value.strip()):
             return text
@@ -154,6 +172,7 @@ class Section:
         return None
 
     def choice(self, key: str, choices: Iterable[str]) -> str | None:
+        """The one of `choices` that the value spells, in any letter case."""
         text = self.text(key)
         chosen = next((each for each in choices if fold(each) == fold(text or "")), None)
         if text and not chosen:
@@ -176,19 +195,27 @@ class Section:
         return tuple(dict.fromkeys(each.strip().lower() for each in self.texts(key, single) or ()))
 
     def mapping(self, key: str) -> dict[str, Node]:
-        if key in self.nodes and not isinstance(self.nodes[key].value, dict):
+        """The entries under a key, where the author chooses their names."""
+        if key not in self.nodes:
+            return {}
+        entries = self.nodes[key].value
+        if not isinstance(entries, dict):
             self.error(key, f"'{key}' must be a mapping of keys to values")
             return {}
-        return self.nodes[key].value if key in self.nodes else {}
+        return entries
 
     def section(self, key: str, known: Collection[str], strict: bool = False) -> Section | None:
+        """The mapping under a key."""
         if key not in self:
             return None
-        self.mapping(key)
         node = self.nodes[key]
-        return Section(self.reader, node, f"'{key}'", known, strict) if isinstance(node.value, dict) else None
+        if not isinstance(node.value, dict):
+            self.error(key, f"'{key}' must be a mapping of keys to values")
+            return None
+        return Section(self.reader, node, f"'{key}'", known, strict)
 
     def sections(self, key: str, what: str, known: Collection[str], strict: bool = False) -> Iterator[Section]:
+        """The mappings in the list under a key."""
         if key not in self.nodes:
             return
         items = self.nodes[key].value
@@ -200,6 +227,11 @@ class Section:
                 yield Section(self.reader, item, what, known, strict)
             else:
                 self.reader.error(item.line, f"each entry of '{key}' must be a mapping of keys to values")
+
+    def optional_sections(self, key: str, what: str, known: Collection[str]) -> Iterator[Section]:
+        """As `sections`, but a key with no value is an empty list and not an error."""
+        if key in self:
+            yield from self.sections(key, what, known)
 
 
 # Open Data Contract Standard keys, which people carry over and which look like misspellings of ours.

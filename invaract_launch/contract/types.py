@@ -42,58 +42,95 @@ _PHRASES = {
     "timestamp with time zone": "timestamp",
     "timestamp without time zone": "timestamp_ntz",
 }
+_MEMBER_COUNTS = {"array": 1, "map": 2}
 
 _TOKEN = r"`[^`]*(?:``[^`]*)*`|'[^']*'|[\w.$-]+|\S"
 
 
 @functools.lru_cache(maxsize=1024)  # a wide table has few types
 def parse_type(text: str) -> Column:
-    """Raises ValueError, saying what is wrong."""
-    tokens = re.findall(_TOKEN, text)[::-1]
-    parsed = _parse(tokens, "", 0)
-    if tokens:
-        raise ValueError(f"unexpected '{tokens[-1]}'")
-    return parsed
+    """Reads a type such as `array<struct<id:long>>`. Raises ValueError, saying what is wrong."""
+    return _TypeParser(text).parse()
 
 
-def _parse(tokens: list[str], name: str, depth: int) -> Column:
-    def take(*words: str) -> bool:
-        found = [token.lower() for token in tokens[: -len(words) - 1 : -1]] == list(words)
-        if found:
-            del tokens[-len(words) :]
-        return found
+class _TypeParser:
+    """A recursive descent over the tokens of one type's text."""
 
-    def word(what: str) -> str:
-        if not tokens or tokens[-1] in "<>(),:":
-            raise ValueError(f"expected {what}" + (f" before '{tokens[-1]}'" if tokens else " at the end"))
-        token = tokens.pop()
-        return token[1:-1].replace("``", "`") if token[0] == "`" else token
+    def __init__(self, text: str) -> None:
+        self._tokens: list[str] = re.findall(_TOKEN, text)
+        self._position = 0
 
-    if depth > MAX_TYPE_DEPTH:
-        raise ValueError(f"nested more than {MAX_TYPE_DEPTH} levels deep")
-    keyword = next((each for words, each in _PHRASES.items() if take(*words.split())), None) or word("a type").lower()
-    keyword = ALIASES.get(keyword, keyword)
-    members: list[Column] | None = None
-    if take("("):
-        precision, scale = word("a number"), word("a number") if take(",") else "0"
-        if not (take(")") and precision.isdecimal() and scale.isdecimal()):
+    def parse(self) -> Column:
+        parsed = self._type("", 0)
+        if (leftover := self._peek()) is not None:
+            raise ValueError(f"unexpected '{leftover}'")
+        return parsed
+
+    def _type(self, name: str, depth: int) -> Column:
+        if depth > MAX_TYPE_DEPTH:
+            raise ValueError(f"nested more than {MAX_TYPE_DEPTH} levels deep")
+        keyword = self._keyword()
+        if self._accept("("):
+            precision, scale = self._precision_and_scale(keyword)
+            if keyword == "decimal":  # no column shows any other size, such as a varchar's
+                return Column(name, f"decimal({int(precision)},{int(scale)})")
+        elif keyword in CONTAINERS and self._accept("<"):
+            return Column(name, keyword, members=self._members(keyword, depth))
+        return Column(name, keyword)
+
+    def _keyword(self) -> str:
+        for phrase, keyword in _PHRASES.items():
+            if self._accept(*phrase.split()):
+                return keyword
+        word = self._word("a type").lower()
+        return ALIASES.get(word, word)
+
+    def _precision_and_scale(self, keyword: str) -> tuple[str, str]:
+        """What follows a `(`, up to its `)`."""
+        precision = self._word("a number")
+        scale = self._word("a number") if self._accept(",") else "0"
+        if not (self._accept(")") and precision.isdecimal() and scale.isdecimal()):
             raise ValueError(f"expected {keyword}(precision, scale)")
-        if keyword == "decimal":
-            keyword = f"decimal({int(precision)},{int(scale)})"
-    elif keyword in CONTAINERS and take("<"):
-        members = []
-        while not take(">"):
-            if members and not take(","):
+        return precision, scale
+
+    def _members(self, container: str, depth: int) -> tuple[Column, ...]:
+        """What follows a `<`, up to its `>`. A member's `NOT NULL` and `COMMENT` are skipped."""
+        members: list[Column] = []
+        while not self._accept(">"):
+            if members and not self._accept(","):
                 raise ValueError("expected ',' or '>'")
-            member = word("a member's name") if keyword == "struct" else ""
-            take(":")
-            members.append(_parse(tokens, member, depth + 1))
-            take("not", "null")
-            if take("comment"):
-                word("a comment")
-        if len(members) != {"array": 1, "map": 2}.get(keyword, len(members)):
+            name = self._word("a member's name") if container == "struct" else ""
+            self._accept(":")
+            members.append(self._type(name, depth + 1))
+            self._accept("not", "null")
+            if self._accept("comment"):
+                self._word("a comment")
+        if container in _MEMBER_COUNTS and len(members) != _MEMBER_COUNTS[container]:
             raise ValueError("expected array<item> or map<key,value>")
-    return Column(name, keyword, members=None if members is None else tuple(members))
+        return tuple(members)
+
+    def _peek(self) -> str | None:
+        return self._tokens[self._position] if self._position < len(self._tokens) else None
+
+    def _accept(self, *words: str) -> bool:
+        """Consumes these words if they come next, in any letter case."""
+        end = self._position + len(words)
+        if tuple(token.lower() for token in self._tokens[self._position : end]) != words:
+            return False
+        self._position = end
+        return True
+
+    def _word(self, expected: str) -> str:
+        """Consumes a token that is not punctuation, and gives it without its backticks."""
+        token = self._peek()
+        if token is None:
+            raise ValueError(f"expected {expected} at the end")
+        if token in "<>(),:":
+            raise ValueError(f"expected {expected} before '{token}'")
+        self._position += 1
+        if token.startswith("`"):
+            return token[1:-1].replace("``", "`")
+        return token
 
 
 def keyword_of(column: Column) -> str:
@@ -109,12 +146,15 @@ def struct_in(column: Column) -> Column | None:
 
 
 def render_type(column: Column) -> str:
+    """The column's type as a contract would spell it."""
     if column.type is None:
         return ANY
     if column.type not in CONTAINERS or not column.members or column.rest:
         return column.type.replace("|", " or ")
-    named = column.type == "struct"
-    members = (f"{_quoted(each.name)}:{render_type(each)}" if named else render_type(each) for each in column.members)
+    if column.type == "struct":
+        members = [f"{_quoted(member.name)}:{render_type(member)}" for member in column.members]
+    else:
+        members = [render_type(member) for member in column.members]
     return f"{column.type}<{','.join(members)}>"
 
 
@@ -128,33 +168,45 @@ def satisfies(found: Column, declared: Column, ordered: bool = True) -> bool | N
         return True
     if found.type is None or declared.type is None:
         return None
-    if not all(_same(each, declared.type, found.any_width) for each in found.type.split("|")):
-        return False
+    allowed = declared.type.split("|")
+    for possible in found.type.split("|"):
+        if not any(_counts_as(possible, wanted, found.any_width) for wanted in allowed):
+            return False
+    return _members_satisfy(found, declared, ordered)
+
+
+def _members_satisfy(found: Column, declared: Column, ordered: bool) -> bool | None:
     if declared.members is None:
         return True
     if found.members is None:
         return None
-    wanted, members = declared.members, found.members
+    found_members, declared_members = list(found.members), list(declared.members)
     if declared.type == "struct":
         if not ordered:
-            wanted, members = tuple(sorted(wanted, key=_name)), tuple(sorted(members, key=_name))
-        if list(map(_name, wanted)) != list(map(_name, members)):
+            found_members.sort(key=_name)
+            declared_members.sort(key=_name)
+        if list(map(_name, found_members)) != list(map(_name, declared_members)):
             return None if found.rest else False
-    answers = [satisfies(member, each, ordered) for member, each in zip(members, wanted)]
+    answers = [satisfies(member, wanted, ordered) for member, wanted in zip(found_members, declared_members)]
     if False in answers:
         return False
-    return None if None in answers or found.rest else True
+    if None in answers or found.rest:
+        return None
+    return True
 
 
 def _name(column: Column) -> str:
     return column.name
 
 
-def _same(found: str, declared: str, any_width: bool) -> bool:
-    return any(
-        found == each
-        or (each == "decimal" and found.startswith(("decimal", "bignumeric")))
-        or (any_width and any(found in kin and each in kin for kin in (INTEGERS, FLOATS)))
-        or (any_width and found == "decimal" and each.startswith("decimal"))
-        for each in declared.split("|")
-    )
+def _counts_as(found: str, declared: str, any_width: bool) -> bool:
+    """Compares one alternative of each type. With `any_width`, the found number has no width of its own."""
+    if found == declared:
+        return True
+    if declared == "decimal":
+        return found.startswith(("decimal", "bignumeric"))
+    if not any_width:
+        return False
+    if found == "decimal":
+        return declared.startswith("decimal")
+    return any(found in family and declared in family for family in (INTEGERS, FLOATS))

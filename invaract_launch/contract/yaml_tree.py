@@ -78,9 +78,13 @@ class _Builder:
         self._count = self._deepest = 0
 
     def documents(self, content: bytes) -> list[Node]:
+        """The root of each document that is not empty."""
         self._next: Any = _LOADER(content).get_event
-        starts = (each for each in iter(self._next, None) if isinstance(each, yaml.NodeEvent))
-        return [node for each in starts if not (node := self._node(each, 0)).is_null]
+        roots = []
+        while (event := self._next()) is not None:
+            if isinstance(event, yaml.NodeEvent):
+                roots.append(self._node(event, 0))
+        return [root for root in roots if not root.is_null]
 
     def _fault(self, event: Any, problem: str) -> ConfigurationError:
         return ConfigurationError(f"{self.name}:{event.start_mark.line + 1}: {problem}")
@@ -109,6 +113,7 @@ class _Builder:
         self._deepest = max(self._deepest, depth)
 
     def _anchored(self, event: Any, level: int) -> Node:
+        """Builds a node with an anchor, and notes its size and depth for the aliases that will repeat it."""
         anchor, event.anchor = event.anchor, None
         count, deepest, self._deepest = self._count, self._deepest, level
         node = self._node(event, level)
@@ -140,7 +145,7 @@ class _Builder:
                 for source in value.value if isinstance(value.value, list) else [value]:  # the first one wins
                     if not isinstance(source.value, dict):
                         raise self._fault(event, "'<<' can merge only mappings")
-                    merged.update({name: each for name, each in source.value.items() if name not in merged})
+                    merged.update({name: node for name, node in source.value.items() if name not in merged})
             elif key in own:
                 self.duplicates.append((value.key_line, f"duplicate key '{key}' (also on line {own[key].key_line})"))
             else:
