@@ -11,52 +11,77 @@ from invaract_launch.plan import Briefing, Column, Gap, Hint, Origin, Read
 
 
 def brief(case: Case, drafting: bool = False) -> Briefing:
+    """The answer to a pipeline's outline: its inputs' declared columns, and what to watch for."""
+    return Briefing(
+        hints=(*_read_hints(case, drafting), *_step_input_hints(case)),
+        sinks=tuple(case.sink_steps),
+        masks=case.masks,
+        watched=tuple(origin for origin, _ in tagged_columns(case)),
+        filter_columns=tuple(_filter_columns(case)),
+    )
+
+
+def _read_hints(case: Case, drafting: bool) -> list[Hint]:
+    """One for each step that is one of Beam's reads."""
     by_step: dict[int, list[tuple[Read, list[Dataset]]]] = {}
     for read, inputs in case.read_inputs:
-        by_step.setdefault(read.step, []).append((read, [each for each, _ in inputs]))
+        by_step.setdefault(read.step, []).append((read, [dataset for dataset, _ in inputs]))
     needed = drafting or _columns_needed(case)
-    matter = (
+    useful = (
         needed
-        or any(each.fields for each in case.contract.outputs)
-        or any(each.needs_records for each in case.plan.writes)
+        or any(output.fields for output in case.contract.outputs)
+        or any(write.needs_records for write in case.plan.writes)
     )
-    hints = [_hint(case, step, reads, needed, matter) for step, reads in by_step.items()]
-    fed = {
-        each
+    return [_hint(case, step, reads, needed, useful) for step, reads in by_step.items()]
+
+
+def _step_input_hints(case: Case) -> Iterator[Hint]:
+    """One for each step through which data leaves a `step:` input, unless it is one of Beam's reads."""
+    owners = case.step_inputs
+    exits = {
+        source
         for at, step in enumerate(case.plan.steps)
-        for each in step.inputs
-        if case.step_inputs.get(each) is not case.step_inputs.get(at)
+        for source in step.inputs
+        if owners.get(source) is not owners.get(at)
     }
-    hints += [
-        Hint(at, (normalise(dataset.location),), _record(case, [dataset]), delimiter=_delimiter([dataset]))
-        for at, dataset in case.step_inputs.items()
-        if at in fed and at not in by_step
-    ]
-    filtered = (name for rule in case.contract.rules if rule.type == "required_filter_columns" for name in rule.columns)
-    filter_columns = (name.rpartition(".")[2] for name in filtered)  # the analysis knows a member by its own name
-    watched = tuple(origin for origin, _ in tagged_columns(case))
-    return Briefing(tuple(hints), tuple(case.sink_steps), case.masks, watched, tuple(filter_columns))
+    exits -= {read.step for read, _ in case.read_inputs}
+    for at, dataset in owners.items():
+        if at in exits:
+            yield Hint(at, (normalise(dataset.location),), _record(case, [dataset]), delimiter=_delimiter([dataset]))
+
+
+def _filter_columns(case: Case) -> Iterator[str]:
+    for rule in case.contract.rules:
+        if rule.type == "required_filter_columns":
+            for name in rule.columns:
+                yield name.rpartition(".")[2]  # the analysis knows a member by its own name
 
 
 def _columns_needed(case: Case) -> bool:
     """Whether an output's columns can be known only by following the inputs' through the job."""
-    if any(each.fields for each in case.step_outputs.values()):
+    if any(output.fields for output in case.step_outputs.values()):
         return True
-    untyped = [each for each in case.targets if not each.write.columns]
-    # Which of several outputs at one location a write is may depend on what the analysis finds.
-    outputs = (output for each in untyped for output in (each.output, *(one for one, _ in case.outputs_at(each.write))))
-    return any(each and each.fields for each in outputs)
+    for target in case.targets:
+        if target.write.columns:
+            continue
+        if target.output and target.output.fields:
+            return True
+        # Which of several outputs at one location a write is may depend on what the analysis finds.
+        if any(output.fields for output, _ in case.outputs_at(target.write)):
+            return True
+    return False
 
 
-def _hint(case: Case, step: int, reads: list[tuple[Read, list[Dataset]]], needed: bool, matter: bool) -> Hint:
+def _hint(case: Case, step: int, reads: list[tuple[Read, list[Dataset]]], needed: bool, useful: bool) -> Hint:
+    """`needed` if a claim cannot be checked without the inputs' own columns, and `useful` if they may help one."""
     keys = tuple(dict.fromkeys(case.key_of(read) for read, _ in reads))
     query = case.queries.get(step)
     if query and len(query.tables) == len(keys):
         return Hint(step, keys, query.record, proved=True, filtered=query.filtered)
-    datasets = [each for _, inputs in reads for each in inputs[:1]]
+    datasets = [dataset for _, inputs in reads for dataset in inputs[:1]]
     # A store may need credentials and time, so it is asked only for a claim that cannot be checked without it.
     is_local = all("://" not in key for key in keys)
-    sample = needed or any(each.fields for each in datasets) or (is_local and matter)
+    sample = needed or any(dataset.fields for dataset in datasets) or (is_local and useful)
     return Hint(
         step,
         keys,
@@ -74,6 +99,7 @@ def _tested(read: Read, key: str) -> Iterator[Origin]:
 
 
 def _record(case: Case, datasets: list[Dataset]) -> Column | None:
+    """The record that the datasets declare, if they all declare the same one."""
     first = datasets[0]
     if not first.fields or any(each.fields != first.fields for each in datasets[1:]):
         return None
@@ -86,6 +112,7 @@ def _delimiter(datasets: list[Dataset]) -> str | None:
 
 
 def tagged_columns(case: Case) -> Iterator[tuple[Origin, tuple[str, ...]]]:
+    """Each input column that has sensitivity tags, with those tags."""
     for key, datasets in case.inputs_by_key.items():
         for dataset in datasets:
             yield from ((Origin(key, path), field.tags) for path, field in tagged(dataset.fields))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flags
+from invaract_launch.contract.model import Field
 from invaract_launch.contract.types import ANY
 from invaract_launch.plan import NONE_CELL, NONE_LINE, NONE_ROW, NOT_JSON, UNLIKE_KEYS, Fault
 
@@ -32,41 +33,59 @@ _TO_JSON = {
 
 
 def check_faults(case: Case, at: int) -> Flags:
+    """The findings for the faults that the analysis met in one step."""
     for fault in case.plan.steps[at].faults:
         yield from _CHECKS[fault.kind](case, at, fault)
 
 
 def _not_json(case: Case, at: int, fault: Fault) -> Flags:
-    what, how = next(each for start, each in _TO_JSON.items() if fault.found.startswith(start))
+    what, how = next(words for start, words in _TO_JSON.items() if fault.found.startswith(start))
     name = f"'{fault.name}'" if fault.name else "the value"
-    message = f"{name} {'is' if fault.proved else 'may be'} {what}, on which json.dumps raises TypeError"
-    for level in (VIOLATION,) if fault.proved else (WARNING, UNCHECKED):
+    if fault.proved:
+        verb, levels = "is", [VIOLATION]
+    else:
+        verb, levels = "may be", [WARNING, UNCHECKED]
+    message = f"{name} {verb} {what}, on which json.dumps raises TypeError"
+    for level in levels:
         yield case.flag(level, _TYPE, at, message, f"Convert {name} {how}.", fault.site, column=fault.name or None)
 
 
 def _none_cell(case: Case, at: int, fault: Fault) -> Flags:
-    """The word is a valid string, and a column that must never be null has a finding already."""
-    for target in (each for each in case.targets if each.write.step == at and each.output):
-        fields = target.output.fields if target.output else ()
-        by_name = {each.name if target.write.has_header else str(place): each for place, each in enumerate(fields)}
-        field = by_name.get(fault.name)
-        if not field or not field.nullable or field.type.type == ANY:
+    """None in a line's cell, where it becomes the word "None"."""
+    for target in case.targets:
+        if target.write.step != at or not target.output:
             continue
-        when = "a path through the code writes" if fault.proved else "a null is written as"
+        field = _field_of_cell(target.output.fields, fault.name, target.write.has_header)
+        if not field or field.type.type == ANY:
+            continue
+        if not field.nullable:
+            continue  # it has a finding already
+        is_text = field.type.type == "string"  # then the word is a valid value
+        if fault.proved:
+            when, level = "a path through the code writes", WARNING if is_text else VIOLATION
+        elif not is_text:
+            when, level = "a null is written as", UNCHECKED
+        else:
+            continue
         message = f"{when} the text None in '{field.name}', which is declared as {field.type_text}"
         remedy = "Write an empty cell for None, as in '' if value is None else value, or use csv.writer."
-        is_text = field.type.type == "string"
-        if fault.proved or not is_text:
-            level = UNCHECKED if not fault.proved else WARNING if is_text else VIOLATION
-            yield case.flag(level, _TYPE, at, message, remedy, column=field.name, location=target.write.location)
+        yield case.flag(level, _TYPE, at, message, remedy, column=field.name, location=target.write.location)
+
+
+def _field_of_cell(fields: tuple[Field, ...], cell: str, has_header: bool) -> Field | None:
+    """Without a header, a cell goes by its position."""
+    by_cell = {field.name if has_header else str(position): field for position, field in enumerate(fields)}
+    return by_cell.get(cell)
 
 
 def _none_line(case: Case, at: int, fault: Fault) -> Flags:
-    has_columns = any(each.write.step == at and each.output and each.output.fields for each in case.targets)
-    message = f"a path through the code {'sends' if fault.proved else 'may send'} the sink None instead of a line"
-    yield case.flag(
-        UNCHECKED if not fault.proved else VIOLATION if has_columns else WARNING, _SHAPE, at, message, DROP_NONE
-    )
+    if not fault.proved:
+        verb, level = "may send", UNCHECKED
+    elif any(target.write.step == at and target.output and target.output.fields for target in case.targets):
+        verb, level = "sends", VIOLATION
+    else:
+        verb, level = "sends", WARNING
+    yield case.flag(level, _SHAPE, at, f"a path through the code {verb} the sink None instead of a line", DROP_NONE)
 
 
 def _none_row(case: Case, at: int, fault: Fault) -> Flags:

@@ -18,6 +18,8 @@ _NULLABILITY = "{}_FIELD_NULLABILITY_MISMATCH"
 
 
 class Comparison(NamedTuple):
+    """One dataset's fields against the columns of one read or write. `run` gives the findings."""
+
     case: Case
     step: int
     dataset: Dataset
@@ -27,7 +29,8 @@ class Comparison(NamedTuple):
     is_text: bool = False
 
     def run(self, fields: tuple[Field, ...], record: Column, prefix: str = "") -> Flags:
-        columns = {each.name: each for each in record.members or ()}
+        """Compares one level of a record. `prefix` is the dotted path to it, if it is nested."""
+        columns = {column.name: column for column in record.members or ()}
         declared = {field.name for field in fields}
         extra = [name for name in columns if name not in declared]
         misspellings = Misspellings(extra)
@@ -38,6 +41,7 @@ class Comparison(NamedTuple):
                 continue
             if field.required and column.presence != ALWAYS:
                 yield self._not_always_there(field, name, column)
+            # Most columns of a wide table have just the declared plain type, and need no closer look.
             if column.type != field.type.type or column.any_width or field.type.members is not None or field.properties:
                 yield from self._type(field, name, column)
             if not field.nullable and column.nullable is not False:
@@ -52,6 +56,7 @@ class Comparison(NamedTuple):
         )
 
     def _unknown(self, name: str, at: Column, gap: Gap | None, doubt: str, is_type: bool = False) -> Flag:
+        """A column that cannot be checked. That refuses a write, but not a read."""
         at = at._replace(site=gap.site) if gap and gap.site else at
         message = f"'{name}' of '{self.dataset.name}' cannot be checked: {doubt}"
         remedy = self._to_know(name, gap, is_type)
@@ -62,39 +67,58 @@ class Comparison(NamedTuple):
     def _to_know(self, name: str, gap: Gap | None, is_type: bool) -> str:
         """The remedy, which is in the contract if an input is at fault, and else in the code."""
         is_of_input = gap and "declare" in gap.reason
-        declare = f"Declare '{name}', or the column that it comes from, with its type in the input's schema"
         if is_type:
-            convert = "onvert it where it is set, as with str(...), int(...) or float(...)"
-            return f"{f'{declare}; c' if is_of_input else 'C'}{convert}; or declare it as 'type: any' in the output."
-        after = f" after {self.case.where(gap.site)}" if gap and gap.site and not is_of_input else ""
-        build = f"et it under a constant key{after}, as in {{'{name}': str(...)}} or with int(...) or float(...)"
-        return f"{f'{declare}; s' if is_of_input else 'S'}{build}; or give the sink a schema."
+            in_code = "convert it where it is set, as with str(...), int(...) or float(...)"
+            otherwise = "declare it as 'type: any' in the output"
+        else:
+            after = f" after {self.case.where(gap.site)}" if gap and gap.site and not is_of_input else ""
+            in_code = f"set it under a constant key{after}, as in {{'{name}': str(...)}} or with int(...) or float(...)"
+            otherwise = "give the sink a schema"
+        if is_of_input:
+            declare = f"Declare '{name}', or the column that it comes from, with its type in the input's schema"
+            return f"{declare}; {in_code}; or {otherwise}."
+        return f"{in_code[0].upper()}{in_code[1:]}; or {otherwise}."
 
     def _absent(self, field: Field, name: str, record: Column, misspellings: Misspellings) -> Flags:
+        """A declared field that no column has the name of."""
         if record.rest:
             if field.required or field.type.type != ANY:
                 doubt = f"nothing shows that it is set, given {self.case.why(record.rest)}"
                 yield self._unknown(name, record, record.rest, doubt)
-            return
-        meant = misspellings.of(field.name)
+        elif meant := misspellings.of(field.name):
+            yield from self._misspelt(field, name, record, meant)
+        elif field.required:
+            message = f"'{self.dataset.name}' requires '{name}', which is not there"
+            remedy = f"Add '{name}' to the {self._holder}, or make it optional in the contract."
+            table = {"expected": field.type_text, "actual": "(absent)"}
+            yield self._flag(VIOLATION, _MISSING, name, record, message, remedy, **table)
+
+    @property
+    def _holder(self) -> str:
+        """What the job's author would add a column to."""
+        if self.side == "INPUT":
+            return "data"
+        return "schema" if self.stated else "rows"
+
+    def _misspelt(self, field: Field, name: str, record: Column, meant: str) -> Flags:
+        """An absent field whose name is like that of the undeclared column `meant`."""
         # Nothing follows the column that is really there, unless only its letter case differs.
-        hides_tags = self.side == "INPUT" and field.tags and meant and meant.lower() != field.name.lower()
-        if not (field.required or hides_tags or (meant and self.side == "OUTPUT")):
-            return
-        message = f"'{self.dataset.name}' {'requires' if field.required else 'declares'} '{name}', which is not there"
-        if meant:
-            message += f"; there is a '{meant}'"
-            remedy = f"Rename '{meant}' to '{field.name}', or the field to '{meant}' in the contract."
+        hides_tags = self.side == "INPUT" and field.tags and meant.lower() != field.name.lower()
+        if field.required:
+            level, verb = VIOLATION, "requires"
+        elif hides_tags or self.side == "OUTPUT":
+            level, verb = WARNING, "declares"
         else:
-            holder = "data" if self.side == "INPUT" else "schema" if self.stated else "rows"
-            remedy = f"Add '{name}' to the {holder}, or make it optional in the contract."
-        at = next(each for each in record.members or () if each.name == meant) if meant else record
-        level = VIOLATION if field.required else WARNING
+            return
+        message = f"'{self.dataset.name}' {verb} '{name}', which is not there; there is a '{meant}'"
+        remedy = f"Rename '{meant}' to '{field.name}', or the field to '{meant}' in the contract."
+        at = next(column for column in record.members or () if column.name == meant)
         yield self._flag(level, _MISSING, name, at, message, remedy, expected=field.type_text, actual="(absent)")
         if hides_tags and not field.required:
             yield self._flag(UNCHECKED, _MISSING, name, at, f"the tags of '{name}' are not followed: {message}", remedy)
 
     def _not_always_there(self, field: Field, name: str, column: Column) -> Flag:
+        """A required field that some rows may lack."""
         if column.presence == ASSUMED:
             return self._flag(UNCHECKED, _MISSING, name, column, f"'{name}' is there only if the input has it")
         if column.presence != SOMETIMES:
@@ -109,41 +133,46 @@ class Comparison(NamedTuple):
         return self._flag(VIOLATION, _MISSING, name, column, message, remedy, **table)
 
     def _type(self, field: Field, name: str, column: Column) -> Flags:
+        """The column's type, and those of its members, against the field's."""
         wanted = keyword_of(field.type)
         if wanted == "map" and column.type == "struct" and not self.stated:  # a dict serves as either
             if field.type.members or field.properties:
                 message = f"'{name}' is a dict; that it is a {field.type_text} is not checked"
                 yield self._flag(UNCHECKED, _TYPE, name, column, message)
             return
-        if EMPTY in (kinds := str(column.type).split("|")) and field.type.type != ANY:
-            column = column._replace(type="|".join(each for each in kinds if each != EMPTY) or "null")
-            message = (
-                f"'{name}' is not {field.type_text} where the value that it is converted from is empty, and not None"
-            )
-            yield self._flag(
-                UNCHECKED, _TYPE, name, column, message, "Set it to None there, as in float(x) if x else None."
-            )
+        kinds = str(column.type).split("|")
+        if EMPTY in kinds and field.type.type != ANY:
+            column = column._replace(type="|".join(kind for kind in kinds if kind != EMPTY) or "null")
+            yield self._may_be_empty(field, name, column)
         column = self._as_written(column, wanted)
         fits = column.type == "null" or satisfies(column, field.type, ordered=self.stated)
         if fits is None:
-            inner = next((each for each in column.members or () if each.gap), column)
-            gap = inner.gap or inner.rest or column.rest
-            doubt = f"its type is not known, given {self.case.why(gap)}"
-            yield self._unknown(name, inner, gap, doubt, is_type=True)
+            yield self._unknown_type(name, column)
         elif not fits:
             yield self._other_type(field, name, column)
         else:
             yield from self._contents(field, name, column)
+
+    def _may_be_empty(self, field: Field, name: str, column: Column) -> Flag:
+        """`x and float(x)` gives an empty string back as it is."""
+        message = f"'{name}' is not {field.type_text} where the value that it is converted from is empty, and not None"
+        remedy = "Set it to None there, as in float(x) if x else None."
+        return self._flag(UNCHECKED, _TYPE, name, column, message, remedy)
+
+    def _unknown_type(self, name: str, column: Column) -> Flag:
+        inner = next((member for member in column.members or () if member.gap), column)
+        gap = inner.gap or inner.rest or column.rest
+        return self._unknown(name, inner, gap, f"its type is not known, given {self.case.why(gap)}", is_type=True)
 
     def _as_written(self, column: Column, wanted: str) -> Column:
         """What the Python values that the analysis found become in the sink."""
         if self.stated or column.type is None:
             return column
         kinds = column.type.split("|")
-        if self.is_text and wanted == "string" and all(each.startswith(_PRINTED) for each in kinds):
+        if self.is_text and wanted == "string" and all(kind.startswith(_PRINTED) for kind in kinds):
             return column._replace(type="string")
         if len(kinds) > 1 and not set(kinds).isdisjoint(FLOATS):  # as in `total / count if count else 0`
-            return column._replace(type="|".join(each for each in kinds if each not in INTEGERS))
+            return column._replace(type="|".join(kind for kind in kinds if kind not in INTEGERS))
         return column
 
     def _other_type(self, field: Field, name: str, column: Column) -> Flag:
@@ -180,19 +209,20 @@ class Comparison(NamedTuple):
             yield self._flag(UNCHECKED, _TYPE, name, column, f"the 'properties' of '{name}' are not checked", remedy)
 
     def _nullable(self, name: str, column: Column) -> Flags:
+        """A field that is declared as never null, whose column is not known to be so."""
         declared = f"'{self.dataset.name}' declares '{name}' as never null"
         if column.plain_none or (self.stated and column.nullable):
             if self.stated:
-                why, fix = (
-                    "its schema allows nulls",
-                    "Mark it non-null in the schema (nullable=False, or mode REQUIRED)",
-                )
+                why = "its schema allows nulls"
+                fix = "Mark it non-null in the schema (nullable=False, or mode REQUIRED)"
             else:
-                why, fix = "the code sets it to None", "Give it a value on every path"
-                if any(each.direct and each.path for each in column.sources):
+                why = "the code sets it to None"
+                fix = "Give it a value on every path"
+                if any(origin.direct and origin.path for origin in column.sources):
                     fix += ", declare the input's column as required if that is all that can be None"
             level = WARNING if self.side == "INPUT" else VIOLATION
-            message, remedy = f"{declared}, but {why}", f"{fix}, or add 'nullable: true' in the contract."
+            message = f"{declared}, but {why}"
+            remedy = f"{fix}, or add 'nullable: true' in the contract."
             yield self._flag(level, _NULLABILITY, name, column, message, remedy, expected="not null", actual="nullable")
             if level == VIOLATION:
                 return

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from invaract_launch.check.matching import Case
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.types import FLOATS, INTEGERS
@@ -10,7 +12,7 @@ from invaract_launch.plan import EMPTY, Column, Write
 _PLAIN = "string binary boolean long double decimal date time timestamp interval".split()
 _PARSED = ("date", "time", "timestamp", "decimal")  # JSON holds these as text
 # For each stated type, the others that pyarrow and fastavro take. A "?" marks one that they take only for some values,
-# or change on the way. tests/test_conversions.py holds these to the libraries.
+# or change on the way. tests/check/test_conversions.py holds these to the libraries.
 _PARQUET = {
     "string": "binary", "binary": "string", "long": "double? decimal?", "double": "long boolean", "decimal": "long",
     "date": "long timestamp double? decimal?", "time": "long double? decimal?", "timestamp": "long double? decimal?",
@@ -32,59 +34,102 @@ _CONVERTERS = {
 }  # fmt: skip
 
 
+class Misfit(NamedTuple):
+    """A value that the sink may fail on."""
+
+    is_proved: bool  # a path through the code gives it
+    message: str
+    remedy: str
+
+
 def _family(kind: str) -> str:
+    """A type without its width, precision or time zone, which a Python value does not have."""
     kind = kind.partition("(")[0].removesuffix("_ntz")
-    return "long" if kind in INTEGERS else "double" if kind in FLOATS else kind
+    if kind in INTEGERS:
+        return "long"
+    if kind in FLOATS:
+        return "double"
+    return kind
 
 
 def takes(format: str | None, stated: Column, given: str) -> bool | None:
-    """None if that depends on the value. BigQuery converts plain values, but never to or from a list or a record."""
+    """Whether a sink takes a value of the given family for its column. None if that depends on the value."""
     wanted, is_strict = _family(str(stated.type)), format_of(format).checks_types
+    if not is_strict and format != "bigquery":
+        return True
+    # BigQuery converts plain values, but never to or from a list or a record.
     if {wanted, given} & {"array", "struct"} and {wanted, given} & {*_PLAIN}:
-        return not (is_strict or format == "bigquery")
-    if given == EMPTY:
-        return None if wanted != "string" and (is_strict or format == "bigquery") else True
+        return False
+    if given == EMPTY and wanted != "string":
+        return None
     if not is_strict or given == wanted or given not in _PLAIN or wanted not in _PARQUET:
         return True
-    others = _PARQUET[wanted] if format == "parquet" else _AVRO[wanted]
+    others = _also_taken(format, wanted, stated)
+    if given in others:
+        return True
+    if f"{given}?" in others:
+        return None
+    return False
+
+
+def _also_taken(format: str | None, wanted: str, stated: Column) -> list[str]:
+    if format == "parquet":
+        return _PARQUET[wanted].split()
+    others = _AVRO[wanted].split()
     if format == "avro" and not stated.nullable:
-        others += f" {_AVRO_COERCES.get(wanted, '')}"
-    return True if given in others.split() else None if f"{given}?" in others.split() else False
+        others += _AVRO_COERCES.get(wanted, "").split()
+    return others
 
 
 def _held_as(case: Case, found: Column, kind: str) -> list[str]:
-    """A date that is copied from JSON is still text. Of another input that only the contract types, it may be."""
+    """The families that the Python value may really be of.
+
+    A date that is copied from JSON is still text. One from another input that only the contract types may be.
+    """
     if kind not in _PARSED or found.any_width:
         return [kind]
-    inputs = {each.dataset for each in found.sources if each.direct}
-    reads = [each for each in case.plan.reads if case.key_of(each) in inputs]
-    if reads and all(each.columns for each in reads):
+    inputs = {origin.dataset for origin in found.sources if origin.direct}
+    reads = [read for read in case.plan.reads if case.key_of(read) in inputs]
+    if reads and all(read.columns for read in reads):
         return [kind]
-    is_text = reads and all(format_of(each.format).has_lines for each in reads) and "|" not in str(found.type)
+    is_text = reads and all(format_of(read.format).has_lines for read in reads) and "|" not in str(found.type)
     if kind == "decimal":
-        return ["string", "double", *([] if is_text else [kind])]
+        return ["string", "double"] if is_text else ["string", "double", kind]
     return ["string"] if is_text else [kind, "string"]
 
 
-def misfit(case: Case, write: Write, name: str, stated: Column, found: Column) -> tuple[bool, str, str] | None:
-    """Whether a path through the code is proved to give a value that the sink fails on; the message; the remedy."""
-    kinds = str(found.type).split("|")
+def _answers(case: Case, write: Write, stated: Column, found: Column) -> dict[str, bool | None]:
+    """For each family that the value may be held as, whether the sink takes it."""
     answers: dict[str, bool | None] = {}
-    for kind in map(_family, kinds):
+    for kind in map(_family, str(found.type).split("|")):
         forms = _held_as(case, found, kind)
-        outcomes = {takes(write.format, stated, each) for each in forms}
+        outcomes = {takes(write.format, stated, form) for form in forms}
         if outcomes == {True, False} and takes(write.format, stated, kind):
             continue  # the type that the contract gives it fits
         answers[forms[0]] = outcomes.pop() if len(outcomes) == 1 else None
-    wrong = next((kind for wanted in (False, None) for kind, answer in answers.items() if answer is wanted), None)
-    if wrong is None:
+    return answers
+
+
+def misfit(case: Case, write: Write, name: str, stated: Column, found: Column) -> Misfit | None:
+    """What is wrong, if the sink may fail on the value that the rows have for one of its columns."""
+    kinds = str(found.type).split("|")
+    answers = _answers(case, write, stated, found)
+    refused = [kind for kind, answer in answers.items() if answer is False]
+    doubtful = [kind for kind, answer in answers.items() if answer is None]
+    if not refused and not doubtful:
         return None
+    wrong = (refused or doubtful)[0]
     is_guess = any(case.plan.steps[at].guesses for at in case.upstream(write.step))
-    is_everywhere = [*answers.values()] == [False] * len(kinds)
-    is_proved, wanted = is_everywhere or (answers[wrong] is False and not is_guess), _family(str(stated.type))
+    is_proved = len(refused) == len(kinds) or (bool(refused) and not is_guess)
     held = " or ".join(kinds) if wrong in map(_family, kinds) else f"{found.type}, held as text,"
     outcome = "cannot" if is_proved else "may not"
     message = f"'{name}' is {held} in the rows and {stated.type} in the sink's schema, which {outcome} hold it"
-    how = _CONVERTERS.get((wrong, wanted)) or _CONVERTERS.get(wanted)
-    way = " on every path" if len(kinds) > 1 else f", as with {how}" if how else ""
-    return is_proved, message, f"Make '{name}' {stated.type} before the write{way}, or change the sink's schema."
+    way = " on every path" if len(kinds) > 1 else _example(wrong, _family(str(stated.type)))
+    return Misfit(
+        is_proved, message, f"Make '{name}' {stated.type} before the write{way}, or change the sink's schema."
+    )
+
+
+def _example(given: str, wanted: str) -> str:
+    converter = _CONVERTERS.get((given, wanted)) or _CONVERTERS.get(wanted)
+    return f", as with {converter}" if converter else ""

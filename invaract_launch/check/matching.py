@@ -120,6 +120,8 @@ def _in_folders(reads: list[tuple[Read, Inputs]], declared: Iterable[Dataset]) -
 
 
 class Case:
+    """One pipeline's plan and the contract, with each read and write matched to its dataset. Steps go by index."""
+
     def __init__(self, plan: Plan, contract: Contract, strictness: Strictness) -> None:
         self.contract, self.strictness = contract, strictness
         self.place = Place(plan.cwd, plan.project, strictness.location_root and scrubbed(strictness.location_root))
@@ -138,39 +140,42 @@ class Case:
         self.plan = plan._replace(reads=reads, writes=tuple(map(self._placed, plan.writes)))
 
     def _by_step(self, datasets: Iterable[Dataset]) -> dict[int, Dataset]:
-        named = sorted((each for each in datasets if each.step), key=lambda each: len(str(each.step)))
+        """For each step that a dataset's `step:` names, that dataset. The longest pattern wins."""
+        named = sorted((dataset for dataset in datasets if dataset.step), key=lambda dataset: len(str(dataset.step)))
         return {
-            at: each
-            for each in named
+            at: dataset
+            for dataset in named
             for at, step in enumerate(self.plan.steps)
-            if names_step(str(each.step), step.label)
+            if names_step(str(dataset.step), step.label)
         }
 
     def _located(self, read: Read) -> list[Read]:
+        """The read with its location normalised. A query becomes one read for each of its tables."""
         if read.location and read.kind == FILE:
             return [read._replace(location=normalise(read.location))]
         location = read.location and self._table(read.location, read.format, read.root)
-        clause = read.format == "bigquery" and location and read.restriction
-        sql = read.query or (clause and f"SELECT * FROM `{str(location).replace('/', '.')}` WHERE {clause}")
-        if not sql:
+        if read.query:
+            sql = read.query
+        elif read.format == "bigquery" and location and read.restriction:
+            sql = f"SELECT * FROM `{location.replace('/', '.')}` WHERE {read.restriction}"
+        else:
             return [read._replace(location=location)]
-        from invaract_launch.check.sql.queries import read_query
+        from invaract_launch.check.sql.queries import read_query  # sqlglot is slow to load
 
         query = read_query(sql, read, self.plan.project, lambda table: self._columns_at(table, read.format), self.masks)
         if isinstance(query, Gap):
-            return [
-                read._replace(location=None, gap=query) if read.query else read._replace(location=location, query=sql)
-            ]
+            if read.query:
+                return [read._replace(location=None, gap=query)]
+            return [read._replace(location=location, query=sql)]
         self.queries[read.step] = query
-        return [
-            read._replace(location=table, gap=None, columns=None if read.query else read.columns, query=None)
-            for table in query.tables
-        ]
+        columns = None if read.query else read.columns
+        return [read._replace(location=table, gap=None, columns=columns, query=None) for table in query.tables]
 
     def _table(self, name: str, format: str | None, project: str | None = None) -> str:
         return table_path(name, project or self.plan.project) if format == "bigquery" else normalise(name)
 
     def _placed(self, write: Write) -> Write:
+        """The write with its location normalised, and its columns named by its statement if it has one."""
         if write.statement:
             write = through_statement(write)
         if write.location is None:
@@ -196,24 +201,23 @@ class Case:
 
     def key_of(self, read: Read) -> str:
         """What the analysis calls the data that a read gives."""
-        declared = self.step_inputs.get(read.step)
-        return read.location or (
-            normalise(declared.location) if declared else f"step:{self.plan.steps[read.step].label}"
-        )
+        if read.location:
+            return read.location
+        if declared := self.step_inputs.get(read.step):
+            return normalise(declared.location)
+        return f"step:{self.plan.steps[read.step].label}"
 
     @functools.cached_property
     def inputs_by_key(self) -> dict[str, list[Dataset]]:
-        owners = {each.name: each for each in self.step_inputs.values()}.values()
-        found = {  # one step may read several inputs
-            normalise(owner.location): [
-                owner,
-                *(each for each in self.contract.inputs if each.step == owner.step and each is not owner),
-            ]
-            for owner in owners
-        }
+        """The declared inputs behind each `key_of`, which is what an origin has for its dataset."""
+        found: dict[str, list[Dataset]] = {}
+        owners = {dataset.name: dataset for dataset in self.step_inputs.values()}
+        for owner in owners.values():  # one step may read several inputs
+            others = [other for other in self.contract.inputs if other.step == owner.step and other is not owner]
+            found[normalise(owner.location)] = [owner, *others]
         for read, inputs in self.read_inputs:
             known = found.setdefault(self.key_of(read), [])
-            known += [each for each, _ in inputs if each not in known]
+            known += [dataset for dataset, _ in inputs if dataset not in known]
         return found
 
     @functools.cached_property
@@ -226,17 +230,21 @@ class Case:
 
     @functools.cached_property
     def targets(self) -> list[Target]:
+        """All that is judged as a write: Beam's sinks, then the steps that the contract declares as outputs."""
+        outputs = self.contract.outputs
         targets = [self._target(write) for write in self.plan.writes]
-        placed = {each.output.name for each in targets if each.output}
-        only = self.contract.outputs[0] if len(self.contract.outputs) == 1 else None
-        if only and not only.step and not placed:  # a moved output is still worth checking in full
-            targets = [Target(each.write, only) for each in targets]
-        for output in (each for each in self.contract.outputs if each.step):
-            writers = (each.write.step for each in targets if each.output is output)
-            has_own_sink = any(self.step_outputs.get(at) is output for at in writers)  # then it is judged by that
-            writes = [] if has_own_sink else self._step_writes(output, output.name in placed)
-            targets += [Target(each, output, by_step=True) for each in writes]
+        placed = {target.output.name for target in targets if target.output}
+        if len(outputs) == 1 and not outputs[0].step and not placed:  # a moved output is still worth checking in full
+            targets = [Target(target.write, outputs[0]) for target in targets]
+        for output in outputs:
+            if output.step and not self._has_own_sink(output, targets):
+                writes = self._step_writes(output, output.name in placed)
+                targets += [Target(write, output, by_step=True) for write in writes]
         return targets
+
+    def _has_own_sink(self, output: Dataset, targets: list[Target]) -> bool:
+        """Whether one of Beam's sinks is inside a `step:` output, which is then judged by that sink."""
+        return any(target.output is output and self.step_outputs.get(target.write.step) is output for target in targets)
 
     def _step_writes(self, output: Dataset, is_written: bool) -> list[Write]:
         """What a `step:` output is sent. `is_written` if one of Beam's sinks writes at its location too."""
@@ -252,12 +260,14 @@ class Case:
         ]
 
     def _unfed(self, step: int) -> Record:
+        """The record of a `step:` output that no rows enter."""
         gap, upstream = Gap("a step that no rows enter, so that its own are not seen"), self.upstream(step)
         reads = tuple(self.key_of(read) for read in self.plan.reads if read.step in upstream)
         return Record(Column("", gap=gap), reads=reads, doubt=gap)
 
     def _target(self, write: Write) -> Target:
-        for output, match in self.outputs_at(write):
+        if found := self.outputs_at(write):
+            output, match = found[0]
             return Target(write, output, match)
         return Target(write, self.step_outputs.get(write.step), by_step=write.step in self.step_outputs)
 
@@ -297,6 +307,7 @@ class Case:
         return where(site, self.plan.cwd)
 
     def why(self, gap: Gap | None) -> str:
+        """A gap in words, with its line if it has one."""
         gap = gap or Gap("its elements are not records")
         return f"{gap.reason} ({self.where(gap.site)})" if gap.site else gap.reason
 
@@ -310,6 +321,7 @@ class Case:
         site: Site | None = None,
         **details: Any,
     ) -> Flag:
+        """A finding about a step, at the step's own line unless a site is given. `details` are `Finding`'s fields."""
         label = None
         if step is not None:
             label, site = self.plan.steps[step].label, site or self.plan.steps[step].site
@@ -317,6 +329,7 @@ class Case:
         return level, Finding(code, message, remedy, label, file, site and site.line, **details)
 
     def flag_dataset(self, level: int, code: str, dataset: Dataset, message: str, remedy: str = "") -> Flag:
+        """A finding about a dataset, at its line in the contract."""
         return self.flag(
             level, code, None, message, remedy, Site(self.contract.file, dataset.line), location=dataset.location
         )

@@ -18,6 +18,7 @@ _LOCATION = "OUTPUT_LOCATION_MISMATCH"
 
 
 def check_writes(case: Case) -> Flags:
+    """Each write's location, storage, columns and rows."""
     for target in case.targets:
         yield from _location(case, target)
         if target.output and (target.write.location or target.by_step):
@@ -36,6 +37,7 @@ def check_writes(case: Case) -> Flags:
 
 
 def _location(case: Case, target: Target) -> Flags:
+    """Whether the write goes where an output is declared."""
     write, output = target.write, target.output
     if target.by_step and output:
         message = f"that this step writes to {output.location} is taken on the contract's word"
@@ -53,10 +55,13 @@ def _location(case: Case, target: Target) -> Flags:
 
 
 def _may_be_declared(case: Case, table: str) -> bool:
-    return "*" in table and any(may_overlap(each.location, table, case.place.project) for each in case.contract.outputs)
+    return "*" in table and any(
+        may_overlap(output.location, table, case.place.project) for output in case.contract.outputs
+    )
 
 
 def _unplaced(case: Case, write: Write) -> Flag:
+    """A write whose location is not known, or not all of it."""
     doubt = case.why(write.gap)
     if write.location:
         doubt = f"its table is computed as {write.location}, and not every such name is declared"
@@ -75,13 +80,17 @@ def _unplaced(case: Case, write: Write) -> Flag:
 
 
 def _elsewhere(case: Case, write: Write, output: Dataset | None) -> Flag:
+    """A write to a known location that no output has."""
     step, location = write.step, case.in_full(str(write.location), write.kind)
     declared = [each.location for each in case.contract.outputs]
     near = output.location if output else nearest(location, declared[:200])
-    is_by_name = write.files and near and "*" in near.rpartition("/")[2] and "=" not in near.rpartition("/")[2]
-    shown = case.in_full(normalise(str(write.files)), write.kind) if is_by_name else location
+    shown = location
     if near:
-        expected, remedy = near, f"Write to {near}, or change the output's location in the contract to {location}."
+        expected = near
+        remedy = f"Write to {near}, or change the output's location in the contract to {location}."
+        last_segment = near.rpartition("/")[2]
+        if write.files and "*" in last_segment and "=" not in last_segment:  # it is declared by its files' names
+            shown = case.in_full(normalise(write.files), write.kind)
     else:
         expected = ", ".join(declared if len(declared) <= 5 else [*declared[:5], "..."])
         remedy = f"Write to a declared output, or declare {location} as one."
@@ -90,6 +99,7 @@ def _elsewhere(case: Case, write: Write, output: Dataset | None) -> Flag:
 
 
 def _columns(case: Case, target: Target, output: Dataset) -> Flags:
+    """The written columns against the output's fields."""
     write = target.write
     if not output.fields:
         return
@@ -101,19 +111,33 @@ def _columns(case: Case, target: Target, output: Dataset) -> Flags:
         message = f"the sink's schema is given at run time, so only the rows are checked against '{output.name}'"
         remedy = "Give the write a fixed schema."
         yield case.flag(UNCHECKED, "OUTPUT_FIELD_TYPE_MISMATCH", write.step, message, remedy, location=write.location)
-    is_stated = write.columns and all(each.type and not each.members for each in write.columns)
-    record = Column("", "struct", False, write.columns) if is_stated else target.written
+    record = _record_to_compare(target)
     if record.type != "struct" or record.members is None:
         if not (write.needs_records and record.type and "struct" not in record.type):  # that is a shape mismatch
             yield _no_columns(case, target, output)
         return
-    in_path = [] if write.format == "bigquery" else partition_keys(write, output) or ()
-    for key in in_path:  # its value is in a folder's name, with no type to check
-        if key in output.partition_keys and all(each.name != key for each in record.members or ()):
-            record = record._replace(members=(*(record.members or ()), Column(key, "null", False)))
     is_text = format_of(write.format).is_text or not write.columns
     comparison = Comparison(case, write.step, output, write.location, "OUTPUT", bool(write.columns), is_text)
-    yield from comparison.run(output.fields, record)
+    yield from comparison.run(output.fields, _with_folder_keys(record, write, output))
+
+
+def _record_to_compare(target: Target) -> Column:
+    """A flat schema that states every type says it all, which spares laying the analysis over a wide table."""
+    columns = target.write.columns
+    if columns and all(column.type and not column.members for column in columns):
+        return Column("", "struct", False, columns)
+    return target.written
+
+
+def _with_folder_keys(record: Column, write: Write, output: Dataset) -> Column:
+    """Adds the partition keys whose values are only in folders' names, where they have no type to check."""
+    if write.format == "bigquery":
+        return record
+    members = record.members or ()
+    for key in partition_keys(write, output) or ():
+        if key in output.partition_keys and all(member.name != key for member in members):
+            members = (*members, Column(key, "null", False))
+    return record._replace(members=members)
 
 
 def _order(case: Case, write: Write, output: Dataset) -> Flags:
@@ -131,6 +155,7 @@ def _order(case: Case, write: Write, output: Dataset) -> Flags:
 
 
 def _no_columns(case: Case, target: Target, output: Dataset) -> Flag:
+    """A write whose columns are not known at all, to an output that declares some."""
     write, gap = target.write, target.written.gap
     message = f"'{output.name}' declares columns, and those of this write are not known: {case.why(gap)}"
     if write.statement:
@@ -152,12 +177,14 @@ def _no_columns(case: Case, target: Target, output: Dataset) -> Flag:
 
 
 def written_outputs(case: Case) -> set[str]:
+    """The names of the outputs that the pipeline writes, by location or by `step:`."""
     named = {each.name for write in case.plan.writes for each, _ in case.outputs_at(write)}
     steps = {each.step for each in case.step_outputs.values()}
     return named | {each.name for each in case.contract.outputs if each.step in steps}
 
 
 def check_all_written(cases: Iterable[Case]) -> Flags:
+    """Every output must be written by one of the job's pipelines."""
     cases = list(cases)
     case, written = cases[0], {name for each in cases for name in written_outputs(each)}
     outputs = case.contract.outputs

@@ -4,80 +4,95 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flags
+from invaract_launch.check.bad_values import check_faults
+from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.check.written import traced_record
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE, Column, Effect, Misread, Step
 from invaract_launch.shared.spelling import fold, nearest
 
 
 def _describe(case: Case, effect: Effect) -> str:
+    """The words that follow "this step"."""
     at = f" ({case.where(effect.site)})" if effect.site else ""
+    if effect.kind == UNKNOWN and effect.call.startswith("a call"):
+        return f"has {effect.call}{at}"
     if effect.kind == UNKNOWN:
-        return (
-            f"has {effect.call}{at}" if effect.call.startswith("a call") else f"is not read in full: {effect.call}{at}"
-        )
+        return f"is not read in full: {effect.call}{at}"
     verb = {WRITE: "writes", READ: "looks data up", LOG: "prints or logs its rows"}[effect.kind]
-    return f"{verb}{f' to {effect.target}' if effect.target and effect.kind == WRITE else ''} through {effect.call}{at}"
+    if effect.kind == WRITE and effect.target:
+        verb += f" to {effect.target}"
+    return f"{verb} through {effect.call}{at}"
+
+
+def _may_send_rows(effect: Effect) -> bool:
+    """A last step must be there for something, so even a look-up counts if it is given the data and opens no file."""
+    if effect.kind == READ:
+        return bool(effect.sources) and not effect.target
+    return effect.sends_data
 
 
 def outlets(case: Case) -> Iterator[tuple[int, Step, list[Effect]]]:
-    """The steps that may send data where the contract cannot see, with the calls that do."""
-    ends = {each.step for each in case.plan.reads} | {each.step for each in case.plan.writes}
+    """The steps that may send data where the contract cannot see, with the calls that do, writes first."""
+    connectors = {read.step for read in case.plan.reads} | {write.step for write in case.plan.writes}
     for at, step in enumerate(case.plan.steps):
-        if step.last and at not in ends:
-            effects = [
-                each
-                for each in step.effects
-                if (each.sources and not each.target if each.kind == READ else each.sends_data)
-            ]
+        if step.last and at not in connectors:
+            effects = [effect for effect in step.effects if _may_send_rows(effect)]
         else:
-            effects = [each for each in step.effects if each.kind == WRITE]
+            effects = [effect for effect in step.effects if effect.kind == WRITE]
         if effects and step.sees_data:
-            yield at, step, sorted(effects, key=lambda each: each.kind != WRITE)
+            yield at, step, sorted(effects, key=lambda effect: effect.kind != WRITE)
 
 
 def check_effects(case: Case) -> Flags:
+    """Refuses the steps that send data past the contract, and lists the other side effects as unchecked."""
+    declared = {*case.step_outputs, *case.step_inputs}
+    sinks = {write.step for write in case.plan.writes}
     judged = set()
-    written = {each.step for each in case.plan.writes}
     for at, step, effects in outlets(case):
         judged.add(at)
-        if at in case.step_outputs or at in case.step_inputs:
+        if at in declared:
             continue
-        is_last, trusted = step.last and at not in written, case.is_trusted(at)
-        label = step.label if "," not in step.label else step.label.partition(",")[0] + "*"
-        remedy = (
-            f"Write through one of Beam's sinks, or declare an output with 'step: {step.label}'. If it moves no "
-            f"data that the contract governs, pass --trusted-steps '{label}'."
-        )
-        for effect in effects[:1] if is_last else effects:
-            message = f"this {'last ' * is_last}step {_describe(case, effect)}" + (
-                ", and is trusted" if trusted else ", where the contract cannot see"
-            )
-            code = "UNVERIFIABLE_WRITE" if is_last else "UNDECLARED_SIDE_EFFECT"
-            yield case.flag(
-                WARNING if trusted else VIOLATION,
-                code,
-                at,
-                message,
-                "" if trusted else remedy,
-                None if is_last else effect.site,
-                location=effect.target,
-            )
-    for at, step in enumerate(case.plan.steps):
-        doubts = [
-            each
-            for each in step.effects
-            if each.kind != LOG and not (at in judged and (step.last or each.kind == WRITE))
-        ]
-        if doubts and not (at in case.step_outputs or at in case.step_inputs or case.is_trusted(at)):
-            more = f", and {len(doubts) - 1} more" if len(doubts) > 1 else ""
-            yield case.flag(
-                UNCHECKED,
-                "UNDECLARED_SIDE_EFFECT",
-                at,
-                f"this step {_describe(case, doubts[0])}{more}",
-                site=doubts[0].site,
-            )
+        if step.last and at not in sinks:
+            yield _hidden_write(case, at, effects[0], is_last=True)
+        else:
+            for effect in effects:
+                yield _hidden_write(case, at, effect, is_last=False)
+    for at in range(len(case.plan.steps)):
+        if at not in declared:
+            yield from _other_effects(case, at, is_judged=at in judged)
+
+
+def _hidden_write(case: Case, at: int, effect: Effect, is_last: bool) -> Flag:
+    if is_last:
+        code, subject, site = "UNVERIFIABLE_WRITE", "this last step", None
+    else:
+        code, subject, site = "UNDECLARED_SIDE_EFFECT", "this step", effect.site
+    does = f"{subject} {_describe(case, effect)}"
+    if case.is_trusted(at):
+        return case.flag(WARNING, code, at, f"{does}, and is trusted", "", site, location=effect.target)
+    label = case.plan.steps[at].label
+    pattern = label.partition(",")[0] + "*" if "," in label else label  # the flag's value is split at commas
+    remedy = (
+        f"Write through one of Beam's sinks, or declare an output with 'step: {label}'. If it moves no "
+        f"data that the contract governs, pass --trusted-steps '{pattern}'."
+    )
+    message = f"{does}, where the contract cannot see"
+    return case.flag(VIOLATION, code, at, message, remedy, site, location=effect.target)
+
+
+def _other_effects(case: Case, at: int, is_judged: bool) -> Flags:
+    """One finding for a step's look-ups and unread calls. `is_judged` if it is one of the `outlets`."""
+    step = case.plan.steps[at]
+    if is_judged and step.last:
+        return
+    left_out = (LOG, WRITE) if is_judged else (LOG,)
+    doubts = [effect for effect in step.effects if effect.kind not in left_out]
+    if not doubts or case.is_trusted(at):
+        return
+    message = f"this step {_describe(case, doubts[0])}"
+    if len(doubts) > 1:
+        message += f", and {len(doubts) - 1} more"
+    yield case.flag(UNCHECKED, "UNDECLARED_SIDE_EFFECT", at, message, site=doubts[0].site)
 
 
 def check_analysis(case: Case) -> Flags:
@@ -96,71 +111,83 @@ def _defaulted(column: Column, key: str) -> Iterator[Column]:
     """The innermost columns that only ever hold the default for the key."""
     for member in column.members or ():
         inner = list(_defaulted(member, key)) if member.type == "struct" else []
-        yield from inner or [member] * (member.default_for == key)
+        if inner:
+            yield from inner
+        elif member.default_for == key:
+            yield member
+
+
+def _emptied_columns(case: Case, at: int, misread: Misread) -> Iterator[str]:
+    """The written columns that get only the default, because the step asks for a misspelt key."""
+    if not misread.proved:
+        return
+    for target in case.targets:
+        if at not in case.upstream(target.write.step):
+            continue
+        for column in _defaulted(traced_record(target.write, target.output), misread.name):
+            # A column that is named after the absent key shows that the key is spelt as its author meant.
+            if fold(column.name) == fold(str(misread.meant)) or (misread.drops_meant and column.name != misread.name):
+                yield column.name
+
+
+def _lack(misread: Misread) -> str:
+    return "its rows do not have" if misread.proved else "the input does not declare"
 
 
 def _misspelt_default(case: Case, at: int, misread: Misread) -> Flags:
     """Reading an absent key with a default is legal, so only a written column that it leaves empty proves a fault."""
-    name, meant = misread.name, str(misread.meant)
-    writes = (each for each in case.targets if misread.proved and at in case.upstream(each.write.step))
-    emptied = [
-        column.name
-        for each in writes
-        for column in _defaulted(traced_record(each.write, each.output), name)
-        # A column that is named after the absent key shows that the key is spelt as its author meant.
-        if fold(column.name) == fold(meant) or (misread.drops_meant and column.name != name)
-    ]
-    if emptied or misread.drops_meant:
-        lack = "its rows do not have" if misread.proved else "the input does not declare"
-        message = f"the code looks for '{name}', which {lack}; they have '{meant}'"
-        message += f", so '{emptied[0]}' only ever gets the default" if emptied else ""
-        level, remedy = VIOLATION if emptied else WARNING, f"Read '{meant}' instead."
-        yield case.flag(level, "UNKNOWN_COLUMN_READ", at, message, remedy, misread.site, column=name)
+    message = f"the code looks for '{misread.name}', which {_lack(misread)}; they have '{misread.meant}'"
+    if emptied := list(_emptied_columns(case, at, misread)):
+        level = VIOLATION
+        message += f", so '{emptied[0]}' only ever gets the default"
+    elif misread.drops_meant:
+        level = WARNING
+    else:
+        return
+    remedy = f"Read '{misread.meant}' instead."
+    yield case.flag(level, "UNKNOWN_COLUMN_READ", at, message, remedy, misread.site, column=misread.name)
+
+
+def _wrong_access(case: Case, at: int, misread: Misread) -> Flag:
+    """`row.name` on a dict, or `row["name"]` on an object."""
+    column = misread.present[0]
+    if misread.name.startswith("."):
+        rows, fix = "dicts", f"[{column!r}]"
+    else:
+        rows, fix = "objects", f".{column}"
+    message = f"the code reads row{misread.name}, but its rows are {rows}"
+    remedy = f"Read row{fix} instead."
+    return case.flag(VIOLATION, "UNKNOWN_COLUMN_READ", at, message, remedy, misread.site, column=column)
+
+
+def _absent_column(case: Case, at: int, misread: Misread) -> Flag:
+    name, present = misread.name, misread.present
+    listed = ", ".join(present[:12]) if present else "no columns"
+    if len(present) > 12:
+        listed += ", ..."
+    message = f"the code reads '{name}', which {_lack(misread)}; they have {listed}"
+    if meant := nearest(name, present):
+        remedy = f"Read '{meant}' instead."
+    elif misread.proved:
+        remedy = f"Keep '{name}' in the steps before this one, or stop reading it."
+    else:
+        remedy = f"Declare '{name}' in the input's schema."
+    level = VIOLATION if misread.proved else WARNING
+    return case.flag(level, "UNKNOWN_COLUMN_READ", at, message, remedy, misread.site, column=name)
 
 
 def check_functions(case: Case) -> Flags:
+    """Mistakes inside the job's functions, which are wrong whatever the contract's outputs are."""
     for at, step in enumerate(case.plan.steps):
         for misread in step.misreads:
-            name, present, site, proved = misread[:4]
+            column = "".join(misread.present)  # a wrong kind of access has only the column that it reaches for
             if misread.meant:
                 yield from _misspelt_default(case, at, misread)
-                continue
-            if name in (f".{''.join(present)}", f"[{''.join(present)!r}]"):
-                rows, fix = ("dicts", f"[{present[0]!r}]") if name[0] == "." else ("objects", f".{present[0]}")
-                message, remedy = f"the code reads row{name}, but its rows are {rows}", f"Read row{fix} instead."
-                yield case.flag(VIOLATION, "UNKNOWN_COLUMN_READ", at, message, remedy, site, column=present[0])
-                continue
-            meant = nearest(name, present)
-            has = (
-                f"they have {', '.join(present[:12])}{', ...' * (len(present) > 12)}"
-                if present
-                else "they have no columns"
-            )
-            message = (
-                f"the code reads '{name}', which "
-                f"{'its rows do not have' if proved else 'the input does not declare'}; {has}"
-            )
-            remedy = (
-                f"Read '{meant}' instead."
-                if meant
-                else f"Keep '{name}' in the steps before this one, or stop reading it."
-                if proved
-                else f"Declare '{name}' in the input's schema."
-            )
-            yield case.flag(
-                VIOLATION if proved else WARNING, "UNKNOWN_COLUMN_READ", at, message, remedy, site, column=name
-            )
-        if step.faults:
-            from invaract_launch.check.bad_values import check_faults
-
-            yield from check_faults(case, at)
-        if step.mixes_yield_and_return:
+            elif misread.name in (f".{column}", f"[{column!r}]"):
+                yield _wrong_access(case, at, misread)
+            else:
+                yield _absent_column(case, at, misread)
+        yield from check_faults(case, at)
+        if site := step.mixes_yield_and_return:
             message = "the function uses both yield and return with a value; Python drops what it returns"
-            yield case.flag(
-                WARNING,
-                "OUTPUT_SHAPE_MISMATCH",
-                at,
-                message,
-                "Yield the value, then return.",
-                step.mixes_yield_and_return,
-            )
+            yield case.flag(WARNING, "OUTPUT_SHAPE_MISMATCH", at, message, "Yield the value, then return.", site)

@@ -10,8 +10,9 @@ from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, 
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import Match, wildcard_match
 from invaract_launch.contract.model import Catalog, Dataset
-from invaract_launch.plan import FILE, TABLE, Read, Write
+from invaract_launch.plan import FILE, TABLE, Read, Record, Write
 
+_FORMAT = "{}_FORMAT_MISMATCH"
 _DISPOSITIONS = {"append": "WRITE_APPEND", "overwrite": "WRITE_TRUNCATE", "error": "WRITE_EMPTY"}
 _METASTORES = ("hive", "glue")  # an Iceberg or Delta table may be registered in one
 _PANDAS_NAMES = {"delimiter": "sep", "quote": "quotechar", "escape": "escapechar", "nullValue": "na_rep"}
@@ -21,14 +22,17 @@ def partition_keys(write: Write, output: Dataset | None = None) -> tuple[str, ..
     """A file under `dt=2027-01-01/` is partitioned by `dt`. A folder that holds the whole output is no partition."""
     if write.partitions is None or write.kind == TABLE:
         return write.partitions
-    folders = (write.location or "").split("/")[: -1 if write.kind == FILE else None]
-    varying = [each for each in output.location.split("/") if "*" in each] if output else ["*"]
-    in_path = (
-        found[1]
-        for folder in folders
-        if (found := re.match(r"(\w+)=", folder))
-        if (output and found[1] in output.partition_keys) or any(wildcard_match(each, folder) for each in varying)
-    )
+    folders = (write.location or "").split("/")
+    if write.kind == FILE:
+        folders.pop()
+    varying = [segment for segment in output.location.split("/") if "*" in segment] if output else ["*"]
+    in_path = []
+    for folder in folders:
+        found = re.match(r"(\w+)=", folder)
+        if not found:
+            continue
+        if (output and found[1] in output.partition_keys) or any(wildcard_match(glob, folder) for glob in varying):
+            in_path.append(found[1])
     return (*in_path, *write.partitions)
 
 
@@ -48,6 +52,7 @@ def csv_options(step: Read | Write) -> dict[str, str]:
 
 
 def check_root(case: Case, step: Read | Write, dataset: Dataset, match: Match, code: str) -> Flags:
+    """A relative location that matched under some other root may be another dataset."""
     if match.foreign_root:
         message = f"'{dataset.name}' is declared at a relative location, which matched under {match.foreign_root}"
         remedy = "Declare it in full, or pass --location-root."
@@ -80,6 +85,7 @@ class Storage:
         return self.case.flag(level, code, self.step.step, message, remedy, None, location=self.step.location, **more)
 
     def _unstated(self, claim: str, code: str, key: str, can_be_stated: bool = True) -> Flag:
+        """A claim that the step says nothing about. `key` is where the contract makes it."""
         message = f"'{self.dataset.name}' declares {claim}, and this step does not state one"
         remedy = f"Use a transform that states it, or remove '{key}' from '{self.dataset.name}' in the contract."
         if self.must_state and can_be_stated:
@@ -92,32 +98,48 @@ class Storage:
         return self._flag(VIOLATION, code, message, remedy, expected=expected, actual=actual)
 
     def _format(self, wanted: str) -> Flags:
-        step, code = self.step, "{}_FORMAT_MISMATCH"
+        """The step's format is not the declared one by name, though it may be in effect, as text is for JSON."""
+        step = self.step
         if step.format is None:
-            yield self._unstated(f"the format {wanted}", code, "format")
+            yield self._unstated(f"the format {wanted}", _FORMAT, "format")
             return
-        lines = step.record if isinstance(step, Write) and step.format == "text" else None
         proved = text_encoding(step) if isinstance(step, Write) else None
         if wanted not in format_of(step.format).satisfies or proved not in (None, wanted):
-            fix = f"{'Read' if self.side == 'INPUT' else 'Write'} it as {wanted}"
-            if format_of(wanted).is_file and not format_of(step.format).is_file:
-                fix = f"Declare 'format: {step.format}', which names the store and not how its rows are encoded"
-            yield self._mismatch("format", code, wanted, proved or step.format, fix)
-        elif lines and not proved:
-            doubt = "are Python's own printed form of the rows" if lines.encoding else f"are not provably {wanted}"
-            message = f"'{self.dataset.name}' declares the format {wanted}, but its lines {doubt}"
-            if wanted == "json":
-                remedy = "Encode each row with json.dumps."
-            else:
-                remedy = "Join each row's values, and give the write a header=."
-            yield self._flag(UNCHECKED, code, message, remedy)
-            if lines.encoding:
-                yield self._flag(WARNING, code, message, remedy)
+            yield self._mismatch("format", _FORMAT, wanted, proved or step.format, self._format_fix(wanted))
         elif isinstance(step, Write):
-            options = [value for key, value in (*step.csv, *(lines.options if lines else ())) if key == "layout"]
-            for option in [*options, "header="] if wanted == "json" and step.has_header else options:
-                message = f"each row is {wanted}, but with {option} the files of '{self.dataset.name}' may not be"
-                yield self._flag(UNCHECKED, code, message, f"Remove {option}.")
+            lines = step.record if step.format == "text" else None
+            if lines and not proved:
+                yield from self._unproved_lines(wanted, lines)
+            else:
+                yield from self._layout(wanted, step, lines)
+
+    def _format_fix(self, wanted: str) -> str:
+        if format_of(wanted).is_file and not format_of(self.step.format).is_file:
+            return f"Declare 'format: {self.step.format}', which names the store and not how its rows are encoded"
+        return f"{'Read' if self.side == 'INPUT' else 'Write'} it as {wanted}"
+
+    def _unproved_lines(self, wanted: str, lines: Record) -> Flags:
+        """Text that is declared as CSV or JSON, and is not seen to be made as that."""
+        doubt = "are Python's own printed form of the rows" if lines.encoding else f"are not provably {wanted}"
+        message = f"'{self.dataset.name}' declares the format {wanted}, but its lines {doubt}"
+        if wanted == "json":
+            remedy = "Encode each row with json.dumps."
+        else:
+            remedy = "Join each row's values, and give the write a header=."
+        yield self._flag(UNCHECKED, _FORMAT, message, remedy)
+        if lines.encoding:
+            yield self._flag(WARNING, _FORMAT, message, remedy)
+
+    def _layout(self, wanted: str, write: Write, lines: Record | None) -> Flags:
+        """Options that may spoil a file whose every row is in the right format."""
+        options = [value for key, value in write.csv if key == "layout"]
+        if lines:
+            options += [value for key, value in lines.options if key == "layout"]
+        if wanted == "json" and write.has_header:
+            options.append("header=")
+        for option in options:
+            message = f"each row is {wanted}, but with {option} the files of '{self.dataset.name}' may not be"
+            yield self._flag(UNCHECKED, _FORMAT, message, f"Remove {option}.")
 
     def _csv(self) -> Flags:
         stated, code = csv_options(self.step), "{}_CSV_OPTIONS_MISMATCH"
@@ -130,15 +152,20 @@ class Storage:
             yield self._mismatch("CSV options", code, expected, actual, fix[0].upper() + fix[1:])
 
     def _csv_fix(self, key: str, value: str) -> str:
-        """In the words of the transform that is used."""
-        is_read, is_text = self.side == "INPUT", self.step.format != "csv"
-        if key == "header" and is_text:
-            return f"{'pass' if value == 'true' else 'remove'} {'skip_header_lines' if is_read else 'header'}="
+        """How to give the step that option, in the words of the transform that is used."""
+        is_read, is_pandas = self.side == "INPUT", self.step.format == "csv"
         if key == "header":
-            return f"pass header={(0 if value == 'true' else None) if is_read else value.title()}"
-        if is_text:
+            if not is_pandas:
+                verb = "pass" if value == "true" else "remove"
+                return f"{verb} skip_header_lines=" if is_read else f"{verb} header="
+            if is_read:
+                return "pass header=0" if value == "true" else "pass header=None"
+            return f"pass header={value.title()}"
+        if not is_pandas:
             return f"write the lines with the {key} {value!r}"
-        return f"pass {'na_values' if is_read and key == 'nullValue' else _PANDAS_NAMES.get(key, key)}={value!r}"
+        if is_read and key == "nullValue":
+            return f"pass na_values={value!r}"
+        return f"pass {_PANDAS_NAMES.get(key, key)}={value!r}"
 
     def _catalog(self, catalog: Catalog) -> Flags:
         step, name, code = self.step, self.dataset.name, "MISSING_{}_CATALOG_REGISTRATION"
@@ -152,6 +179,7 @@ class Storage:
             yield from self._catalog_entry(catalog, step.location)
 
     def _catalog_entry(self, catalog: Catalog, location: str) -> Flags:
+        """The table's technology, namespace and name against the catalog's."""
         code, format = "{}_CATALOG_MISMATCH", self.step.format
         *namespace, table = _qualified_name(location, format)
         wanted = ".".join(catalog.namespace).split(".") if catalog.namespace else []

@@ -16,7 +16,7 @@ def name_key(write: Write) -> Callable[[str], str]:
 
 def through_statement(write: Write) -> Write:
     """A row's fields are the statement's parameters, in order, so only the statement can name their columns."""
-    from invaract_launch.check.sql.statements import inserted_columns
+    from invaract_launch.check.sql.statements import inserted_columns  # sqlglot is slow to load
 
     record, parameters = write.record, write.columns or ()
     targets = inserted_columns(str(write.statement), write.dialect) or []
@@ -41,24 +41,28 @@ def traced_record(write: Write, output: Dataset | None = None) -> Column:
     if record is None:
         return Column("", gap=Gap("its input was not analysed"))
     shape = record.shape
-
-    def unnamed(reason: str) -> Column:
-        return Column("", gap=Gap(reason), sources=tuple(dict.fromkeys(shape.all_sources)))
-
     if record.encoding == "repr" and (record.is_mapping or not write.columns):
-        return unnamed("its lines are Python's own printed form of the rows; encode them with json.dumps")
+        return _unnamed(shape, "its lines are Python's own printed form of the rows; encode them with json.dumps")
     if record.encoding == "csv" and not write.has_header and shape.members is not None:
-        if not output or dict(output.csv).get("header") != "false" or not output.fields:
-            return unnamed(
-                "its lines have no header to name their values; pass header=, or declare 'csv: {header: false}'"
-            )
-        names = [*(field.name for field in output.fields), *(each.name for each in shape.members[len(output.fields) :])]
-        return shape._replace(members=tuple(each._replace(name=name) for each, name in zip(shape.members, names)))
-    if shape.type != "struct" and shape.type is not None:
-        return shape._replace(
-            gap=Gap(f"its elements are of type {shape.type.replace('|', ' or ')}, with no named columns")
-        )
+        return _named_by_position(shape, output)
+    if shape.type not in ("struct", None):
+        kinds = str(shape.type).replace("|", " or ")
+        return shape._replace(gap=Gap(f"its elements are of type {kinds}, with no named columns"))
     return shape
+
+
+def _unnamed(shape: Column, reason: str) -> Column:
+    return Column("", gap=Gap(reason), sources=tuple(dict.fromkeys(shape.all_sources)))
+
+
+def _named_by_position(shape: Column, output: Dataset | None) -> Column:
+    """The cells of lines with no header take the output's names in order, if it declares that it has none."""
+    if not output or dict(output.csv).get("header") != "false" or not output.fields:
+        reason = "its lines have no header to name their values; pass header=, or declare 'csv: {header: false}'"
+        return _unnamed(shape, reason)
+    cells = shape.members or ()
+    named = [cell._replace(name=field.name) for cell, field in zip(cells, output.fields)]
+    return shape._replace(members=(*named, *cells[len(named) :]))
 
 
 def written_record(write: Write, output: Dataset | None = None) -> Column:
@@ -68,11 +72,12 @@ def written_record(write: Write, output: Dataset | None = None) -> Column:
 
 
 def _overlaid(stated: Column, traced: Column, key: Callable[[str], str]) -> Column:
+    """A column of the sink's schema, with the origins and the line that the analysis found for it."""
     if stated.type is None and traced.type:
         return traced._replace(name=stated.name, presence=stated.presence)
     if stated.type == "struct" and stated.members is not None:
         members = _overlaid_members(stated.members, traced, key)
-        sources = tuple({origin for each in members for origin in each.sources}) if stated.name else ()
+        sources = tuple({origin for member in members for origin in member.sources}) if stated.name else ()
         return stated._replace(members=members, sources=sources, site=traced.site)
     if stated.type == traced.type == "array" and stated.members and traced.members:
         stated = stated._replace(members=(_overlaid(stated.members[0], traced.members[0], key),))

@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlglot import exp
 
+from invaract_launch.check.changes import Changes
 from invaract_launch.check.sql.clauses import always_holds
 from invaract_launch.check.sql.queries import parse_one
-from invaract_launch.contract.rules import Changes
 from invaract_launch.plan import Gap
 
 _BY_KEYS = "the statement matches rows by the keys of its table, which it does not name"
