@@ -12,8 +12,8 @@ import yaml
 
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.domain import joins
+from invaract_launch.analysis.domain.traversal import remapped
 from invaract_launch.analysis.domain.values import NO_DEPS, NO_FAMILY, is_cell
-from invaract_launch.analysis.domain.walks import remapped
 from invaract_launch.analysis.graph import operations, propagate
 from invaract_launch.analysis.interpreter import generators, machine, records, sequences, statements
 from invaract_launch.analysis.interpreter.machine import Machine

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.joins import Joiner, join
 from invaract_launch.analysis.domain.rows import with_slot
+from invaract_launch.analysis.domain.traversal import LEAVES, deps_of, families_in, remapped
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NONE,
@@ -33,7 +34,6 @@ from invaract_launch.analysis.domain.values import (
     picked_by,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import LEAVES, deps_of, families_in, remapped
 from invaract_launch.plan import OTHERS, Gap
 
 Edit = Callable[[Value, Value], Value]

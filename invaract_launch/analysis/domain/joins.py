@@ -10,6 +10,7 @@ from typing import Any
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.flags import are_flagged, flag_of
 from invaract_launch.analysis.domain.rows import candidates, differing_keys, spelt_out
+from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     ABSENT,
     NO_DEPS,
@@ -42,7 +43,6 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of, families_in
 from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Gap, Origin, worst
 
 MAX_ALTERNATIVES = 16

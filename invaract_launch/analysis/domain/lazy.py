@@ -8,8 +8,8 @@ from typing import Any
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.aliases import Change
 from invaract_launch.analysis.domain.states import Attempt, serials
+from invaract_launch.analysis.domain.traversal import remapped
 from invaract_launch.analysis.domain.values import NO_FAMILY, Data, Family, Items, Row, Value, as_row
-from invaract_launch.analysis.domain.walks import remapped
 
 DISTURBED = "a generator whose data changes before it has finished"
 Member = tuple[Any, ...]

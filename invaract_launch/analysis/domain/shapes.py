@@ -8,6 +8,7 @@ from typing import Any
 
 from invaract_launch.analysis.domain.joins import BREACH, Joiner, excused, is_stray, join_all
 from invaract_launch.analysis.domain.rows import is_closed, unnamed_values
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ABSENT,
     CELL_TYPES,
@@ -33,7 +34,6 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.plan import UNSURE, Column, Gap, Origin, Record, Site
 
 MAX_PATTERNS = 64

@@ -7,8 +7,8 @@ import threading
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import spend
+from invaract_launch.analysis.domain.traversal import LEAVES, children
 from invaract_launch.analysis.domain.values import NO_DEPS, Closure, Deps, Ref, Value, incidental
-from invaract_launch.analysis.domain.walks import LEAVES, children
 
 
 class _Serials(threading.local):

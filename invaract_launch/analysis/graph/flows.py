@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.shapes import origins, record_of
+from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import NO_DEPS, NO_FAMILY, Deps, Family, Opaque, Value, through
-from invaract_launch.analysis.domain.walks import deps_of, families_in
 from invaract_launch.analysis.interpreter.machine import serials
 from invaract_launch.plan import Gap, Record
 

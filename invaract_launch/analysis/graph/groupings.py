@@ -8,7 +8,8 @@ from typing import Any
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.aliases import as_any_item, renamed
 from invaract_launch.analysis.domain.joins import Joiner, join, join_all
-from invaract_launch.analysis.domain.pools import pooled
+from invaract_launch.analysis.domain.self_joins import pooled
+from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NO_FAMILY,
@@ -23,11 +24,10 @@ from invaract_launch.analysis.domain.values import (
     listed,
     many,
 )
-from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.graph.flows import Flow, paired
 from invaract_launch.analysis.graph.operations import collected, regrouped
 from invaract_launch.analysis.interpreter.attributes import attribute
-from invaract_launch.analysis.interpreter.keys import is_constant, key_members, may_match
+from invaract_launch.analysis.interpreter.join_keys import is_constant, key_members, may_match
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
 from invaract_launch.plan import NONE_ROW, Fault, Join, Key

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.aliases import as_any_item, shared_between, unshared, weakened
 from invaract_launch.analysis.domain.joins import join, join_all
-from invaract_launch.analysis.domain.pools import pool_depth
+from invaract_launch.analysis.domain.self_joins import pool_depth
 from invaract_launch.analysis.domain.states import Quotes
+from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     ABSENT,
     ANY_TAG,
@@ -33,7 +34,6 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of, families_in
 from invaract_launch.analysis.graph.flows import Flow, with_sides
 from invaract_launch.analysis.interpreter import on_first_use
 from invaract_launch.analysis.interpreter.attributes import ANSWER
@@ -44,7 +44,7 @@ from invaract_launch.analysis.interpreter.sequences import any_item, items_of, u
 from invaract_launch.analysis.interpreter.statements import attempted
 from invaract_launch.plan import OTHERS, POST, READ, WRITE, Join
 
-nones = on_first_use("nones")
+nones = on_first_use("none_values")
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed
 Emit = Callable[[Value], Value]  # from an element to a list of elements
 

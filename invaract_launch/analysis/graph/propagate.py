@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.budget import GiveUp
+from invaract_launch.analysis.calls import dispatch
 from invaract_launch.analysis.domain.aliases import Change, forgetting, weakened
 from invaract_launch.analysis.domain.shapes import column_of
+from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import ANY_TAG, NO_DEPS, NO_FAMILY, NONE, Deps, Opaque, incidental, through
-from invaract_launch.analysis.domain.walks import deps_of, families_in
 from invaract_launch.analysis.graph.flows import Flow, paired
 from invaract_launch.analysis.graph.operations import Inputs, Operation, Outputs, settle_posts
-from invaract_launch.analysis.interpreter import calls
 from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine, serials
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import UNKNOWN, Briefing, Column, Effect, Gap, Port, Site
@@ -57,7 +57,7 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
 
     def run(index: int, inputs: Inputs, merged_tags: frozenset[Any] = frozenset()) -> tuple[Machine, Outputs]:
         budget.start_step(index)
-        machine = Machine(world, briefing, nodes[index].site, calls.apply)
+        machine = Machine(world, briefing, nodes[index].site, dispatch.apply)
         machine.unstable, machine.merged_tags = shared.unstable_for(index), merged_tags
         machine.downstream = shared.downstream.get(index, [])
         return machine, _run(machine, nodes[index].operation, inputs)
@@ -67,7 +67,7 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
         return _tagged(outputs, None if None in tags else min(tags)).tested
 
     if briefing.filter_columns:
-        from invaract_launch.analysis.graph.routes import Routes
+        from invaract_launch.analysis.graph.filter_coverage import Routes
 
         routes = Routes(tested_by)
     for index, node in enumerate(nodes):

@@ -220,7 +220,7 @@ def _has_call(node: Any) -> bool:
 
 def _by_class(m: Machine, test: Any, outcome: bool, value: Value) -> Value:
     """A column for which `isinstance` or `hasattr` has had the outcome."""
-    from invaract_launch.analysis.models.moments import AS_TEXT, EITHER, as_object, held_as
+    from invaract_launch.analysis.interpreter.datetimes import AS_TEXT, EITHER, as_object, held_as
 
     if type(value) is not Data or is_cell(value) or _has_call(test.args[1]):
         return value

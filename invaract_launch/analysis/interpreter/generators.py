@@ -15,6 +15,7 @@ from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.aliases import weakened
 from invaract_launch.analysis.domain.joins import Joiner, slot_of
 from invaract_launch.analysis.domain.lazy import DISTURBED, WHOLE, Lazy, is_within
+from invaract_launch.analysis.domain.traversal import LEAVES, families_in
 from invaract_launch.analysis.domain.values import (
     NO_FAMILY,
     Data,
@@ -30,7 +31,6 @@ from invaract_launch.analysis.domain.values import (
     incidental,
     is_cell,
 )
-from invaract_launch.analysis.domain.walks import LEAVES, families_in
 from invaract_launch.analysis.interpreter.machine import Attempt, DeadEnd, Machine, State
 from invaract_launch.plan import OTHERS
 

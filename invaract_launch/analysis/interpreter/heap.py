@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.states import (
     State,
     serials,
 )
+from invaract_launch.analysis.domain.traversal import LEAVES, children, deps_of, families_in, remapped
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     Data,
@@ -34,7 +35,6 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     through,
 )
-from invaract_launch.analysis.domain.walks import LEAVES, children, deps_of, families_in, remapped
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import Gap, Site
 

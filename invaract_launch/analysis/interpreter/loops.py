@@ -7,7 +7,8 @@ from functools import partial
 
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import join
-from invaract_launch.analysis.domain.pools import pool_depth
+from invaract_launch.analysis.domain.self_joins import pool_depth
+from invaract_launch.analysis.domain.traversal import LEAVES, families_in
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NONE,
@@ -25,7 +26,6 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import LEAVES, families_in
 from invaract_launch.analysis.interpreter.generators import in_turns
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.sequences import any_item, is_exact, is_filled, items_of, length_deps, use_up

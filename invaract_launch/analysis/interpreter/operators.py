@@ -9,6 +9,7 @@ from typing import Any
 
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     FALSE,
     MADE,
@@ -38,10 +39,9 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.interpreter import on_first_use, records
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY, misread, special
-from invaract_launch.analysis.interpreter.keys import note_equality
+from invaract_launch.analysis.interpreter.join_keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.sequences import (
     any_item,
@@ -59,7 +59,7 @@ from invaract_launch.analysis.loading.live import class_attribute
 from invaract_launch.plan import ALWAYS
 
 INTEGERS = ("boolean", "byte", "short", "integer", "long")
-bounds, places = map(on_first_use, ("bounds", "places"))
+bounds, places = map(on_first_use, ("bounds", "file_paths"))
 FLOATS = ("float", "double")
 _FOLDED: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv,

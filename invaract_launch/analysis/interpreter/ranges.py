@@ -15,6 +15,7 @@ from typing import Any
 
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.domain.flags import is_flagged
+from invaract_launch.analysis.domain.traversal import families_in
 from invaract_launch.analysis.domain.values import (
     FALSE,
     TRUE,
@@ -27,7 +28,6 @@ from invaract_launch.analysis.domain.values import (
     may_be_none,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import families_in
 from invaract_launch.analysis.interpreter.bounds import OPERATORS, possible
 from invaract_launch.analysis.interpreter.expressions import evaluate
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, DeadEnd, Exit, Machine, State, serials

@@ -9,6 +9,7 @@ from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import Joiner, is_stray, join, join_all, slot_of
 from invaract_launch.analysis.domain.rows import is_closed, known_slots, spelt_out, unnamed_values, with_slot
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ABSENT,
     FALSE,
@@ -31,8 +32,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of
-from invaract_launch.analysis.interpreter.keys import note_equality
+from invaract_launch.analysis.interpreter.join_keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Misread, Origin, worst
 from invaract_launch.shared.spelling import nearest

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.aliases import one_of_many, shared_between
 from invaract_launch.analysis.domain.joins import join, join_all
-from invaract_launch.analysis.domain.pools import depth_within, pool_depth, pooled
 from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
+from invaract_launch.analysis.domain.self_joins import depth_within, pool_depth, pooled
+from invaract_launch.analysis.domain.traversal import LEAVES, deps_of
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
     NO_DEPS,
@@ -39,7 +40,6 @@ from invaract_launch.analysis.domain.values import (
     through,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import LEAVES, deps_of
 from invaract_launch.analysis.interpreter.generators import consume
 from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine
 from invaract_launch.analysis.loading.live import ITERATED

@@ -331,7 +331,7 @@ _HANDLERS: dict[str, Callable[[Machine, Any], object]] = {
     "Break": _jump,
     "Continue": _jump,
     "Try": _on_first_use("errors", "try_statement"),
-    "With": _on_first_use("contexts", "enter"),
+    "With": _on_first_use("with_statement", "enter"),
     "Raise": _on_first_use("errors", "raise_statement"),
     "Assert": _on_first_use("errors", "assert_statement"),
     "Import": _import,

@@ -8,7 +8,8 @@ from typing import Any
 from apache_beam.transforms import core
 
 from invaract_launch.analysis.budget import GiveUp
-from invaract_launch.analysis.domain.pools import pooled
+from invaract_launch.analysis.domain.self_joins import pooled
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     Items,
     Named,
@@ -20,7 +21,6 @@ from invaract_launch.analysis.domain.values import (
     indirect,
     many,
 )
-from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.graph import operations
 from invaract_launch.analysis.graph.flows import Flow
 from invaract_launch.analysis.graph.groupings import (

@@ -12,6 +12,7 @@ from apache_beam.transforms import core, userstate
 from apache_beam.utils.python_callable import PythonCallableWithSource
 
 from invaract_launch.analysis.budget import GiveUp
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
     NO_DEPS,
@@ -33,7 +34,6 @@ from invaract_launch.analysis.domain.values import (
     through,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.graph import operations
 from invaract_launch.analysis.graph.operations import Emit, Inputs, Outputs, as_list, per_element
 from invaract_launch.analysis.graph.propagate import unknown_step
@@ -122,7 +122,7 @@ def arguments(m: Machine, part: Part, inputs: Inputs, args: Any, kwargs: Any, si
 
 
 def _state_cell(m: Machine, spec: Any) -> Value:
-    from invaract_launch.analysis.models.workers import state_cell
+    from invaract_launch.analysis.libraries.futures import state_cell
 
     read = _state_reader(m, spec)
     return read and state_cell(m, read)
@@ -181,7 +181,7 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
     target = captured(wrapper, "fn") if kind in ("Map", "Filter", "MapTuple", "FlatMapTuple") else wrapper
     function, given = lifted(m, target), _with_element(target, call, int(isinstance(target, types.MethodType)))
     if kind == "Filter" and m.briefing.filter_columns and not call.values:
-        from invaract_launch.analysis.graph.routes import predicate_of
+        from invaract_launch.analysis.graph.filter_coverage import predicate_of
 
         m.predicate = predicate_of(m.world, target)
 

@@ -9,6 +9,7 @@ from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.joins import join
 from invaract_launch.analysis.domain.rows import spelt_out
 from invaract_launch.analysis.domain.shapes import origins, patterns
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
     MATCHED,
@@ -32,7 +33,6 @@ from invaract_launch.analysis.domain.values import (
     through,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.graph.flows import Flow, paired
 from invaract_launch.analysis.graph.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.graph.propagate import unknown_step
@@ -220,8 +220,8 @@ def is_matched_file(value: Value) -> bool:
 
 
 def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    from invaract_launch.analysis.models.streams import opened
-    from invaract_launch.analysis.models.texts import whole_file
+    from invaract_launch.analysis.libraries.builtins.texts import whole_file
+    from invaract_launch.analysis.libraries.io import opened
 
     match = inputs.flow.value
     if not is_matched_file(match) or type(match) is not Row:
@@ -290,7 +290,7 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
     is_text = sink.takes in (connectors.LINES, connectors.MESSAGES, connectors.PAIRS)
     record = flow._replace(value=value).record(is_text, sink.header)._replace(is_empty=flow.is_empty)
     if is_text and type(value) is not Json:
-        from invaract_launch.analysis.interpreter.nones import note_printed
+        from invaract_launch.analysis.interpreter.none_values import note_printed
 
         note_printed(m, value, sink.header)
     if value is not flow.value and sink.takes != connectors.OTHER:  # keys and attributes leave too

@@ -10,6 +10,7 @@ from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import excused
 from invaract_launch.analysis.domain.rows import is_promised
 from invaract_launch.analysis.domain.shapes import patterns
+from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NONE,
@@ -36,16 +37,15 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.loops import for_each
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.analysis.interpreter.operators import subscript
 from invaract_launch.analysis.interpreter.sequences import any_item, blurred, items_of, unpacked, view
+from invaract_launch.analysis.libraries import model
+from invaract_launch.analysis.libraries.builtins.scalars import CLASSES, by_column_type
 from invaract_launch.analysis.loading.live import MISSING, class_attribute
-from invaract_launch.analysis.models import model
-from invaract_launch.analysis.models.scalars import CLASSES, by_column_type
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES
 
 _ATTRS = ("attr", "attrs", "attr._funcs", "attr._make", "attr._next_gen")

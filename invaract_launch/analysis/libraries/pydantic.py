@@ -7,6 +7,7 @@ from typing import Any
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join, join_all
+from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     NONE,
     Const,
@@ -28,14 +29,13 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import typed
+from invaract_launch.analysis.interpreter.datetimes import TEXT, held_as
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine, serials
 from invaract_launch.analysis.interpreter.sequences import any_item, is_filled, items_of, length_deps
+from invaract_launch.analysis.libraries.builtins.mappings import keywords
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, public_name
-from invaract_launch.analysis.models.mappings import keywords
-from invaract_launch.analysis.models.moments import TEXT, held_as
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE
 
 Schema = dict[str, Any]

@@ -6,8 +6,9 @@ import ast
 
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import join, join_all
-from invaract_launch.analysis.domain.pools import pool_depth, pooled
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
+from invaract_launch.analysis.domain.self_joins import pool_depth, pooled
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     NONE,
     Const,
@@ -31,7 +32,6 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.interpreter import operators
 from invaract_launch.analysis.interpreter.attributes import special
 from invaract_launch.analysis.interpreter.expressions import decide
@@ -49,7 +49,7 @@ from invaract_launch.analysis.interpreter.sequences import (
     length_deps,
     positional,
 )
-from invaract_launch.analysis.models import model
+from invaract_launch.analysis.libraries import model
 from invaract_launch.plan import ALWAYS, ASSUMED
 
 

@@ -6,6 +6,7 @@ import textwrap
 from typing import Any
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
+from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
     NO_DEPS,
@@ -31,17 +32,16 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY, in_full, typed
 from invaract_launch.analysis.interpreter.bounds import result_of
+from invaract_launch.analysis.interpreter.file_paths import gives_temporary, is_temporary, start_of
 from invaract_launch.analysis.interpreter.loops import for_each
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
-from invaract_launch.analysis.interpreter.nones import left_empty
-from invaract_launch.analysis.interpreter.places import gives_temporary, is_temporary, start_of
+from invaract_launch.analysis.interpreter.none_values import left_empty
 from invaract_launch.analysis.interpreter.sequences import append, is_exact, items_of
 from invaract_launch.analysis.interpreter.strings import brace_format, joined, recoded, text, time_format, with_spec
-from invaract_launch.analysis.models import MODELS, model
+from invaract_launch.analysis.libraries import MODELS, model
 from invaract_launch.plan import OTHERS, Column, Origin
 from invaract_launch.shared.library_calls import RESULT_TYPES
 

@@ -17,8 +17,8 @@ from invaract_launch.analysis.domain.values import (
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import any_item, append, items_of
 from invaract_launch.analysis.interpreter.strings import joined, recoded
-from invaract_launch.analysis.models import model
-from invaract_launch.analysis.models.texts import is_raw, one_line, whole_file
+from invaract_launch.analysis.libraries import model
+from invaract_launch.analysis.libraries.builtins.texts import is_raw, one_line, whole_file
 
 
 def opened(line: Value) -> Items:

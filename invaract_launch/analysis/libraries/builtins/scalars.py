@@ -36,11 +36,11 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter import operators, records
 from invaract_launch.analysis.interpreter.attributes import class_of_unknown, typed
+from invaract_launch.analysis.interpreter.datetimes import OBJECT, TEXT, held_as, is_uuid
 from invaract_launch.analysis.interpreter.facts import as_filled, as_none
 from invaract_launch.analysis.interpreter.machine import Call, Machine
+from invaract_launch.analysis.libraries import model
 from invaract_launch.analysis.loading.live import public_name
-from invaract_launch.analysis.models import model
-from invaract_launch.analysis.models.moments import OBJECT, TEXT, held_as, is_uuid
 from invaract_launch.plan import Column
 
 _CONVERSIONS = {

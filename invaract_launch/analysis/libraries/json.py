@@ -9,6 +9,7 @@ from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join
 from invaract_launch.analysis.domain.rows import known_slots, spelt_out, unnamed_values
 from invaract_launch.analysis.domain.states import DeadEnd
+from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     EXCEPTION,
     MADE,
@@ -35,13 +36,20 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of, remapped
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import attribute
+from invaract_launch.analysis.interpreter.datetimes import (
+    AS_TEXT,
+    NOT_IN_JSON,
+    OBJECT,
+    TEXT,
+    as_object,
+    held_as,
+    is_uuid,
+)
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
-from invaract_launch.analysis.models import model
-from invaract_launch.analysis.models.moments import AS_TEXT, NOT_IN_JSON, OBJECT, TEXT, as_object, held_as, is_uuid
-from invaract_launch.analysis.models.texts import is_raw
+from invaract_launch.analysis.libraries import model
+from invaract_launch.analysis.libraries.builtins.texts import is_raw
 from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap, Origin
 
 # What each library writes of the values that the standard one rejects.

@@ -7,8 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.analysis import budget
+from invaract_launch.analysis.calls import effects
+from invaract_launch.analysis.calls.effects import FRAME, by_table, has_data
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     NONE,
     Data,
@@ -26,26 +29,13 @@ from invaract_launch.analysis.domain.values import (
     through,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import deps_of
-from invaract_launch.analysis.interpreter import effects, records
+from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import typed
-from invaract_launch.analysis.interpreter.effects import FRAME, by_table, has_data
 from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import use_up
-from invaract_launch.analysis.models import (  # noqa: F401 (they register)
-    MODELS,
-    arrow,
-    documents,
-    lists,
-    mappings,
-    regexes,
-    scalars,
-    sets,
-    streams,
-    texts,
-    workers,
-)
+from invaract_launch.analysis.libraries import MODELS, futures, io, json, pyarrow, re  # noqa: F401
+from invaract_launch.analysis.libraries.builtins import lists, mappings, scalars, sets, texts  # noqa: F401
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE
 from invaract_launch.shared import library_calls as table
 

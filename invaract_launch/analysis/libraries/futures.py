@@ -5,7 +5,7 @@ from __future__ import annotations
 from invaract_launch.analysis.domain.values import NONE, Const, Named, Scalar, Tuple, Value, incidental, listed
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import any_item, append, blurred, items_of
-from invaract_launch.analysis.models import model
+from invaract_launch.analysis.libraries import model
 
 POOL, FUTURE, STATE = "ThreadPool()", "Future()", "State()"
 

@@ -7,6 +7,7 @@ import os
 import re
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
+from invaract_launch.analysis.domain.traversal import children
 from invaract_launch.analysis.domain.values import (
     FALSE,
     MATCHED,
@@ -28,12 +29,11 @@ from invaract_launch.analysis.domain.values import (
     through,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import children
-from invaract_launch.analysis.interpreter import places
+from invaract_launch.analysis.interpreter import file_paths
 from invaract_launch.analysis.interpreter.attributes import ANSWER, TEMPORARY, in_full, typed
+from invaract_launch.analysis.interpreter.file_paths import texts
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.analysis.interpreter.places import texts
-from invaract_launch.analysis.models import streams
+from invaract_launch.analysis.libraries import io
 from invaract_launch.plan import LOG, POST, READ, UNKNOWN, WRITE, Effect, Gap, Origin
 from invaract_launch.shared import library_calls as table
 
@@ -94,19 +94,19 @@ def by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Value
         deps = in_full(deps)
     if m.world.scratch and (
         call.name.startswith(_SCRATCH_HANDLE)
-        or (kind in (READ, WRITE, POST) and any(places.may_be_temporary(m, each) for each in call.values))
+        or (kind in (READ, WRITE, POST) and any(file_paths.may_be_temporary(m, each) for each in call.values))
     ):
         deps |= m.world.scratch
-    if call.name == "sqlite3.connect" and places.is_temporary(m, call.get(0, "database")):
+    if call.name == "sqlite3.connect" and file_paths.is_temporary(m, call.get(0, "database")):
         return _temporary_file(m, deps)
-    if places.is_maker(call.name):
+    if file_paths.is_maker(call.name):
         kind, deps = _of_temporary(m, call, deps)
     elif (is_opening or kind in (READ, WRITE)) and table.names_files(call.name):
-        paths = places.touched(own, receiver)
+        paths = file_paths.touched(own, receiver)
         opens = is_opening or table.is_one_of(verb, table.OPENERS)
         if result := _without_files(m, own, paths[-1], kind, deps, opens):
             return result
-        if all(places.is_temporary(m, each) for each in paths):
+        if all(file_paths.is_temporary(m, each) for each in paths):
             if opens and kind != READ:
                 return _temporary_file(m, deps)
             m.world.scratch |= through(m.gap("a temporary file"), deps - {TEMPORARY})
@@ -133,12 +133,12 @@ def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, o
         gives_text = verb in table.TEXT_WITHOUT_A_PATH and not call.spread and "**" not in call.kwargs
         return Scalar("binary" if verb in ("to_parquet", "to_orc") else "string", deps) if gives_text else None
     file = m.open(path)
-    if streams.is_buffer(m, path) or (type(file) is Opaque and file.effect and file.effect.kind == LOG):
+    if io.is_buffer(m, path) or (type(file) is Opaque and file.effect and file.effect.kind == LOG):
         if kind != READ:
             m.call(Named(".write"), path, Scalar("binary", deps))
         return path if opens or verb[0].isupper() else m.unknown("data read from a buffer", deps)
     if opens and kind == READ and type(file) is Data and file.column.name == MATCHED and len(file.origins) == 1:
-        return m.new(streams.opened(m.world.matched[next(iter(file.origins)).path]))
+        return m.new(io.opened(m.world.matched[next(iter(file.origins)).path]))
     return None
 
 
@@ -150,7 +150,7 @@ def _temporary_file(m: Machine, deps: Deps) -> Value:
 
 def _of_temporary(m: Machine, call: Call, deps: Deps) -> tuple[str, Deps]:
     """What `tempfile` leaves in the job's own folder is data. Any other folder may be a scratch disk."""
-    folder = places.lasting_folder(m, call)
+    folder = file_paths.lasting_folder(m, call)
     if folder and not any(each.startswith(("/", "*")) for each in texts(m, folder)):
         return WRITE, deps
     return UNKNOWN if folder else table.HARMLESS, deps | {TEMPORARY}
@@ -180,7 +180,7 @@ def _result(m: Machine, call: Call, kind: str, deps: Deps, writing: Effect | Non
 
 def _markers(m: Machine, call: Call) -> Deps:
     """What later calls need to know about this one's result."""
-    if places.gives_temporary(m, call):
+    if file_paths.gives_temporary(m, call):
         return frozenset([TEMPORARY])
     if call.name != "urllib.request.Request":
         return NO_DEPS

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import MADE, Data, Opaque, Scalar, Value, type_of
-from invaract_launch.analysis.domain.walks import deps_of
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.plan import Origin
 

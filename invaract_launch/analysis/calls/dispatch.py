@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from invaract_launch.analysis.budget import BudgetSpent, GiveUp
+from invaract_launch.analysis.domain.traversal import children
 from invaract_launch.analysis.domain.values import (
     NONE,
     Closure,
@@ -31,7 +32,6 @@ from invaract_launch.analysis.domain.values import (
     listed,
     tainted,
 )
-from invaract_launch.analysis.domain.walks import children
 from invaract_launch.analysis.interpreter import records, scopes
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.generators import deferred, note_members
@@ -56,7 +56,7 @@ class _Library:
 
 
 if TYPE_CHECKING:
-    from invaract_launch.analysis.interpreter import library
+    from invaract_launch.analysis.calls import library
 else:
     library = _Library()
 
@@ -112,9 +112,9 @@ def _is_named(m: Machine, callee: Named, name: str) -> bool:
 def _named(m: Machine, callee: Named, call: Call) -> Value:
     target = callee.target
     if callee.name.startswith(f"{PYDANTIC_MODEL}.") or _is_pydantic(target):
-        from invaract_launch.analysis.models import validated
+        from invaract_launch.analysis.libraries import pydantic
 
-        return validated.call(m, target, call) or _unread(m, target, call)
+        return pydantic.call(m, target, call) or _unread(m, target, call)
     if isinstance(target, types.FunctionType) and m.world.is_own(target):
         return _function(m, target, call)
     if isinstance(target, type) and (
@@ -288,7 +288,7 @@ def instantiate(m: Machine, cls: type, call: Call) -> Value:
     if "__dataclass_fields__" in vars(_owner(cls, "__init__")) and initialiser.__code__.co_filename.startswith("<"):
         _fill_dataclass(m, cls, instance, call)
     elif isinstance(initialiser, types.FunctionType) and initialiser.__code__.co_filename.startswith("<attrs "):
-        from invaract_launch.analysis.models.attributed import fill
+        from invaract_launch.analysis.libraries.attrs import fill
 
         if not fill(m, cls, instance, lambda names, defaults: _bind(m, _signature(names), defaults, call)):
             return _unread(m, cls, call)

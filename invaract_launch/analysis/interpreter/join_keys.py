@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from invaract_launch.analysis.domain.traversal import children, deps_of
 from invaract_launch.analysis.domain.values import (
     ABSENT,
     Data,
@@ -16,7 +17,6 @@ from invaract_launch.analysis.domain.values import (
     alternatives,
     type_of,
 )
-from invaract_launch.analysis.domain.walks import children, deps_of
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.plan import UNLIKE_KEYS, Fault, Join, Key
 
