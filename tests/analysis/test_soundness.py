@@ -267,7 +267,7 @@ def test_a_spent_pipeline_leaves_the_rest_unknown(step, monkeypatch):
 
 
 def test_an_internal_error_refuses_the_job_and_debug_prints_its_traceback(shop, monkeypatch, capsys):
-    monkeypatch.setitem(statements._HANDLERS, "Assign", lambda m, node: 1 / 0)
+    monkeypatch.setitem(statements.HANDLERS, "Assign", lambda m, node: 1 / 0)
     with shop.built("def f(r):\n    a = r\n    return a\nsales(p) | beam.Map(f) | save()") as pipeline:
         assert [each.type for each in shop.judge(pipeline)[1].violations] == ["INTERNAL_ERROR"]
         assert capsys.readouterr().err == ""
@@ -277,5 +277,5 @@ def test_an_internal_error_refuses_the_job_and_debug_prints_its_traceback(shop, 
 
 
 def test_an_error_in_the_analysis_makes_the_step_unknown(step, monkeypatch):
-    monkeypatch.setitem(statements._HANDLERS, "Assign", lambda m, node: 1 / 0)
+    monkeypatch.setitem(statements.HANDLERS, "Assign", lambda m, node: 1 / 0)
     assert_unknown(step, "the analysis failed on (ZeroDivisionError at invaract_launch/analysis/")

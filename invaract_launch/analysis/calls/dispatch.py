@@ -5,18 +5,21 @@ from __future__ import annotations
 import ast
 import dataclasses
 import enum
-import importlib
 import sys
 import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from invaract_launch.analysis import budget
 from invaract_launch.analysis.budget import BudgetSpent, GiveUp
+from invaract_launch.analysis.calls import library
+from invaract_launch.analysis.calls.effects import call_unknown
 from invaract_launch.analysis.domain.traversal import children
 from invaract_launch.analysis.domain.values import (
     NONE,
     Closure,
     Const,
+    Data,
     Named,
     OneOf,
     Opaque,
@@ -31,14 +34,15 @@ from invaract_launch.analysis.domain.values import (
     indirect,
     listed,
     tainted,
+    type_of,
 )
-from invaract_launch.analysis.interpreter import records, scopes
+from invaract_launch.analysis.interpreter import records, replays, scopes
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.generators import deferred, note_members
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
 from invaract_launch.analysis.interpreter.scopes import Scope
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of
-from invaract_launch.analysis.interpreter.statements import replays, run_body
+from invaract_launch.analysis.interpreter.statements import run_body
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, class_attribute, public_name
 from invaract_launch.analysis.loading.source import NoSource
 from invaract_launch.plan import ALWAYS, Gap
@@ -48,17 +52,7 @@ _TRANSPARENT_BASES = ("object", "abc.", "typing.", "apache_beam.")
 _RETRIERS = ("apache_beam.utils.retry", "tenacity", "backoff", "retry", "google.api_core.retry")
 
 
-class _Library:
-    """Stands for the module `library` until a function calls one: with its models, it is a third of the analysis."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(importlib.import_module(f"{__package__}.library"), name)
-
-
-if TYPE_CHECKING:
-    from invaract_launch.analysis.calls import library
-else:
-    library = _Library()
+MAX_RECURSION = 8
 
 
 def apply(m: Machine, callee: Value, call: Call) -> Value:
@@ -144,7 +138,7 @@ def _is_pydantic(target: Any) -> bool:
 
 def _unread(m: Machine, definition: Any, call: Call, gap: Gap | None = None) -> Value:
     m.called[definition] = None
-    return _outside(m, NONE, lambda: library.call_unknown(m, call, gap), call)
+    return _outside(m, NONE, lambda: call_unknown(m, call, gap), call)
 
 
 def _passes_errors_on(m: Machine, function: types.FunctionType) -> bool:
@@ -181,7 +175,7 @@ def _function(m: Machine, function: types.FunctionType, call: Call) -> Value:
 
 
 def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: Call) -> Value:
-    if (m.calling.count(node) > 1 and not library.may_recur(m, node, call)) or len(m.calling) > MAX_CALL_DEPTH:
+    if (m.calling.count(node) > 1 and not _may_recur(m, node, call)) or len(m.calling) > MAX_CALL_DEPTH:
         raise GiveUp("recursion is not followed")
     if not hasattr(node, "is_generator"):
         node.is_generator = _yields(node)
@@ -212,7 +206,7 @@ def _enter(m: Machine, node: Any, scope: Scope, arguments: dict[str, Value], cal
         m.outcomes = scope.returns
         return None if scope.returns else m.resume([])
     if len(scope.returns) > 1 and call.is_written and not scope.output:
-        return m.resume(replays().chosen(m, scope.returns))
+        return m.resume(replays.chosen(m, scope.returns))
     return m.resume([Exit(each.state, scope.output) for each in scope.returns] if scope.output else scope.returns)
 
 
@@ -252,7 +246,7 @@ def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call
         rest = m.new(listed(extra)._replace(rest=call.spread)) if call.spread else Tuple(extra)
         bound[signature.vararg.arg] = rest
     if signature.kwarg:
-        bound[signature.kwarg.arg] = library.keywords(
+        bound[signature.kwarg.arg] = records.keywords(
             m, call._replace(kwargs={**kwargs, "**": mapping} if mapping else kwargs)
         )
     if (extra and not signature.vararg) or (kwargs and not signature.kwarg):
@@ -270,8 +264,11 @@ def instantiate(m: Machine, cls: type, call: Call) -> Value:
         return m.unknown(f"a {cls.__name__}", m.deps(*call.values))
     if issubclass(cls, dict) and hasattr(cls, "__total__"):  # a TypedDict
         return library.call(m, call._replace(name="dict"))
-    if issubclass(cls, dict) and (row := library.of_subclass(m, cls, call)):
-        return row
+    if issubclass(cls, dict):
+        from invaract_launch.analysis.libraries.builtins.mappings import of_subclass
+
+        if row := of_subclass(m, cls, call):
+            return row
     if issubclass(cls, tuple) and hasattr(cls, "_fields") and "_fields" in vars(_owner(cls, "__new__")):
         names: tuple[str, ...] = cls._fields
         defaults = {key: m.world.lift(each) for key, each in vars(_owner(cls, "__new__"))["_field_defaults"].items()}
@@ -319,3 +316,10 @@ def _fill_dataclass(m: Machine, cls: Any, instance: Value, call: Call) -> None:
     m.state.heap[instance.address] = m.open(instance)._replace(fields=slots)
     if class_attribute(cls, "__post_init__", None):
         m.call(attribute(m, instance, "__post_init__"))
+
+
+def _may_recur(m: Machine, function: Any, call: Call) -> bool:
+    """A function that walks a record stops where the record does, if its types are known."""
+    cells = (m.open(each) for value in call.values for each in alternatives(value))
+    is_known = not any(type(each) is Opaque or (type(each) is Data and not type_of(each)) for each in cells)
+    return is_known and m.calling.count(function) < MAX_RECURSION and budget.is_ample()

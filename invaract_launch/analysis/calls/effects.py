@@ -33,7 +33,7 @@ from invaract_launch.analysis.interpreter import file_paths
 from invaract_launch.analysis.interpreter.attributes import ANSWER, TEMPORARY, in_full, typed
 from invaract_launch.analysis.interpreter.file_paths import texts
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.analysis.libraries import io
+from invaract_launch.analysis.interpreter.sequences import is_buffer, opened
 from invaract_launch.plan import LOG, POST, READ, UNKNOWN, WRITE, Effect, Gap, Origin
 from invaract_launch.shared import library_calls as table
 
@@ -133,12 +133,12 @@ def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, o
         gives_text = verb in table.TEXT_WITHOUT_A_PATH and not call.spread and "**" not in call.kwargs
         return Scalar("binary" if verb in ("to_parquet", "to_orc") else "string", deps) if gives_text else None
     file = m.open(path)
-    if io.is_buffer(m, path) or (type(file) is Opaque and file.effect and file.effect.kind == LOG):
+    if is_buffer(m, path) or (type(file) is Opaque and file.effect and file.effect.kind == LOG):
         if kind != READ:
             m.call(Named(".write"), path, Scalar("binary", deps))
         return path if opens or verb[0].isupper() else m.unknown("data read from a buffer", deps)
     if opens and kind == READ and type(file) is Data and file.column.name == MATCHED and len(file.origins) == 1:
-        return m.new(io.opened(m.world.matched[next(iter(file.origins)).path]))
+        return m.new(opened(m.world.matched[next(iter(file.origins)).path]))
     return None
 
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable
-from typing import Any
+from functools import cache
 
-from invaract_launch.analysis import budget
-from invaract_launch.analysis.calls import effects
-from invaract_launch.analysis.calls.effects import FRAME, by_table, has_data
+from invaract_launch.analysis.calls.effects import FRAME, by_table, call_unknown, has_data
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
 from invaract_launch.analysis.domain.traversal import deps_of
@@ -34,16 +32,13 @@ from invaract_launch.analysis.interpreter.attributes import typed
 from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import use_up
-from invaract_launch.analysis.libraries import MODELS, futures, io, json, pyarrow, re  # noqa: F401
-from invaract_launch.analysis.libraries.builtins import lists, mappings, scalars, sets, texts  # noqa: F401
+from invaract_launch.analysis.libraries.registry import Model
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE
 from invaract_launch.shared import library_calls as table
 
-MAX_RECURSION = 8
 _TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")
 _WRAP_ITERATORS = ("iter", "zip", "enumerate", "csv.reader", "csv.DictReader")
 _VARYING = "random.* numpy.random.* secrets.* uuid.* time.* *now *today *urandom"
-keywords, of_subclass, call_unknown = mappings.keywords, mappings.of_subclass, effects.call_unknown
 
 _CHANGING_METHODS = {
     "append", "extend", "insert", "add", "update", "pop", "popitem", "remove", "discard", "clear", "setdefault", "sort",
@@ -78,8 +73,16 @@ def call(m: Machine, call: Call) -> Value:
     return by_table(m, call, LOG if name == "print" else table.OPEN if name == "open" else table.kind_of(name))
 
 
+@cache
+def _models() -> dict[str, Model]:
+    """They are a third of the analysis, so a job whose functions call no library does not load them."""
+    from invaract_launch.analysis.libraries.catalogue import MODELS
+
+    return MODELS
+
+
 def _modelled(m: Machine, call: Call) -> Value:
-    model = MODELS.get(call.name)
+    model = _models().get(call.name)
     m.varying_calls += m.is_probing and table.is_one_of(call.name, _VARYING)
     if model is None or (call.spread and call.name not in _TAKE_ANY_NUMBER):
         return None
@@ -117,7 +120,9 @@ def _method(m: Machine, call: Call) -> Value:
         if result is not None:
             return result
     if "str" in owners and name not in _CHANGING_METHODS:
-        return texts.string_method(m, call)
+        from invaract_launch.analysis.libraries.builtins.texts import string_method
+
+        return string_method(m, call)
     if name in ("close", "flush") and kind in (Items, Row):
         return m.unknown(f"the result of .{name}()", m.deps(*call.values))
     return call_unknown(m, call._replace(name=f".{name}()()"))
@@ -189,13 +194,6 @@ def call_object(m: Machine, callee: Value, call: Call) -> Value:
         return by_table(m, call._replace(args=(callee, *call.args), name=cell.name), table.HARMLESS, callee)
     name = cell.name or cell.gap.reason.removesuffix(", which is not read") if type(cell) is Opaque else "a value"
     return call_unknown(m, call._replace(args=(callee, *call.args), name=name.replace("a call to", "the result of")))
-
-
-def may_recur(m: Machine, function: Any, call: Call) -> bool:
-    """A function that walks a record stops where the record does, if its types are known."""
-    cells = (m.open(each) for value in call.values for each in alternatives(value))
-    is_known = not any(type(each) is Opaque or (type(each) is Data and not type_of(each)) for each in cells)
-    return is_known and m.calling.count(function) < MAX_RECURSION and budget.is_ample()
 
 
 def call_mask(m: Machine, mask: str, run: Callable[[], Value]) -> Value:

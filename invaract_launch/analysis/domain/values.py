@@ -28,6 +28,8 @@ WRITTEN_AS = "\0written as"  # the dataset of an origin that marks a line; its p
 SIDE_KEYS = "a side input's keys"
 SYMBOLIC = object()
 MADE = frozenset([Origin("\0made")])  # as what a Scalar excludes: it is a date or a Decimal itself, and not its text
+INTEGERS = ("boolean", "byte", "short", "integer", "long")
+FLOATS = ("float", "double")
 
 
 class Const(NamedTuple):

@@ -35,16 +35,15 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.graph.flows import Flow, with_sides
-from invaract_launch.analysis.interpreter import on_first_use
+from invaract_launch.analysis.interpreter import none_values, probes
 from invaract_launch.analysis.interpreter.attributes import ANSWER
+from invaract_launch.analysis.interpreter.blocks import attempted
 from invaract_launch.analysis.interpreter.expressions import outcomes
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, State, serials
-from invaract_launch.analysis.interpreter.narrowing import probes
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
-from invaract_launch.analysis.interpreter.statements import attempted
+from invaract_launch.analysis.loading.tagging import may_tag
 from invaract_launch.plan import OTHERS, POST, READ, WRITE, Join
 
-nones = on_first_use("none_values")
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed
 Emit = Callable[[Value], Value]  # from an element to a list of elements
 
@@ -90,7 +89,7 @@ def kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
     holds, fails = m.two_ways(before, *run())
     if start and holds and fails:
         m.state = holds[0].state
-        element = probes().passing(m, start, element, run)
+        element = probes.passing(m, start, element, run)
     kept = [Exit(each.state, listed([m.freeze(element, each.state)])) for each in holds]
     return m.resume([*kept, *(Exit(each.state, listed(())) for each in fails)])
 
@@ -111,7 +110,7 @@ def per_element(
 
     def given(element: Value) -> Value:
         is_none = type_of(element) == "null" and not dead_letter
-        return nones().given_none(m, element, emit) if is_none else emit(m.place(element))
+        return none_values.given_none(m, element, emit) if is_none else emit(m.place(element))
 
     def guarded() -> None:
         depth = len(m.state.conditions)
@@ -176,7 +175,7 @@ def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items], kept: rang
     )
     outputs: Outputs = {ANY_TAG: flow.emptied(), None: flow.emptied()}
     for tag, value in values.items():
-        value = nones().unless_filtered(value, flow.steering) if flow.steering and type(value) is OneOf else value
+        value = none_values.unless_filtered(value, flow.steering) if flow.steering and type(value) is OneOf else value
         tally = items.tallies.get(tag)
         # An element that is kept for later may or may not be emitted; only the tests before that can be counted.
         gate = (tally.gate if tally else NO_DEPS) | (NO_DEPS.union(*(each.deps for each in later)))
@@ -204,7 +203,6 @@ def _may_be_tagged(m: Machine, values: dict[Any, Value]) -> Value:
     unknown = [each for each in alternatives(values.get(None)) if type(each) is Opaque]
     if not unknown or len(values) < 2:
         return None
-    from invaract_launch.analysis.loading.tagging import may_tag
 
     if Tagged not in m.called:  # else a library was handed a tagged value, or a function that makes one
         unknown = [each for each in unknown if each.unread and may_tag(m.world, m.called)]

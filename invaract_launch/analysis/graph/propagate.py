@@ -15,9 +15,11 @@ from invaract_launch.analysis.domain.aliases import Change, forgetting, weakened
 from invaract_launch.analysis.domain.shapes import column_of
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import ANY_TAG, NO_DEPS, NO_FAMILY, NONE, Deps, Opaque, incidental, through
+from invaract_launch.analysis.graph.filter_coverage import Routes
 from invaract_launch.analysis.graph.flows import Flow, paired
 from invaract_launch.analysis.graph.operations import Inputs, Operation, Outputs, settle_posts
-from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine, serials
+from invaract_launch.analysis.interpreter import expressions, statements
+from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine, Semantics, serials
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import UNKNOWN, Briefing, Column, Effect, Gap, Port, Site
 from invaract_launch.shared import internal_errors
@@ -25,6 +27,7 @@ from invaract_launch.shared import internal_errors
 __all__ = ["Node", "Visit", "propagate", "unknown_step"]
 
 MAX_PASSES = 4
+PYTHON = Semantics(dispatch.apply, expressions.evaluate, statements.HANDLERS)
 
 
 class Node(NamedTuple):
@@ -57,7 +60,7 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
 
     def run(index: int, inputs: Inputs, merged_tags: frozenset[Any] = frozenset()) -> tuple[Machine, Outputs]:
         budget.start_step(index)
-        machine = Machine(world, briefing, nodes[index].site, dispatch.apply)
+        machine = Machine(world, briefing, nodes[index].site, PYTHON)
         machine.unstable, machine.merged_tags = shared.unstable_for(index), merged_tags
         machine.downstream = shared.downstream.get(index, [])
         return machine, _run(machine, nodes[index].operation, inputs)
@@ -66,10 +69,7 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
         outputs = run(index, visits[index].inputs, tags)[1]
         return _tagged(outputs, None if None in tags else min(tags)).tested
 
-    if briefing.filter_columns:
-        from invaract_launch.analysis.graph.filter_coverage import Routes
-
-        routes = Routes(tested_by)
+    routes = Routes(tested_by)
     for index, node in enumerate(nodes):
         serials.restart(index)
         feeds = [(port, _tagged(visits[port[0]].outputs, port[1])) for port in node.inputs]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
@@ -30,22 +29,20 @@ from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.sequences import any_item, blurred, is_exact, item_at, positional, unpacked
 from invaract_launch.analysis.loading.live import MISSING, class_attribute
 
-Evaluate = Callable[[Machine, Any], Value]
 
-
-def assign(m: Machine, target: Any, value: Value, evaluate: Evaluate) -> None:
+def assign(m: Machine, target: Any, value: Value) -> None:
     """With a value of None, deletes."""
     kind = type(target)
     if kind is ast.Name:
         scopes.store(m, target.id, value)
     elif kind in (ast.Tuple, ast.List):
         for each, member in zip(target.elts, _members(m, target.elts, value)):
-            assign(m, getattr(each, "value", each) if type(each) is ast.Starred else each, member, evaluate)
+            assign(m, getattr(each, "value", each) if type(each) is ast.Starred else each, member)
     elif kind is ast.Attribute:
         name = m.scope.mangled(target.attr)
-        m.split(evaluate(m, target.value), lambda holder: set_attribute(m, holder, name, value))
+        m.split(m.evaluate(target.value), lambda holder: set_attribute(m, holder, name, value))
     else:
-        holders, key = evaluate(m, target.value), evaluate(m, target.slice)
+        holders, key = m.evaluate(target.value), m.evaluate(target.slice)
         how: Any = ("__setitem__", key, value) if value else ("__delitem__", key)
         m.split(holders, lambda holder: None if special(m, holder, *how) else set_item(m, holder, key, value))
 

@@ -33,7 +33,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import on_first_use, records
+from invaract_launch.analysis.interpreter import bounds, records
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.loading.live import MISSING, class_attribute, public_name
 from invaract_launch.plan import ALWAYS, Misread, Origin
@@ -45,7 +45,6 @@ _PROPERTIES = {
     "__name__", "netloc", "scheme", "hex", "status_code", *(each for each in RESULT_TYPES if each.startswith("tm_")),
 }  # fmt: skip
 _METHODS_OF_DATES = ("isoformat", "strftime", "date", "timestamp", "weekday", "total_seconds")
-bounds = on_first_use("bounds")
 _RECEIPTS = ("status_code", "ok", "reason")
 ANSWER = "\0answer"  # the dataset of an origin that marks an HTTP POST's answer
 SILENT = Origin(ABSENT, direct=False, incidental=True, computed=True)  # marks an error that has no message
@@ -128,7 +127,7 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         is_bound = name in ("start", "end") and cell.gap.reason.endswith("WindowParam")
         return m.place(cell._replace(deps=deps, name=handle, is_part=not is_bound))
     if name in _PROPERTIES and not _is_called(m, name):
-        return bounds().result_of(name, cell, Scalar(RESULT_TYPES[name], m.deps(holder)))
+        return bounds.result_of(name, cell, Scalar(RESULT_TYPES[name], m.deps(holder)))
     if records.is_record(cell) and not _is_called(m, name) and not hasattr({}, name):
         misread(m, holder, name, f".{name}")
     is_method = _is_called(m, name) or (name in _METHODS_OF_DATES and type_of(cell) not in (None, "struct"))

@@ -12,9 +12,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from invaract_launch.analysis.domain.values import Const, Items, Row, Text, Tuple, Value, const, may_be_none, type_of
+from invaract_launch.analysis.domain.values import (
+    FLOATS,
+    INTEGERS,
+    Const,
+    Items,
+    Row,
+    Text,
+    Tuple,
+    Value,
+    const,
+    may_be_none,
+    type_of,
+)
 from invaract_launch.analysis.interpreter.machine import Machine
-from invaract_launch.analysis.interpreter.operators import FLOATS, INTEGERS
 from invaract_launch.plan import ALWAYS
 
 MAX_FACTS, MAX_MEMBERS = 16, 64

@@ -9,7 +9,7 @@ from typing import Any
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.values import Row, Value, listed
 from invaract_launch.analysis.interpreter import records
-from invaract_launch.analysis.interpreter.assignments import Evaluate, assign
+from invaract_launch.analysis.interpreter.assignments import assign
 from invaract_launch.analysis.interpreter.generators import deferred, note_members, note_yield
 from invaract_launch.analysis.interpreter.loops import for_each
 from invaract_launch.analysis.interpreter.machine import Machine
@@ -20,26 +20,24 @@ OnEither = Callable[[Machine, Any, Callable[[], Value], Callable[[], Value]], Va
 _KINDS: dict[type, str] = {ast.ListComp: "list", ast.SetComp: "set", ast.GeneratorExp: "iterator"}
 
 
-def comprehension(m: Machine, node: Any, evaluate: Evaluate, on_either: OnEither) -> Value:
-    outermost = evaluate(m, node.generators[0].iter)
+def comprehension(m: Machine, node: Any, on_either: OnEither) -> Value:
+    outermost = m.evaluate(node.generators[0].iter)
     if type(node) is not ast.GeneratorExp or getattr(node, "is_drained", False):
-        return _built(m, node, outermost, evaluate, on_either)
+        return _built(m, node, outermost, on_either)
     note_members(node)
-    return deferred(m, lambda: _built(m, node, outermost, evaluate, on_either, is_lazy=True), outermost)
+    return deferred(m, lambda: _built(m, node, outermost, on_either, is_lazy=True), outermost)
 
 
-def _built(
-    m: Machine, node: Any, outermost: Value, evaluate: Evaluate, on_either: OnEither, is_lazy: bool = False
-) -> Value:
+def _built(m: Machine, node: Any, outermost: Value, on_either: OnEither, is_lazy: bool = False) -> Value:
     is_dict = type(node) is ast.DictComp
     result = m.new(Row({}, site=m.site) if is_dict else listed((), _KINDS[type(node)]))
 
     def produce() -> None:
         m.node = node
         if is_dict:
-            records.put(m, result, evaluate(m, node.key), evaluate(m, node.value))
+            records.put(m, result, m.evaluate(node.key), m.evaluate(node.value))
             return
-        item = evaluate(m, node.elt)
+        item = m.evaluate(node.elt)
         append(m, result, item)
         if is_lazy:
             note_yield(m, item)
@@ -54,12 +52,12 @@ def _built(
             if tests:
                 on_either(m, tests[0], lambda: passing(tests[1:]), lambda: None)
             elif depth + 1 < len(node.generators):
-                level(depth + 1, evaluate(m, node.generators[depth + 1].iter))
+                level(depth + 1, m.evaluate(node.generators[depth + 1].iter))
             else:
                 produce()
 
         def body(item: Value) -> None:
-            assign(m, clause.target, item, evaluate)
+            assign(m, clause.target, item)
             passing(clause.ifs)
 
         for_each(m, iterable, body)

@@ -15,9 +15,9 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter import scopes
 from invaract_launch.analysis.interpreter.attributes import SILENT
+from invaract_launch.analysis.interpreter.blocks import attempted, continued, ends_of, execute, paths_through
 from invaract_launch.analysis.interpreter.expressions import branch, evaluate
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, serials
-from invaract_launch.analysis.interpreter.statements import attempted, continued, ends_of, execute, paths_through
 from invaract_launch.plan import NOT_JSON
 
 _ANY_ERROR = (BaseException, "")  # one whose class is not known, so that any handler may catch it

@@ -33,11 +33,20 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import on_first_use, operators, records, scopes
+from invaract_launch.analysis.interpreter import (
+    comprehensions,
+    facts,
+    operators,
+    probes,
+    ranges,
+    records,
+    scopes,
+    slices,
+)
 from invaract_launch.analysis.interpreter.attributes import attribute, in_full, inherited, special
 from invaract_launch.analysis.interpreter.generators import DRAINS, note_yield
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, serials
-from invaract_launch.analysis.interpreter.narrowing import blank, cases_of, facts, may_probe, probes, ranges
+from invaract_launch.analysis.interpreter.narrowing import blank, cases_of, may_probe
 from invaract_launch.analysis.interpreter.operators import test_deps, truth
 from invaract_launch.analysis.interpreter.sequences import (
     any_item,
@@ -51,8 +60,6 @@ from invaract_launch.analysis.interpreter.sequences import (
 from invaract_launch.analysis.interpreter.strings import brace_format, text, with_spec
 from invaract_launch.plan import ALWAYS, ASSUMED
 
-slices = on_first_use("slices")
-comprehensions = on_first_use("comprehensions")
 _EDITS = frozenset(["append", "clear", "extend", "pop", "setdefault", "update"])
 
 
@@ -79,13 +86,13 @@ def branch(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
         return branch(m, vars(node).setdefault("rest", rest))
     before = m.state.conditions
     sides = m.two_ways(before, *(_boolean_test if type(node) is ast.BoolOp else _plain_test)(m, node))
-    return ranges().unless_idle(m, node, sides) if all(sides) and m.briefing.filter_columns else sides
+    return ranges.unless_idle(m, node, sides) if all(sides) and m.briefing.filter_columns else sides
 
 
 def choice(m: Machine, test: Any) -> tuple[list[Exit], list[Exit]]:
     """As `branch`, for a test that may be the last of a chain."""
     before, sides = m.state.conditions, branch(m, test)
-    return ranges().unless_exhausted(m, test, before, sides) if all(sides) else sides
+    return ranges.unless_exhausted(m, test, before, sides) if all(sides) else sides
 
 
 def _boolean_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
@@ -114,10 +121,10 @@ def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
             start = may_probe(m, node)
             true, false = run()
             if start and true and false:
-                probes().sharpen(m, start, node, run, (true, false))
+                probes.sharpen(m, start, node, run, (true, false))
             holds += true
             fails += false
-    facts().narrow(m, node, holds, fails)
+    facts.narrow(m, node, holds, fails)
     return holds, fails
 
 
@@ -173,7 +180,7 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
     elif stops_on:
         result = m.paths([lambda: m.either(stopping, deps), lambda: _boolean(m, node, first + 1)], deps)
     else:
-        result = facts().guarded(m, stopping, lambda: _boolean(m, node, first + 1), deps)
+        result = facts.guarded(m, stopping, lambda: _boolean(m, node, first + 1), deps)
     is_test = type_of(value) == "boolean" and type(result) is not Const
     return tainted(result, value.deps) if is_test else result
 
@@ -211,7 +218,7 @@ def _subscript(m: Machine, node: Any) -> Value:
     holder, index = evaluate(m, node.value), node.slice
     if type(index) is ast.Slice:
         bounds = [evaluate(m, each) if each else NONE for each in (index.lower, index.upper, index.step)]
-        return slices().sliced(m, holder, bounds)
+        return slices.sliced(m, holder, bounds)
     return operators.subscript(m, holder, evaluate(m, index))
 
 
@@ -362,7 +369,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
     **dict.fromkeys((ast.List, ast.Set, ast.Tuple), _display),
     **dict.fromkeys(
         (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
-        lambda m, node: comprehensions().comprehension(m, node, evaluate, on_either),
+        lambda m, node: comprehensions.comprehension(m, node, on_either),
     ),
     ast.JoinedStr: lambda m, node: text(m, [evaluate(m, each) for each in node.values]),
     ast.FormattedValue: _formatted,

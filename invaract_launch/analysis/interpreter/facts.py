@@ -32,12 +32,12 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import records, scopes
+from invaract_launch.analysis.interpreter import ranges, records, scopes
 from invaract_launch.analysis.interpreter.bindings import source_of
 from invaract_launch.analysis.interpreter.bounds import as_fact, learnt
-from invaract_launch.analysis.interpreter.expressions import evaluate
+from invaract_launch.analysis.interpreter.datetimes import AS_TEXT, EITHER, as_object, held_as
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, Exit, Machine
-from invaract_launch.analysis.interpreter.narrowing import blank, is_compare, member, ranges
+from invaract_launch.analysis.interpreter.narrowing import blank, is_compare, member
 from invaract_launch.analysis.interpreter.sequences import is_exact
 from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY
 
@@ -196,10 +196,10 @@ def _note_outcome(m: Machine, test: Any, holds: list[Exit], fails: list[Exit]) -
         if len(test.ops) > 1 or not all(type(each) in _FIXED for each in ast.walk(other)):
             return
         m.state = holds[0].state
-        fact = as_fact(m, type(test.ops[0]), evaluate(m, other))
+        fact = as_fact(m, type(test.ops[0]), m.evaluate(other))
     if not fact or type(subject) is ast.Compare:
         return
-    is_negative, is_repeated = is_compare(test, ast.NotEq, ast.NotIn), ranges().is_tested_again(m, test)
+    is_negative, is_repeated = is_compare(test, ast.NotEq, ast.NotIn), ranges.is_tested_again(m, test)
 
     def edit(outcome: bool, value: Value) -> Value:
         if type(value) is Scalar and value.type == "boolean" and fact[0] == "bool" and is_repeated:
@@ -220,11 +220,9 @@ def _has_call(node: Any) -> bool:
 
 def _by_class(m: Machine, test: Any, outcome: bool, value: Value) -> Value:
     """A column for which `isinstance` or `hasattr` has had the outcome."""
-    from invaract_launch.analysis.interpreter.datetimes import AS_TEXT, EITHER, as_object, held_as
-
     if type(value) is not Data or is_cell(value) or _has_call(test.args[1]):
         return value
-    function, wanted, filled = evaluate(m, test.func), evaluate(m, test.args[1]), as_filled(value)
+    function, wanted, filled = m.evaluate(test.func), m.evaluate(test.args[1]), as_filled(value)
     if getattr(function, "target", None) not in (isinstance, hasattr):
         return value
     if m.call(function, filled, wanted)[:2] == const(not outcome)[:2]:
@@ -275,7 +273,7 @@ def _note_conversion(m: Machine, test: Any, done: list[Exit], skipped: list[Exit
         if not may_be_none(cell) or kind in (*kinds, None, "null") or not (is_plain or kind in _CAN_BE_EMPTY):
             return [value]
         deps = indirect(m.deps(cell))
-        if is_of_class and m.call(evaluate(m, test.func), _filled(cell), evaluate(m, test.args[1]))[:2] != TRUE[:2]:
+        if is_of_class and m.call(m.evaluate(test.func), _filled(cell), m.evaluate(test.args[1]))[:2] != TRUE[:2]:
             return [value]
         return [Scalar("null", deps), *[Const(EMPTY, "", deps)] * (not is_plain)]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -65,12 +65,19 @@ class Call(NamedTuple):
         return (*self.args, *self.kwargs.values(), *([self.spread] if self.spread else []))
 
 
+class Semantics(NamedTuple):
+    """The three places where the interpreter recurses. Modules below them reach them through the machine."""
+
+    apply: Callable[[Machine, Value, Call], Value]
+    evaluate: Callable[[Machine, Any], Value]
+    statements: Mapping[str, Callable[[Machine, Any], object]]  # by the name of the node's class
+
+
 class Machine(Heap):
-    def __init__(
-        self, world: World, briefing: Briefing, site: Site | None, apply: Callable[[Machine, Value, Call], Value]
-    ) -> None:
+    def __init__(self, world: World, briefing: Briefing, site: Site | None, semantics: Semantics) -> None:
         super().__init__(world, site)
-        self.briefing, self._apply = briefing, apply
+        self.briefing = briefing
+        self.semantics = semantics
         self.outcomes: list[Exit] | None = None
         self.looping = 0
         self.is_probing = False
@@ -103,11 +110,14 @@ class Machine(Heap):
     def is_caught(self) -> bool:
         return any(attempt.catches for attempt in self.attempts)
 
+    def evaluate(self, node: Any) -> Value:
+        return self.semantics.evaluate(self, node)
+
     def apply(self, callee: Value, call: Call) -> Value:
-        return self._apply(self, callee, call)
+        return self.semantics.apply(self, callee, call)
 
     def call(self, callee: Value, *args: Value) -> Value:
-        return self._apply(self, callee, Call(args))
+        return self.semantics.apply(self, callee, Call(args))
 
     def tagged(self, tag: str, value: Value, deps: Deps = NO_DEPS) -> Value:
         self.tags_made += 1

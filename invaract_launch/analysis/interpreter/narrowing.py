@@ -19,7 +19,7 @@ from invaract_launch.analysis.domain.values import (
     indirect,
     is_cell,
 )
-from invaract_launch.analysis.interpreter import on_first_use, scopes
+from invaract_launch.analysis.interpreter import scopes
 from invaract_launch.analysis.interpreter.machine import Machine, State, serials
 from invaract_launch.plan import ALWAYS, SOMETIMES
 
@@ -39,9 +39,6 @@ def may_probe(m: Machine, test: Any) -> tuple[State, int] | None:
     used = (scopes.peek(m, each.id) for each in _subjects(test) if type(each) is ast.Name)
     is_built = any(type(m.open(each)) in (Row, Tuple, OneOf) for each in used)
     return (m.state.fork(), next(serials)) if is_built and not (m.is_probing or m.making) else None
-
-
-facts, probes, ranges = map(on_first_use, ("facts", "probes", "ranges"))
 
 
 def cases_of(m: Machine, test: Any) -> list[State]:

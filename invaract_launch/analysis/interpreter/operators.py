@@ -12,6 +12,8 @@ from invaract_launch.analysis.domain.rows import is_closed, known_slots
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     FALSE,
+    FLOATS,
+    INTEGERS,
     MADE,
     TRUE,
     Closure,
@@ -39,7 +41,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import on_first_use, records
+from invaract_launch.analysis.interpreter import bounds, file_paths, records
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY, misread, special
 from invaract_launch.analysis.interpreter.join_keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
@@ -58,9 +60,6 @@ from invaract_launch.analysis.interpreter.strings import percent_format, text
 from invaract_launch.analysis.loading.live import class_attribute
 from invaract_launch.plan import ALWAYS
 
-INTEGERS = ("boolean", "byte", "short", "integer", "long")
-bounds, places = map(on_first_use, ("bounds", "file_paths"))
-FLOATS = ("float", "double")
 _FOLDED: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv,
     ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt,
@@ -95,7 +94,7 @@ def truth(m: Machine, value: Value) -> bool | None:
             if slots or not is_closed(row)
             else False
         )
-    if getattr(cell, "facts", None) and (known := bounds().outcome(cell, "bool", None)) is not None:
+    if getattr(cell, "facts", None) and (known := bounds.outcome(cell, "bool", None)) is not None:
         return bool(known)
     if kind is Scalar and (cell.type in ("timestamp", "date") or (cell.type == "string" and "" in cell.excludes)):
         return True
@@ -147,7 +146,7 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
     if op in (ast.NotIn, ast.NotEq, ast.IsNot):
         opposite = {ast.NotIn: ast.In, ast.NotEq: ast.Eq, ast.IsNot: ast.Is}[op]
         return negated(m, compare(m, opposite, left, right))
-    if type(left) in (Data, Scalar) and (answer := bounds().compared(m, op, left, right)):
+    if type(left) in (Data, Scalar) and (answer := bounds.compared(m, op, left, right)):
         return answer
     if op is ast.In:
         return contains(m, right, left)
@@ -206,7 +205,7 @@ def contains(m: Machine, container: Value, item: Value) -> Value:
         return m.call(Named("bool"), answer)
     if type(cell) is Const and type(item) is Const and cell.type == item.type == "string":
         return const(item.value in cell.value, cell.deps | item.deps)
-    if type(cell) is Text and type(item) is Const and bounds().cannot_hold(cell, item.value):
+    if type(cell) is Text and type(item) is Const and bounds.cannot_hold(cell, item.value):
         return FALSE
     if records.is_record(cell) and (type(cell) is Row or type_of(cell) == "struct"):
         return records.has(m, container, item)
@@ -279,7 +278,7 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         both = concatenated(m, items_of(m, left), items_of(m, right))
         return m.new(both if op in (ast.Add, ast.BitOr) else blurred(m, both, False, indirect(m.deps(a, b))))
     deps = m.deps(a) | (m.deps(b) - {TEMPORARY})  # a path is temporary by how it starts
-    if TEMPORARY in deps and (path := places().extended(m, op, a, b)):
+    if TEMPORARY in deps and (path := file_paths.extended(m, op, a, b)):
         return path
     for handle in (a, b):
         if type(handle) is Opaque and (handle.unread or handle.name.startswith("pathlib")):

@@ -18,6 +18,7 @@ from invaract_launch.analysis.domain.flags import is_flagged
 from invaract_launch.analysis.domain.traversal import families_in
 from invaract_launch.analysis.domain.values import (
     FALSE,
+    INTEGERS,
     TRUE,
     Const,
     Items,
@@ -29,9 +30,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter.bounds import OPERATORS, possible
-from invaract_launch.analysis.interpreter.expressions import evaluate
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, DeadEnd, Exit, Machine, State, serials
-from invaract_launch.analysis.interpreter.operators import INTEGERS
 from invaract_launch.analysis.interpreter.probes import Sides, aside, has_changed
 from invaract_launch.plan import LOG
 
@@ -187,7 +186,7 @@ class _Trial:
         kept, m.effects = (m.effects, m.varying_calls, m.scope, len(m.calling)), {}
         try:
             with aside(m, self.state):
-                value = m.freeze(evaluate(m, node))
+                value = m.freeze(m.evaluate(node))
                 is_stored = ast.Call in map(type, ast.walk(node)) and self._has_stored()
         except budget.BudgetSpent:
             raise

@@ -33,7 +33,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter.join_keys import note_equality
-from invaract_launch.analysis.interpreter.machine import Machine
+from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Misread, Origin, worst
 from invaract_launch.shared.spelling import nearest
 
@@ -288,3 +288,14 @@ def presence_deps(m: Machine, row: Row) -> Deps:
     """What decides which keys a row has."""
     doubtful = [slot.value for slot in row.fields.values() if slot and slot.presence != ALWAYS]
     return indirect(row.deps | m.deps(*doubtful, *([row.keys] if row.keys else [])))
+
+
+def keywords(m: Machine, call: Call, kind: str = "dict") -> Value:
+    """A call's keyword arguments as a row."""
+    row = m.new(
+        Row({key: Slot(each, site=m.site) for key, each in call.kwargs.items() if key != "**"}, kind=kind, site=m.site)
+    )
+    if "**" in call.kwargs:
+        named, row = row, copied(m, call.kwargs["**"], kind)
+        update(m, row, named)
+    return row

@@ -251,3 +251,12 @@ def extend(m: Machine, ref: Ref, value: Value) -> None:
         items = pooled(items, depth_within((*m.pooling, pool_depth(items)) if items.rest else m.pooling))
     _note_repeats(m, ref, [*items.items, *[items.rest] * 2] if items.rest else list(items.items))
     m.write(ref, edit, items)
+
+
+def opened(line: Value) -> Items:
+    """An input file that is open for reading."""
+    return many(line, kind="buffer")
+
+
+def is_buffer(m: Machine, value: Value) -> bool:
+    return getattr(m.open(value), "kind", None) == "buffer"

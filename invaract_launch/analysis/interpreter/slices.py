@@ -18,9 +18,10 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
+from invaract_launch.analysis.interpreter import file_paths
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY
 from invaract_launch.analysis.interpreter.machine import Machine
-from invaract_launch.analysis.interpreter.operators import places, truth
+from invaract_launch.analysis.interpreter.operators import truth
 from invaract_launch.analysis.interpreter.sequences import as_declared, blurred, positional
 
 
@@ -31,7 +32,7 @@ def sliced(m: Machine, holder: Value, bounds: list[Value]) -> Value:
     known = all(type(each) is Const and each.type in ("long", "null") for each in bounds) and bounds[2].value != 0
     part = slice(*(each.value for each in bounds)) if known else None
     if TEMPORARY in (m.deps(cell) if type(cell) in (Text, Scalar, Opaque) else ()):
-        return places().sliced(m, cell, part, deps)
+        return file_paths.sliced(m, cell, part, deps)
     if type_of(cell) in ("string", "binary"):
         if type(cell) is Const and part:
             return const(cell.value[part], cell.deps | deps)

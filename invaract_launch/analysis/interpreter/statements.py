@@ -10,8 +10,6 @@ from functools import partial
 from importlib.util import resolve_name
 from typing import Any
 
-from invaract_launch.analysis.budget import GiveUp, spend
-from invaract_launch.analysis.domain.states import Quotes
 from invaract_launch.analysis.domain.values import (
     FALSE,
     NONE,
@@ -26,59 +24,27 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import on_first_use, operators, records, scopes
+from invaract_launch.analysis.interpreter import (
+    errors,
+    facts,
+    loops,
+    operators,
+    patterns,
+    probes,
+    ranges,
+    records,
+    scopes,
+    with_statement,
+)
 from invaract_launch.analysis.interpreter.assignments import assign
 from invaract_launch.analysis.interpreter.attributes import attribute
+from invaract_launch.analysis.interpreter.blocks import continued, ends_of, execute, paths_through
 from invaract_launch.analysis.interpreter.expressions import branch, choice, closure, evaluate
-from invaract_launch.analysis.interpreter.machine import Attempt, DeadEnd, Exit, Machine, State, serials
-from invaract_launch.analysis.interpreter.narrowing import facts, may_probe, probes, ranges
+from invaract_launch.analysis.interpreter.machine import DeadEnd, Exit, Machine, serials
+from invaract_launch.analysis.interpreter.narrowing import may_probe
 from invaract_launch.analysis.interpreter.sequences import blurred, extend
 
-MAX_OPEN_PATHS = 4
 MAX_COUNTED_ROUNDS = 200
-_SIMPLE = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return)
-replays = on_first_use("replays")
-loops = on_first_use("loops")
-
-
-def execute(m: Machine, statements: list[Any]) -> None:
-    m.resume(paths_through(m, statements))
-
-
-def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
-    """The states in which a block ends. After an `if` that some paths leave early, the others are kept apart."""
-    paths, scope = [Exit(m.state)], m.scope
-    for node in statements:
-        handler = _HANDLERS.get(type(node).__name__)
-        m.node, entering, paths = node, paths, []
-        if handler is None:
-            raise GiveUp(f"{type(node).__name__} is syntax that is not read")
-        for m.state, _ in entering:
-            m.node = node
-            spend()
-            before, since = m.state.fork(), serials.last
-            scope.replay = m.looping if type(node) in _SIMPLE else None
-            ends = _paths(m, handler, node)
-            if hasattr(scope.replay, "choices"):
-                ends = replays().all_paths(m, node, before, ends, partial(_paths, m, handler, node))
-            scope.replay = None
-            for each in ends:  # or every later write and join would pay for the statement's temporaries
-                each.state.collect(before, since, m.parents)
-            paths += ends
-        if not paths:
-            break
-        if len(paths) > MAX_OPEN_PATHS:
-            paths = m.by_flag(paths)
-    return paths
-
-
-def _paths(m: Machine, handler: Callable[[Machine, Any], Any], node: Any) -> list[Exit]:
-    """A handler gives a list if its statement can end in several states."""
-    try:
-        ends = handler(m, node)
-    except DeadEnd:
-        return []
-    return ends if type(ends) is list else [Exit(m.state)]
 
 
 def run_body(m: Machine, function: Any) -> None:
@@ -113,7 +79,7 @@ def _assign(m: Machine, node: Any) -> list[Exit] | None:
 
     def store(each: Value) -> None:
         for target in targets:
-            assign(m, target, each, evaluate)
+            assign(m, target, each)
 
     if type(targets[0]) is ast.Tuple and type(value) is OneOf:  # as in `amount, error = parse(text)`
         before, test, ends = m.state, next(serials), []
@@ -124,7 +90,7 @@ def _assign(m: Machine, node: Any) -> list[Exit] | None:
     store(value)
     if not start:
         return None
-    return list(probes().after_assignment(m, start, node.value, targets[0], lambda: store(evaluate(m, node.value))))
+    return list(probes.after_assignment(m, start, node.value, targets[0], lambda: store(evaluate(m, node.value))))
 
 
 def _augmented(m: Machine, node: Any) -> None:
@@ -146,7 +112,7 @@ def _augmented(m: Machine, node: Any) -> None:
             return operators.binary(m, op, value, operand)
         return value
 
-    assign(m, target, m.split(old, updated), evaluate)
+    assign(m, target, m.split(old, updated))
 
 
 def _evaluated_once(m: Machine, target: Any) -> Any:
@@ -166,7 +132,7 @@ def _evaluated_once(m: Machine, target: Any) -> Any:
 def _delete(m: Machine, node: Any) -> None:
     for target in node.targets:
         if type(target) is not ast.Name:
-            assign(m, target, None, evaluate)
+            assign(m, target, None)
 
 
 def _if(m: Machine, node: Any) -> list[Exit]:
@@ -174,11 +140,11 @@ def _if(m: Machine, node: Any) -> list[Exit]:
     paths: list[Exit] = []
     left_early = len(scope.returns) + len(scope.breaks) + len(scope.continues)
     for states, block in zip(choice(m, node.test), (node.body, node.orelse)):
-        facts().note_skipped(m, node.test, paths, states)
+        facts.note_skipped(m, node.test, paths, states)
         for m.state, _ in states:
             paths += paths_through(m, block)
     is_whole = left_early == len(scope.returns) + len(scope.breaks) + len(scope.continues)
-    if is_whole and len(paths) > 1 and ranges().is_tested_again(m, node.test) and ranges().apart(m, paths):
+    if is_whole and len(paths) > 1 and ranges.is_tested_again(m, node.test) and ranges.apart(m, paths):
         return paths
     return m.by_flag(paths) if is_whole else paths
 
@@ -198,7 +164,7 @@ def _loop(m: Machine, node: Any) -> list[Exit]:
             m.resume(holds)
         cell, entering, flagged[:] = m.state.heap.get(getattr(source, "address", 0)), [Exit(m.state), *flagged], []
         for m.state, _ in entering:
-            if item is None or ends_of(m, lambda: assign(m, node.target, item, evaluate)):
+            if item is None or ends_of(m, lambda: assign(m, node.target, item)):
                 ends += paths_through(m, node.body)
         ends += scope.continues
         if source and all(each.state.heap.get(getattr(source, "address", 0)) is cell for each in ends):
@@ -209,8 +175,8 @@ def _loop(m: Machine, node: Any) -> list[Exit]:
     def each_item() -> None:
         nonlocal source
         iterable = evaluate(m, node.iter)
-        source = iterable if loops().is_unrolled(m, iterable) else None
-        loops().for_each(m, iterable, body, node.can_break)
+        source = iterable if loops.is_unrolled(m, iterable) else None
+        loops.for_each(m, iterable, body, node.can_break)
 
     def rounds() -> None:
         for _ in range(MAX_COUNTED_ROUNDS if _is_counted(node) else 0):
@@ -234,46 +200,9 @@ def _is_counted(loop: Any) -> bool:
     return type(loop.test) is ast.Compare and type(loop.test.ops[0]) in (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 
 
-def ends_of(m: Machine, run: Callable[[], object]) -> list[Exit]:
-    """The state that a run ends in, if it ends."""
-    try:
-        run()
-    except DeadEnd:
-        return []
-    return [Exit(m.state)]
-
-
-def continued(m: Machine, exits: list[Exit], block: list[Any]) -> list[Exit]:
-    """The state that a block ends in, when it follows on from any of the exits."""
-    if not exits:
-        return []
-    m.resume(exits)
-    return ends_of(m, lambda: execute(m, block))
-
-
 def _jump(m: Machine, node: Any) -> None:
     (m.scope.breaks if type(node) is ast.Break else m.scope.continues).append(Exit(m.state))
     raise DeadEnd
-
-
-def attempted(
-    m: Machine, run: Callable[[], object], quotes: Quotes, catches: bool = True
-) -> tuple[list[Exit], list[Exit]]:
-    """The state that a run ends in, and the states from which it can raise, each with its exception."""
-    attempt, test = Attempt(m.state, catches, quotes), next(serials)
-    m.attempts.append(attempt)
-    try:
-        ends = ends_of(m, run)
-    finally:
-        m.attempts.pop()
-    failures = [
-        Exit(State(each.variables, each.heap, (*attempt.conditions, (test, index, attempt.deps))))
-        for index, each in enumerate(attempt.failed)
-    ]
-    failures += [Exit(each.state.fork(), each.value) for each in attempt.raised]
-    for state, _ in failures if m.looping else ():  # or each round would add the variables of the calls that failed
-        state.variables = {key: each for key, each in state.variables.items() if key[0] < test}
-    return ends, failures
 
 
 def _import(m: Machine, node: Any) -> None:
@@ -298,14 +227,12 @@ def _define(m: Machine, node: Any) -> None:
 
 
 def _match(m: Machine, node: Any) -> None:
-    from invaract_launch.analysis.interpreter import patterns
-
     scopes.store(m, f"{patterns.SUBJECT}{node.lineno}", evaluate(m, node.subject))
     for name, helper in patterns.HELPERS.items():
         scopes.store(m, name, m.world.lift(helper))
     if not hasattr(node, "as_ifs"):
         node.as_ifs = patterns.as_ifs(node)
-        ranges().link(node.as_ifs)
+        ranges.link(node.as_ifs)
     execute(m, node.as_ifs)
 
 
@@ -313,12 +240,7 @@ def _declare(m: Machine, node: Any) -> None:
     m.scope.declared.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
 
-def _on_first_use(module: str, name: str) -> Callable[[Machine, Any], object]:
-    imported = on_first_use(module)
-    return lambda m, node: getattr(imported(), name)(m, node)
-
-
-_HANDLERS: dict[str, Callable[[Machine, Any], object]] = {
+HANDLERS: dict[str, Callable[[Machine, Any], object]] = {
     "Expr": lambda m, node: evaluate(m, node.value),
     "Return": lambda m, node: give_back(m, node.value),
     "Assign": _assign,
@@ -330,10 +252,10 @@ _HANDLERS: dict[str, Callable[[Machine, Any], object]] = {
     "While": _loop,
     "Break": _jump,
     "Continue": _jump,
-    "Try": _on_first_use("errors", "try_statement"),
-    "With": _on_first_use("with_statement", "enter"),
-    "Raise": _on_first_use("errors", "raise_statement"),
-    "Assert": _on_first_use("errors", "assert_statement"),
+    "Try": errors.try_statement,
+    "With": with_statement.enter,
+    "Raise": errors.raise_statement,
+    "Assert": errors.assert_statement,
     "Import": _import,
     "ImportFrom": _import,
     "FunctionDef": _define,

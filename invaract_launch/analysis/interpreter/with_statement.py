@@ -9,9 +9,9 @@ from invaract_launch.analysis.domain.values import EXCEPTION, NO_DEPS, Opaque, R
 from invaract_launch.analysis.interpreter import operators
 from invaract_launch.analysis.interpreter.assignments import assign
 from invaract_launch.analysis.interpreter.attributes import attribute
+from invaract_launch.analysis.interpreter.blocks import attempted, execute
 from invaract_launch.analysis.interpreter.expressions import evaluate
 from invaract_launch.analysis.interpreter.machine import Exit, Machine
-from invaract_launch.analysis.interpreter.statements import attempted, execute
 
 
 def enter(m: Machine, node: Any, first: int = 0) -> None:
@@ -24,7 +24,7 @@ def enter(m: Machine, node: Any, first: int = 0) -> None:
     if is_own:
         entered = m.call(attribute(m, manager, "__enter__"))
     if item.optional_vars:
-        assign(m, item.optional_vars, entered, evaluate)
+        assign(m, item.optional_vars, entered)
     if is_own:
         # Leaving first is enough to see its effects, and whether it swallows errors.
         entering, m.state = m.state, m.state.fork()

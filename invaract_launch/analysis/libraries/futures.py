@@ -1,13 +1,13 @@
-"""Thread pools, and a stateful DoFn's cells."""
+"""Thread pools in `concurrent.futures`."""
 
 from __future__ import annotations
 
-from invaract_launch.analysis.domain.values import NONE, Const, Named, Scalar, Tuple, Value, incidental, listed
+from invaract_launch.analysis.domain.values import NONE, Named, Tuple, Value
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.analysis.interpreter.sequences import any_item, append, blurred, items_of
-from invaract_launch.analysis.libraries import model
+from invaract_launch.analysis.interpreter.sequences import blurred, items_of
+from invaract_launch.analysis.libraries.registry import model
 
-POOL, FUTURE, STATE = "ThreadPool()", "Future()", "State()"
+POOL, FUTURE = "ThreadPool()", "Future()"
 
 
 @model("concurrent.futures.ThreadPoolExecutor concurrent.futures.thread.ThreadPoolExecutor")
@@ -37,35 +37,6 @@ def _completed(m: Machine, call: Call) -> Value:
     return m.new(blurred(m, items_of(m, call.args[0])))
 
 
-@model(f"{POOL}.shutdown {STATE}.clear")
+@model(f"{POOL}.shutdown")
 def _nothing(m: Machine, call: Call) -> Value:
     return NONE
-
-
-def state_cell(m: Machine, read: Value) -> Value:
-    """It holds all that was ever put in it. `read` makes the state's value from that; NONE stands for the latest."""
-    return Tuple((m.new(listed(())), read), ("?held", "?read"), STATE)
-
-
-@model(f"{STATE}.add {STATE}.write")
-def _hold(m: Machine, call: Call) -> Value:
-    def widened(value: Value) -> Value:  # or a counter would take a new value on every round
-        return Scalar(value.type, value.deps) if type(value) is Const and value.type in ("long", "double") else value
-
-    value = m.call(Named("copy.deepcopy"), m.spread(call.args[1], widened))
-    append(m, call.args[0].items[0], m.freeze(value))
-    return NONE
-
-
-@model(f"{STATE}.read")
-def _read(m: Machine, call: Call) -> Value:
-    held, read = call.args[0].items
-    items = blurred(m, items_of(m, held), sure=False)
-    if read != NONE:
-        return m.call(read, m.new(items))
-    return m.either([any_item(m, items), Scalar("null")], incidental(m.deps(items)))
-
-
-@model("apache_beam.utils.shared.Shared().acquire")
-def _acquire(m: Machine, call: Call) -> Value:
-    return m.call(call.get(1, "constructor_fn"))

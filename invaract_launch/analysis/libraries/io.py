@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from invaract_launch.analysis.domain.values import (
-    NONE,
     Items,
-    Named,
     Opaque,
     Scalar,
     Value,
@@ -15,19 +13,10 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.analysis.interpreter.sequences import any_item, append, items_of
+from invaract_launch.analysis.interpreter.sequences import any_item, append, is_buffer, items_of
 from invaract_launch.analysis.interpreter.strings import joined, recoded
-from invaract_launch.analysis.libraries import model
 from invaract_launch.analysis.libraries.builtins.texts import is_raw, one_line, whole_file
-
-
-def opened(line: Value) -> Items:
-    """An input file that is open for reading."""
-    return many(line, kind="buffer")
-
-
-def is_buffer(m: Machine, value: Value) -> bool:
-    return getattr(m.open(value), "kind", None) == "buffer"
+from invaract_launch.analysis.libraries.registry import model
 
 
 @model("io.StringIO io.BytesIO pyarrow.lib.BufferOutputStream pyarrow.BufferOutputStream")
@@ -69,27 +58,3 @@ def _as_text(m: Machine, call: Call) -> Value:
     if type(stream) is Items and is_raw(line := any_item(m, stream)):
         return m.new(many(recoded(line, "string"), stream.deps, kind="buffer"))
     return call.args[0] if type(stream) is Opaque or is_buffer(m, call.args[0]) else None
-
-
-@model("contextlib.closing contextlib.nullcontext")
-def _closing(m: Machine, call: Call) -> Value:
-    value = call.get(0) or NONE
-    return value if value == NONE or type(m.open(value)) in (Opaque, Items) else None
-
-
-@model("json.load")
-def _load(m: Machine, call: Call) -> Value:
-    whole = m.call(Named(".read"), call.args[0])
-    return m.apply(Named("json.loads"), Call((whole,), call.kwargs))
-
-
-@model("json.dump pickle.dump yaml.dump yaml.safe_dump")
-def _dump(m: Machine, call: Call) -> Value:
-    value, stream = call.get(0, "obj", "data"), call.get(1, "fp", "file", "stream")
-    encoded = Scalar("binary" if call.name == "pickle.dump" else "string", m.deps(value))
-    if call.name == "json.dump":
-        encoded = m.apply(Named("json.dumps"), Call((value,), call.kwargs))
-    if stream is None:
-        return encoded
-    m.call(Named(".write"), stream, encoded)
-    return NONE

@@ -19,6 +19,7 @@ from invaract_launch.analysis.domain.values import (
     Data,
     Items,
     Json,
+    Named,
     OneOf,
     Opaque,
     Partial,
@@ -48,8 +49,8 @@ from invaract_launch.analysis.interpreter.datetimes import (
     is_uuid,
 )
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
-from invaract_launch.analysis.libraries import model
 from invaract_launch.analysis.libraries.builtins.texts import is_raw
+from invaract_launch.analysis.libraries.registry import model
 from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap, Origin
 
 # What each library writes of the values that the standard one rejects.
@@ -230,3 +231,21 @@ def _as_json(value: Value) -> Value:
     if type(value) is Row and not all(isinstance(key, str) for key in value.fields):
         return Opaque(Gap("JSON with keys that are not strings"), deps=deps_of(value))
     return listed(value.items, deps=value.deps) if type(value) is Tuple else value
+
+
+@model("json.load")
+def _load(m: Machine, call: Call) -> Value:
+    whole = m.call(Named(".read"), call.args[0])
+    return m.apply(Named("json.loads"), Call((whole,), call.kwargs))
+
+
+@model("json.dump pickle.dump yaml.dump yaml.safe_dump")
+def _dump(m: Machine, call: Call) -> Value:
+    value, stream = call.get(0, "obj", "data"), call.get(1, "fp", "file", "stream")
+    encoded = Scalar("binary" if call.name == "pickle.dump" else "string", m.deps(value))
+    if call.name == "json.dump":
+        encoded = m.apply(Named("json.dumps"), Call((value,), call.kwargs))
+    if stream is None:
+        return encoded
+    m.call(Named(".write"), stream, encoded)
+    return NONE

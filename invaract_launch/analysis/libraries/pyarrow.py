@@ -6,7 +6,7 @@ import sys
 
 from invaract_launch.analysis.domain.values import Const, Value, const
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.analysis.libraries import model
+from invaract_launch.analysis.libraries.registry import model
 from invaract_launch.analysis.loading.live import ARROW_TYPE
 
 _MAKERS = "int8 int16 int32 int64 float32 float64 bool_ string utf8 large_string binary date32 timestamp decimal128"

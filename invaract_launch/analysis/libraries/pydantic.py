@@ -33,8 +33,8 @@ from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import typed
 from invaract_launch.analysis.interpreter.datetimes import TEXT, held_as
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine, serials
+from invaract_launch.analysis.interpreter.records import keywords
 from invaract_launch.analysis.interpreter.sequences import any_item, is_filled, items_of, length_deps
-from invaract_launch.analysis.libraries.builtins.mappings import keywords
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, public_name
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE
 

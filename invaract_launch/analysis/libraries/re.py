@@ -23,8 +23,8 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.analysis.libraries import model
 from invaract_launch.analysis.libraries.builtins.texts import is_raw
+from invaract_launch.analysis.libraries.registry import model
 
 PATTERN, MATCH = "re.Pattern()", "re.Match()"
 _ANY_GROUP = ("?*",)

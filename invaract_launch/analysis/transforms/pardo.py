@@ -35,11 +35,12 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.graph import operations
+from invaract_launch.analysis.graph.filter_coverage import predicate_of
 from invaract_launch.analysis.graph.operations import Emit, Inputs, Outputs, as_list, per_element
 from invaract_launch.analysis.graph.propagate import unknown_step
+from invaract_launch.analysis.interpreter import probes
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
-from invaract_launch.analysis.interpreter.narrowing import probes
 from invaract_launch.analysis.interpreter.sequences import positional
 from invaract_launch.analysis.loading.live import World, class_attribute
 from invaract_launch.pipeline.beam_names import builtin_name, captured, function_name
@@ -122,7 +123,7 @@ def arguments(m: Machine, part: Part, inputs: Inputs, args: Any, kwargs: Any, si
 
 
 def _state_cell(m: Machine, spec: Any) -> Value:
-    from invaract_launch.analysis.libraries.futures import state_cell
+    from invaract_launch.analysis.libraries.beam import state_cell
 
     read = _state_reader(m, spec)
     return read and state_cell(m, read)
@@ -181,8 +182,6 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
     target = captured(wrapper, "fn") if kind in ("Map", "Filter", "MapTuple", "FlatMapTuple") else wrapper
     function, given = lifted(m, target), _with_element(target, call, int(isinstance(target, types.MethodType)))
     if kind == "Filter" and m.briefing.filter_columns and not call.values:
-        from invaract_launch.analysis.graph.filter_coverage import predicate_of
-
         m.predicate = predicate_of(m.world, target)
 
     def emit(element: Value) -> Value:
@@ -291,7 +290,7 @@ def partition(m: Machine, inputs: Inputs, part: Part) -> Outputs:
             return [Exit(m.state) for each in alternatives(index_of(given)) if tag_of(each) in (tag, ANY_TAG)], []
 
         is_told_apart = start and tag != ANY_TAG and tag not in m.merged_tags
-        return m.freeze(probes().passing(m, start, element, sides)) if is_told_apart else element
+        return m.freeze(probes.passing(m, start, element, sides)) if is_told_apart else element
 
     def tag_of(index: Value) -> str:
         if type(index) is Const and index.type in ("long", "boolean"):

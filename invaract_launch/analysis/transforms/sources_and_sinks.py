@@ -38,7 +38,8 @@ from invaract_launch.analysis.graph.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.graph.propagate import unknown_step
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine, serials
-from invaract_launch.analysis.interpreter.sequences import unpacked
+from invaract_launch.analysis.interpreter.none_values import note_printed
+from invaract_launch.analysis.interpreter.sequences import opened, unpacked
 from invaract_launch.analysis.transforms.pardo import arguments, lifted
 from invaract_launch.pipeline import connectors, schemas
 from invaract_launch.pipeline.connectors import Sink, Source
@@ -221,7 +222,6 @@ def is_matched_file(value: Value) -> bool:
 
 def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     from invaract_launch.analysis.libraries.builtins.texts import whole_file
-    from invaract_launch.analysis.libraries.io import opened
 
     match = inputs.flow.value
     if not is_matched_file(match) or type(match) is not Row:
@@ -290,8 +290,6 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
     is_text = sink.takes in (connectors.LINES, connectors.MESSAGES, connectors.PAIRS)
     record = flow._replace(value=value).record(is_text, sink.header)._replace(is_empty=flow.is_empty)
     if is_text and type(value) is not Json:
-        from invaract_launch.analysis.interpreter.none_values import note_printed
-
         note_printed(m, value, sink.header)
     if value is not flow.value and sink.takes != connectors.OTHER:  # keys and attributes leave too
         beside = tuple(each for each in deps_of(flow.value) - deps_of(value) if not each.dataset.startswith("\0"))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import ast
 
 from invaract_launch.analysis.domain.aliases import one_of_many
-from invaract_launch.analysis.domain.joins import join, join_all
+from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
-from invaract_launch.analysis.domain.self_joins import pool_depth, pooled
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     NONE,
@@ -49,7 +48,7 @@ from invaract_launch.analysis.interpreter.sequences import (
     length_deps,
     positional,
 )
-from invaract_launch.analysis.libraries import model
+from invaract_launch.analysis.libraries.registry import model
 from invaract_launch.plan import ALWAYS, ASSUMED
 
 
@@ -81,7 +80,7 @@ def _extend(m: Machine, call: Call) -> Value:
     return NONE
 
 
-def _reorder(m: Machine, ref: Ref, sure: bool, *chosen_by: Value) -> None:
+def reorder(m: Machine, ref: Ref, sure: bool, *chosen_by: Value) -> None:
     deps = indirect(m.deps(*chosen_by))
     m.write(ref, lambda cell, _: blurred(m, as_items(cell), sure, deps) if type(cell) in (Items, Data) else cell)
 
@@ -89,20 +88,20 @@ def _reorder(m: Machine, ref: Ref, sure: bool, *chosen_by: Value) -> None:
 @model("list.insert list.appendleft")
 def _insert(m: Machine, call: Call) -> Value:
     append(m, call.args[0], call.args[-1])
-    _reorder(m, call.args[0], True, *call.args[1:-1])
+    reorder(m, call.args[0], True, *call.args[1:-1])
     return NONE
 
 
 @model("list.sort list.reverse")
 def _sort(m: Machine, call: Call) -> Value:
-    _reorder(m, call.args[0], True, _order(m, call.args[0], call))
+    reorder(m, call.args[0], True, order_of(m, call.args[0], call))
     return NONE
 
 
 @model("list.remove list.discard")
 def _remove(m: Machine, call: Call) -> Value:
     m.may_raise(*call.args)
-    _reorder(m, call.args[0], False, *call.args)
+    reorder(m, call.args[0], False, *call.args)
     return NONE
 
 
@@ -128,7 +127,7 @@ def _take(m: Machine, call: Call) -> Value:
         if call.name == "next":
             m.write(holder, lambda cell, _: remaining._replace(family=family_of(cell)))
         else:
-            _reorder(m, holder, False, *call.args[1:])
+            reorder(m, holder, False, *call.args[1:])
     return tainted(m.either([item and one_of_many(item), None if is_filled(items) else default], deps), deps)
 
 
@@ -140,27 +139,20 @@ def _combined(m: Machine, call: Call) -> Value:
     if call.spread:
         m.repeat(lambda: extend(m, result, m.place(call.spread)))
     if call.name != "itertools.chain":
-        _reorder(m, result, False, *call.args)
+        reorder(m, result, False, *call.args)
     return m.new(m.open(result)._replace(is_set=call.name == "list.union"))
-
-
-@model("itertools.chain.from_iterable")
-def _flattened(m: Machine, call: Call) -> Value:
-    result = m.new(listed(()))
-    for_each(m, call.args[0], lambda each: extend(m, result, each))
-    return result
 
 
 @model("itertools.islice random.sample heapq.nlargest heapq.nsmallest")
 def _some(m: Machine, call: Call) -> Value:
     source = call.args[1 if "heapq" in call.name else 0]
-    deps = m.deps(_order(m, source, call), *(each for each in call.args if each is not source))
+    deps = m.deps(order_of(m, source, call), *(each for each in call.args if each is not source))
     some = blurred(m, items_of(m, source), False, indirect(deps))
     is_list = some.kind == "iterator" and call.name != "itertools.islice"
     return m.new(some._replace(is_set=False, kind="list" if is_list else some.kind))
 
 
-def _order(m: Machine, values: Value, call: Call) -> Value:
+def order_of(m: Machine, values: Value, call: Call) -> Value:
     """What the values are compared by."""
     item, key = any_item(m, items_of(m, values)), call.kwargs.get("key", NONE)
     by = item and (item if key == NONE else m.call(key, m.place(item)))
@@ -178,7 +170,7 @@ def _sorted(m: Machine, call: Call) -> Value:
         order = sorted(range(len(names)), key=lambda at: names[at].value)
         presences = tuple(items.presences[at] for at in order) if items.presences else ()
         return m.new(listed((items.items[at] for at in order), deps=items.deps)._replace(presences=presences))
-    deps = indirect(_order(m, items, call).deps) if call.name == "sorted" else frozenset()
+    deps = indirect(order_of(m, items, call).deps) if call.name == "sorted" else frozenset()
     ordered = blurred(m, items)
     return m.new(
         ordered._replace(
@@ -194,7 +186,7 @@ def _one_of(m: Machine, call: Call) -> Value:
     items = items_of(m, call.args[0]) if len(call.args) == 1 else listed(call.args)._replace(rest=call.spread)
     item = any_item(m, items)
     m.may_raise(items)
-    deps = indirect(_order(m, items, call).deps | length_deps(items))
+    deps = indirect(order_of(m, items, call).deps | length_deps(items))
     if item is not None and "key" not in call.kwargs and type_of(item) not in (None, "struct", "array"):
         item = item if type(item) is Scalar else Scalar(str(type_of(item)), deps_of(item))
     return tainted(m.either([item, None if is_filled(items) else call.kwargs.get("default")], deps), deps)
@@ -211,51 +203,6 @@ def _sum(m: Machine, call: Call) -> Value:
     if type(m.open(total)) is Items:
         total = m.new(blurred(m, m.open(total), False))
     return tainted(total, indirect(length_deps(items)))
-
-
-@model("""statistics.mean statistics.median numpy.mean numpy.average numpy.median numpy.std numpy.var numpy.nanmean
-       numpy.percentile numpy.quantile""")
-def _mean(m: Machine, call: Call) -> Value:
-    if call.kwargs.keys() - {"ddof", "weights"} or any(type(each) is not Const for each in call.args[1:]):
-        return None  # along an axis, or at several points
-    return Scalar("double", m.deps(*call.values) | indirect(length_deps(items_of(m, call.args[0]))))
-
-
-@model("numpy.sum numpy.max numpy.min numpy.amax numpy.amin")
-def _of_array(m: Machine, call: Call) -> Value:
-    cell = m.open(call.args[0])
-    is_flat = len(call.values) == 1 and type(cell) is Items and type_of(any_item(m, cell)) in ("long", "double")
-    return m.call(Named(call.name[-3:]), call.args[0]) if is_flat else None
-
-
-@model("itertools.product itertools.combinations itertools.permutations itertools.pairwise itertools.zip_longest")
-def _tuples(m: Machine, call: Call) -> Value:
-    sources: tuple[Value, ...] = call.args
-    if call.name.endswith(("tions", "pairwise")):
-        size = call.get(1, "r") or (const(2) if call.name.endswith("pairwise") else None)
-        if type(size) is not Const or size.value not in range(1, 9):
-            return None
-        sources = call.args[:1] * size.value
-    filler = call.kwargs.get("fillvalue", Scalar("null")) if call.name.endswith("longest") else None
-    if "repeat" in call.kwargs:
-        return None
-    sides = [items_of(m, each) for each in sources]
-    m.loops_over_side |= call.name == "itertools.product" and any(each.kind == "side" for each in sides)
-    members = [join(any_item(m, each), filler and m.freeze(filler)) for each in sides]
-    deps = incidental(frozenset().union(*map(length_deps, sides)))
-    depth = 0 if call.name.endswith(("pairwise", "longest")) else sum(map(pool_depth, sides))
-    return m.new(pooled(many(Tuple(tuple(members)) if all(members) else None, deps), depth))
-
-
-@model("itertools.groupby")
-def _runs(m: Machine, call: Call) -> Value:
-    items, function = items_of(m, call.args[0]), call.get(1, "key") or NONE
-    item = any_item(m, items)
-    if item is None:
-        return m.new(listed(()))
-    key = item if function == NONE else m.freeze(m.call(function, m.place(item)))
-    deps = incidental(deps_of(key) | length_deps(items))
-    return m.new(many(Tuple((key, many(item, deps, sure=True))), deps, is_filled(items)))
 
 
 @model("len")
@@ -368,19 +315,6 @@ def _filter(m: Machine, call: Call) -> Value:
 
     for_each(m, call.args[1], lambda item: m.split(item, keep))
     return result
-
-
-@model("functools.reduce")
-def _reduce(m: Machine, call: Call) -> Value:
-    items = items_of(m, call.args[1])
-    box = m.new(listed([call.get(2) or any_item(m, items) or NONE]))
-
-    def step(item: Value) -> None:
-        value = m.call(call.args[0], m.place(m.open(box).items[0]), item)
-        m.state.heap[box.address] = m.open(box)._replace(items=(value,))
-
-    for_each(m, m.new(items if call.get(2) else blurred(m, items)), step)
-    return m.place(join(m.freeze(m.open(box).items[0]), None if call.get(2) else any_item(m, items)))
 
 
 @model("list.index list.count list.isdisjoint")

@@ -6,7 +6,7 @@ from invaract_launch.analysis.domain.values import Const, Items, Scalar, Tally, 
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.operators import is_among
 from invaract_launch.analysis.interpreter.sequences import blurred, concatenated, items_of
-from invaract_launch.analysis.libraries import model
+from invaract_launch.analysis.libraries.registry import model
 from invaract_launch.plan import ALWAYS, UNSURE
 
 

@@ -1,4 +1,4 @@
-"""Strings, and the formats that rows are parsed from and written to: JSON and CSV."""
+"""Strings and bytes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import textwrap
 from typing import Any
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
-from invaract_launch.analysis.domain.traversal import deps_of, remapped
+from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
     NO_DEPS,
@@ -16,10 +16,7 @@ from invaract_launch.analysis.domain.values import (
     Data,
     Items,
     Json,
-    Named,
-    Row,
     Scalar,
-    Slot,
     Text,
     Tuple,
     Value,
@@ -32,16 +29,13 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import TEMPORARY, in_full, typed
 from invaract_launch.analysis.interpreter.bounds import result_of
 from invaract_launch.analysis.interpreter.file_paths import gives_temporary, is_temporary, start_of
-from invaract_launch.analysis.interpreter.loops import for_each
-from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
+from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.none_values import left_empty
-from invaract_launch.analysis.interpreter.sequences import append, is_exact, items_of
-from invaract_launch.analysis.interpreter.strings import brace_format, joined, recoded, text, time_format, with_spec
-from invaract_launch.analysis.libraries import MODELS, model
+from invaract_launch.analysis.interpreter.strings import brace_format, joined, recoded, text, with_spec
+from invaract_launch.analysis.libraries.registry import model
 from invaract_launch.plan import OTHERS, Column, Origin
 from invaract_launch.shared.library_calls import RESULT_TYPES
 
@@ -134,20 +128,6 @@ def _respelt(m: Machine, call: Call) -> Value:
     return tainted(text(m, parts), value.deps)
 
 
-@model("str.strftime")
-def _time_format(m: Machine, call: Call) -> Value:
-    template = call.get(1, "format")
-    if type(template) is not Const or template.type != "string":
-        return None
-    m.may_raise(call.args[0])
-    return tainted(time_format(m, call.args[0], template.value), template.deps)
-
-
-@model("str.isocalendar")
-def _week(m: Machine, call: Call) -> Value:
-    return Tuple((Scalar("long", m.deps(call.args[0])),) * 3, ("year", "week", "weekday"))
-
-
 @model("""textwrap.dedent inspect.cleandoc sqlalchemy.text sqlalchemy.sql.text
        sqlalchemy.sql._elements_constructors.text psycopg2.sql.SQL psycopg.sql.SQL""")
 def _same_words(m: Machine, call: Call) -> Value:
@@ -160,36 +140,6 @@ def _same_words(m: Machine, call: Call) -> Value:
             else Text("string", (value.value,))
         )
     return value if type(value) is Text else None
-
-
-@model("os.path.join")
-def _path(m: Machine, call: Call) -> Value:
-    if any(type(each) is Const and str(each.value).startswith("/") for each in call.args[1:]):
-        return None
-    return text(m, [each for part in call.args for each in ("/", part)][1:])
-
-
-@model("os.path.split os.path.splitext")
-def _path_halves(m: Machine, call: Call) -> Value:
-    half = Scalar("string", m.deps(*call.values))
-    return Tuple((start_of(m, call.values[0], half), half))
-
-
-@model("apache_beam.io.gcp.internal.clients.bigquery.bigquery_v2_messages.TableReference")
-def _table(m: Machine, call: Call) -> Value:
-    project, dataset, name = map(call.kwargs.get, ("projectId", "datasetId", "tableId"))
-    return text(m, [*([project, ":"] if project else []), dataset, ".", name]) if dataset and name else None
-
-
-@model("urllib.parse.parse_qs urllib.parse.parse_qsl")
-def _query(m: Machine, call: Call) -> Value:
-    deps = m.deps(*call.values)
-    part = Scalar("binary" if type_of(call.get(0, "qs")) == "binary" else "string", deps)
-    m.may_raise(*call.values)
-    if call.name.endswith("qsl"):
-        return m.new(many(Tuple((part, part)), incidental(deps)))
-    values = m.freeze(m.new(many(part, incidental(deps), sure=True)))
-    return m.new(Row({}, rest=values, keys=part, gap=m.gap("the keys of a query string")))
 
 
 @model("str.join")
@@ -208,7 +158,7 @@ def _format(m: Machine, call: Call) -> Value:
     return brace_format(m, template, call._replace(args=call.args[1:]))
 
 
-def _cells(m: Machine, line: Value, separator: Value) -> Items:
+def cells_of(m: Machine, line: Value, separator: Value) -> Items:
     """A split line: the contract's columns in order, if it is an input's and is split where the contract says."""
     deps = m.deps(line, separator)
     if is_raw(line) and type(separator) is Const and line.delimiter == separator.value and line.parsed.members:
@@ -233,7 +183,7 @@ def _split(m: Machine, call: Call) -> Value:
         return string_method(m, call)
     if is_raw(line) and getattr(separator, "value", None) in ("\n", "\r\n"):
         return _lines(m, call)
-    cells, limit = _cells(m, line, separator), call.get(2, "maxsplit")
+    cells, limit = cells_of(m, line, separator), call.get(2, "maxsplit")
     if call.name == "str.rsplit" and limit == const(1) and is_temporary(m, line):
         return m.new(cells._replace(items=(start_of(m, line, cells.rest),)))
     if limit is not None:
@@ -286,75 +236,3 @@ def string_method(m: Machine, call: Call) -> Value:
     if not kind:
         return m.unknown(f"the result of .{name}()", deps)
     return result_of(name, receiver, typed(m, kind, deps if gives_temporary(m, call) else deps - {TEMPORARY}))
-
-
-def _delimiter(call: Call, position: int) -> Value:
-    dialect = call.get(position, "dialect")
-    return call.kwargs.get("delimiter") or (Scalar("string") if dialect and dialect != const("excel") else const(","))
-
-
-def _under_header(m: Machine, line: Value) -> Value:
-    """A row whose keys come from the file's first line, which is taken to name the input's columns."""
-    if not is_raw(line) or line.parsed.type != "struct":
-        gap, deps = m.gap("CSV whose header names the keys"), m.deps(line)
-        return m.new(Row({}, rest=Scalar("string", deps), keys=Scalar("string"), gap=gap))
-    cell = Column("", "string", False)
-    members = tuple(cell._replace(name=each.name, presence=each.presence) for each in line.parsed.members or ())
-    record = (
-        line.parsed._replace(members=members)
-        if members
-        else Column("", "map", False, (cell, cell), rest=line.parsed.rest)
-    )
-    return m.place(data(record, line.origins, (next(serials),), deps=line.deps))
-
-
-@model("csv.reader csv.DictReader")
-def _csv_reader(m: Machine, call: Call) -> Value:
-    by_name = call.name == "csv.DictReader"
-    names, rows = call.get(1, "fieldnames") if by_name else None, m.new(listed((), "iterator"))
-
-    def parse(line: Value) -> None:
-        cells = m.new(_cells(m, line, _delimiter(call, 4 if by_name else 1)))
-        if names:
-            cells = MODELS["dict"](m, Call((MODELS["zip"](m, Call((names, cells))),), name="dict"))
-        elif by_name:
-            cells = _under_header(m, line)
-        append(m, rows, cells)
-
-    m.may_raise(call.args[0])
-    for_each(m, call.args[0], lambda line: m.split(line, parse))
-    return rows
-
-
-@model("csv.writer csv.DictWriter")
-def _csv_writer(m: Machine, call: Call) -> Value:
-    by_name = call.name == "csv.DictWriter"
-    settings = {
-        "target": call.args[0],
-        "delimiter": _delimiter(call, 4 if by_name else 1),
-        "names": call.get(1, "fieldnames") if by_name else NONE,
-    }
-    return m.new(Row({key: Slot(value) for key, value in settings.items()}, kind="object", cls="csv.writer()"))
-
-
-@model("csv.writer().writerow csv.writer().writerows csv.writer().writeheader")
-def _csv_row(m: Machine, call: Call) -> Value:
-    target, delimiter, names = (records.get(m, call.args[0], const(key)) for key in ("target", "delimiter", "names"))
-
-    def write(row: Any) -> None:
-        if names != NONE and row is not names and is_exact(keys := items_of(m, names)):
-            row = (
-                Tuple(tuple(MODELS["dict.get"](m, Call((row, key, const("")), name="dict.get")) for key in keys.items))
-                if records.is_record(m.open(row))
-                else row
-            )
-        line = Scalar("string", m.deps(row))
-        if type(m.open(row)) in (Items, Tuple):
-            line = joined(m, delimiter, remapped(m.freeze(row), left_empty, frozenset()))
-        m.call(Named(".write"), target, text(m, [line, "\r\n"]))
-
-    if call.name.endswith("rows"):
-        for_each(m, call.args[1], write)
-    else:
-        write(call.get(1) or names)
-    return NONE

@@ -1,0 +1,93 @@
+"""Beam's wrappers around an element, its rows, and a stateful DoFn's cells."""
+
+from __future__ import annotations
+
+from invaract_launch.analysis.domain.values import (
+    ANY_TAG,
+    NONE,
+    Const,
+    Named,
+    Scalar,
+    Tuple,
+    Value,
+    incidental,
+    indirect,
+    listed,
+)
+from invaract_launch.analysis.interpreter.machine import Call, Machine
+from invaract_launch.analysis.interpreter.records import keywords
+from invaract_launch.analysis.interpreter.sequences import any_item, append, blurred, items_of
+from invaract_launch.analysis.interpreter.strings import text
+from invaract_launch.analysis.libraries.registry import model
+
+STATE = "State()"
+
+
+@model(
+    "\0identity apache_beam.transforms.core.identity apache_beam.transforms.window.TimestampedValue "
+    "apache_beam.utils.windowed_value.WindowedValue apache_beam.transforms.window.GlobalWindows.windowed_value "
+    "apache_beam.transforms.window.GlobalWindows.windowed_value_at_end_of_window"
+)
+def _element(m: Machine, call: Call) -> Value:
+    return call.get(0, "value")
+
+
+@model("apache_beam.pvalue.TaggedOutput")
+def _tagged(m: Machine, call: Call) -> Value:
+    def tagged(tag: Value) -> Value:
+        return m.tagged(tag.value if type(tag) is Const else ANY_TAG, call.get(1, "value"), indirect(m.deps(tag)))
+
+    return m.spread(call.get(0, "tag"), tagged)
+
+
+@model("apache_beam.io.gcp.pubsub.PubsubMessage")
+def _message(m: Machine, call: Call) -> Value:
+    return m.apply(
+        Named("apache_beam.pvalue.Row"),
+        Call((), {"data": call.get(0, "data") or NONE, "attributes": call.get(1, "attributes") or NONE}),
+    )
+
+
+@model("apache_beam.pvalue.Row types.SimpleNamespace")
+def _row(m: Machine, call: Call) -> Value:
+    return keywords(m, call, "object")
+
+
+@model("apache_beam.io.gcp.internal.clients.bigquery.bigquery_v2_messages.TableReference")
+def _table(m: Machine, call: Call) -> Value:
+    project, dataset, name = map(call.kwargs.get, ("projectId", "datasetId", "tableId"))
+    return text(m, [*([project, ":"] if project else []), dataset, ".", name]) if dataset and name else None
+
+
+def state_cell(m: Machine, read: Value) -> Value:
+    """It holds all that was ever put in it. `read` makes the state's value from that; NONE stands for the latest."""
+    return Tuple((m.new(listed(())), read), ("?held", "?read"), STATE)
+
+
+@model(f"{STATE}.add {STATE}.write")
+def _hold(m: Machine, call: Call) -> Value:
+    def widened(value: Value) -> Value:  # or a counter would take a new value on every round
+        return Scalar(value.type, value.deps) if type(value) is Const and value.type in ("long", "double") else value
+
+    value = m.call(Named("copy.deepcopy"), m.spread(call.args[1], widened))
+    append(m, call.args[0].items[0], m.freeze(value))
+    return NONE
+
+
+@model(f"{STATE}.clear")
+def _clear(m: Machine, call: Call) -> Value:
+    return NONE
+
+
+@model(f"{STATE}.read")
+def _read(m: Machine, call: Call) -> Value:
+    held, read = call.args[0].items
+    items = blurred(m, items_of(m, held), sure=False)
+    if read != NONE:
+        return m.call(read, m.new(items))
+    return m.either([any_item(m, items), Scalar("null")], incidental(m.deps(items)))
+
+
+@model("apache_beam.utils.shared.Shared().acquire")
+def _acquire(m: Machine, call: Call) -> Value:
+    return m.call(call.get(1, "constructor_fn"))
