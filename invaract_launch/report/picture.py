@@ -1,22 +1,21 @@
-"""Lays a graph out in layers, for the reports to draw as SVG."""
+"""Turns boxes and arrows into a picture, for the reports to draw as SVG."""
 
 from __future__ import annotations
 
-import sys
-import types
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from grandalf.graphs import Edge, Graph, Vertex
-from grandalf.layouts import SugiyamaLayout
+from invaract_launch.report.layers import Edge, Node, Slot, arrange
 
 HEIGHT, MARGIN, GAP = 46, 12, 26
 CHARACTER_WIDTH, MAX_CHARACTERS = 7.2, 44
 PAGE_WIDTH = 1100
-MAX_TIDIED = 150  # above this, crossings are not worth the time that removing them takes
+_LAYER_HEIGHT = HEIGHT + GAP
 
 
 class Box(NamedTuple):
+    """A step, a job or a dataset. `lay_out` sets `x` and `y`, its top left corner."""
+
     title: str
     detail: str = ""
     style: str = ""
@@ -26,10 +25,11 @@ class Box(NamedTuple):
 
     @property
     def lines(self) -> list[str]:
+        """The title and the detail, each with its middle cut out if it is too long."""
         half = MAX_CHARACTERS // 2
         return [
-            each if len(each) <= MAX_CHARACTERS else f"{each[: half - 1]}…{each[-half:]}"
-            for each in (self.title, self.detail)
+            line if len(line) <= MAX_CHARACTERS else f"{line[: half - 1]}…{line[-half:]}"
+            for line in (self.title, self.detail)
         ]
 
     @property
@@ -38,6 +38,8 @@ class Box(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """Placed boxes, and the arrows between them as SVG path data."""
+
     boxes: list[Box]
     paths: list[str]
     width: float
@@ -46,44 +48,57 @@ class Picture(NamedTuple):
 
 def lay_out(boxes: Mapping[Any, Box], arrows: Iterable[tuple[Hashable, Hashable]]) -> Picture:
     """Each connected part is laid out alone, and the parts fill rows like words on a page."""
-    # grandalf recurses along a chain, and the limit that it sets forgets the frames of its callers.
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), len(boxes) + 500))
-    vertices = {key: Vertex(key) for key in boxes}
-    for key, vertex in vertices.items():
-        vertex.view = types.SimpleNamespace(w=boxes[key].width, h=HEIGHT)
-    edges = [Edge(vertices[a], vertices[b]) for a, b in dict.fromkeys(arrows) if a != b]
-    routes: dict[Any, list[tuple[float, float]]] = {}
-    for edge in edges:
-        edge.view = types.SimpleNamespace(setpath=lambda points, edge=edge: routes.update({edge: points}))
+    edges = [(source, target) for source, target in dict.fromkeys(arrows) if source != target]
     placed, paths = [], []
-    left, top, right, bottom = MARGIN, MARGIN, 0.0, 0.0
-    for part in Graph(list(vertices.values()), edges).C:
-        layout = SugiyamaLayout(part)
-        layout.xspace, layout.yspace = GAP, GAP
-        layout.init_all(roots=[each for each in part.sV if not each.e_in()] or [part.sV[0]])
-        layout.draw(0 if len(part.sV) > MAX_TIDIED else 1.5)
-        xs = [each.view.xy[0] + side * each.view.w / 2 for each in part.sV for side in (-1, 1)]
-        xs += [x for edge in part.sE for x, _ in routes[edge]]
-        if left > MARGIN and left + max(xs) - min(xs) > PAGE_WIDTH:
-            left, top = MARGIN, int(bottom) + 2 * GAP
-        dx = left - min(xs)
-        placed += [
-            boxes[each.data]._replace(x=each.view.xy[0] + dx - each.view.w / 2, y=each.view.xy[1] + top - HEIGHT / 2)
-            for each in part.sV
-        ]
-        paths += [_curve([(x + dx, y + top) for x, y in routes[edge]]) for edge in part.sE]
-        left += int(max(xs) - min(xs)) + 2 * GAP
-        right, bottom = max(right, max(xs) + dx), max(bottom, *(each.view.xy[1] + top + HEIGHT / 2 for each in part.sV))
+    left, top = MARGIN, MARGIN  # of the next part
+    right, bottom = 0.0, 0  # of all the parts so far
+    for part in _connected_parts(boxes, edges):
+        layout = arrange({node: boxes[node].width for node in part.nodes}, part.edges, GAP)
+        if left > MARGIN and left + layout.width > PAGE_WIDTH:
+            left, top = MARGIN, bottom + 2 * GAP
+        for node, slot in layout.slots.items():
+            placed.append(boxes[node]._replace(x=left + slot.x - slot.width / 2, y=top + slot.layer * _LAYER_HEIGHT))
+        paths += [_curve(route, left, top) for route in layout.routes]
+        right = max(right, left + layout.width)
+        bottom = max(bottom, top + layout.depth * _LAYER_HEIGHT - GAP)
+        left += int(layout.width) + 2 * GAP
     return Picture(placed, paths, right + MARGIN, bottom + MARGIN)
 
 
-def _curve(points: list[tuple[float, float]]) -> str:
-    """From the edge of one box to the edge of another, straight through the layers between."""
-    down = HEIGHT / 2 if points[-1][1] >= points[0][1] else -HEIGHT / 2
-    path = f"M{points[0][0]:.0f},{points[0][1] + down:.0f}"
-    for index, ((x0, y0), (x1, y1)) in enumerate(zip(points, points[1:]), 2):
+class _Part(NamedTuple):
+    nodes: list[Node]
+    edges: list[Edge]
+
+
+def _connected_parts(nodes: Iterable[Node], edges: list[Edge]) -> list[_Part]:
+    """The parts, and the nodes and edges of each, keep the order that they were given in."""
+    neighbours: dict[Node, list[Node]] = {node: [] for node in nodes}
+    for source, target in edges:
+        neighbours[source].append(target)
+        neighbours[target].append(source)
+    parts: list[_Part] = []
+    part_of: dict[Node, _Part] = {}
+    for node in neighbours:
+        if node not in part_of:
+            parts.append(_Part([], []))
+            pending = [node]
+            while pending:
+                reached = pending.pop()
+                if reached not in part_of:
+                    part_of[reached] = parts[-1]
+                    pending += neighbours[reached]
+        part_of[node].nodes.append(node)
+    for source, target in edges:
+        part_of[source].edges.append((source, target))
+    return parts
+
+
+def _curve(route: list[Slot], left: float, top: float) -> str:
+    """From the edge of one box to the edge of another. It bends only between layers, where there are no boxes."""
+    points = [(left + slot.x, top + slot.layer * _LAYER_HEIGHT + HEIGHT / 2) for slot in route]
+    to_edge = HEIGHT / 2 if route[0].layer < route[-1].layer else -HEIGHT / 2
+    bends = []
+    for (x0, y0), (x1, y1) in zip(points, points[1:]):
         middle = (y0 + y1) / 2
-        path += f" C{x0:.0f},{middle:.0f} {x1:.0f},{middle:.0f} {x1:.0f},{y1 - down:.0f}"
-        if index < len(points):
-            path += f" V{y1 + down:.0f}"
-    return path
+        bends.append(f"{y0 + to_edge:.0f} C{x0:.0f},{middle:.0f} {x1:.0f},{middle:.0f} {x1:.0f},{y1 - to_edge:.0f}")
+    return f"M{points[0][0]:.0f}," + " V".join(bends)

@@ -1,7 +1,9 @@
 """Reports, and the check in process."""
 
+import itertools
 import json
 import os
+import random
 import re
 import shutil
 from xml.etree import ElementTree
@@ -15,7 +17,7 @@ from invaract_launch.check.cross_job import Neighbours
 from invaract_launch.plan import Finding
 from invaract_launch.report import ci, html, text
 from invaract_launch.report.excerpts import masked_line
-from invaract_launch.report.picture import Box, lay_out
+from invaract_launch.report.picture import HEIGHT, Box, lay_out
 from invaract_launch.report.result import Result
 
 
@@ -120,6 +122,33 @@ def test_a_wide_fleet_is_drawn_around_one_job_at_a_time(shop, page):
 def test_a_chain_deeper_than_pythons_stack_is_laid_out():
     picture = lay_out({n: Box("a") for n in range(1100)}, ((n, n + 1) for n in range(1099)))
     assert len({each.y for each in picture.boxes}) == 1100
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_arrows_join_their_boxes_and_pass_through_none_even_with_cycles(seed):
+    chance = random.Random(seed)
+    arrows = [(chance.randrange(30), chance.randrange(30)) for _ in range(45)]
+    picture = lay_out({n: Box(str(n), "x" * chance.randrange(40)) for n in range(30)}, arrows)
+
+    def boxes_at(x, y):
+        return [int(box.title) for box in picture.boxes if 0 <= x - box.x <= box.width and 0 <= y - box.y <= HEIGHT]
+
+    drawn = []
+    for path in picture.paths:
+        start = re.match(r"M(\d+),(\d+)", path).groups()
+        bend_ends = re.findall(r"C\S+ \S+ (\d+),(\d+)", path)
+        (source,), *passed, (target,) = (boxes_at(int(x), int(y)) for x, y in (start, *bend_ends))
+        assert not any(passed)
+        drawn.append((source, target))
+    assert sorted(drawn) == sorted({(source, target) for source, target in arrows if source != target})
+    for a, b in itertools.combinations(picture.boxes, 2):
+        assert abs(a.y - b.y) > HEIGHT or a.x + a.width < b.x or b.x + b.width < a.x
+
+
+def test_arrows_that_need_not_cross_do_not():
+    picture = lay_out({name: Box(name) for name in "abcxyz"}, ["az", "ay", "by", "bx", "cx"])
+    left_to_right = sorted(picture.boxes, key=lambda box: (box.y, box.x))
+    assert "".join(box.title for box in left_to_right) in ("abczyx", "cbaxyz")
 
 
 def test_a_draft_is_not_reported_as_a_pass(shop):
