@@ -19,47 +19,60 @@ MAX_ANNOTATIONS = 50
 
 
 def _legal(text: object) -> str:
+    """Without the characters that XML cannot hold."""
     return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", str(text))
 
 
 def _is_error(result: ResultJson) -> bool:
+    """Whether the launch failed because it could not be checked."""
     return result["outcome"] == "not_checked" and bool(result["exit_code"])
 
 
-def _case(
+def _add_case(
     suite: ElementTree.Element, name: str, outcome: str = "", message: str = "", finding: Finding | None = None
 ) -> None:
+    """`outcome` is JUnit's tag: failure, error or skipped. A case that passes has none."""
     where = {"file": _legal(finding.file), "line": str(finding.line)} if finding and finding.file else {}
     element = ElementTree.SubElement(suite, "testcase", where, classname=suite.attrib["name"], name=_legal(name))
-    if outcome:
-        detail = ElementTree.SubElement(
-            element, outcome, {"type": finding.type} if finding else {}, message=_legal(message)
-        )
-        detail.text = _legal(f"{one_line(finding)}\n{finding.remediation}" if finding else message)
+    if not outcome:
+        return
+    if finding:
+        detail = ElementTree.SubElement(element, outcome, type=finding.type, message=_legal(message))
+        detail.text = _legal(f"{one_line(finding)}\n{finding.remediation}")
+    else:
+        detail = ElementTree.SubElement(element, outcome, message=_legal(message))
+        detail.text = _legal(message)
+
+
+def _add_job(root: ElementTree.Element, job: str, result: ResultJson) -> None:
+    suite = ElementTree.SubElement(root, "testsuite", name=_legal(job))
+    contract = result["contract"] or "contract"
+    if result["reason"]:
+        _add_case(suite, contract, "error" if _is_error(result) else "skipped", result["reason"])
+    elif result["outcome"] == "inferred":
+        _add_case(suite, "contract", "skipped", "a contract was drafted, and none was checked")
+    elif not result["violations"]:
+        _add_case(suite, contract)
+    _add_findings(suite, result["violations"], "failure" if result["outcome"] == "refused" else "skipped")
+    _add_findings(suite, result["unchecked"], "skipped")
+
+
+def _add_findings(suite: ElementTree.Element, findings: Iterable[dict[str, Any]], outcome: str) -> None:
+    for fields in findings:
+        finding = Finding(**fields)
+        name = " ".join(filter(None, [finding.type, finding.column, place(finding)]))
+        _add_case(suite, name, outcome, finding.message, finding)
 
 
 def junit(results: Mapping[str, ResultJson], conflicts: Sequence[str] = ()) -> str:
     """A suite for each job: a failed case for each violation, and a skipped one for each unchecked claim."""
     root = ElementTree.Element("testsuites", name="invaract-launch")
     for job, result in results.items():
-        suite = ElementTree.SubElement(root, "testsuite", name=_legal(job))
-        if result["reason"]:
-            _case(
-                suite, result["contract"] or "contract", "error" if _is_error(result) else "skipped", result["reason"]
-            )
-        elif result["outcome"] == "inferred":
-            _case(suite, "contract", "skipped", "a contract was drafted, and none was checked")
-        elif not result["violations"]:
-            _case(suite, result["contract"] or "contract")
-        outcomes = {"violations": "failure" if result["outcome"] == "refused" else "skipped", "unchecked": "skipped"}
-        for level, outcome in outcomes.items():
-            for finding in (Finding(**each) for each in result[level]):
-                name = " ".join(filter(None, [finding.type, finding.column, place(finding)]))
-                _case(suite, name, outcome, finding.message, finding)
+        _add_job(root, job, result)
     if conflicts:
         suite = ElementTree.SubElement(root, "testsuite", name="between jobs")
-        for each in conflicts:
-            _case(suite, each, "skipped", each)
+        for conflict in conflicts:
+            _add_case(suite, conflict, "skipped", conflict)
     for element in (*root, root):
         counts = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
         element.attrib.update({key: str(len(list(element.iter(tag)))) for key, tag in counts.items()})
@@ -68,26 +81,34 @@ def junit(results: Mapping[str, ResultJson], conflicts: Sequence[str] = ()) -> s
 
 
 def _escaped(text: object, also: str = "") -> str:
+    """As GitHub's workflow commands need it."""
     return re.sub(f"[%\r\n{also}]", lambda found: f"%{ord(found[0]):02X}", str(text))
 
 
 def annotate(result: ResultJson, quiet: bool = False, job: str | None = None) -> None:
-    """`job` tells a fleet's jobs apart, which may share their files."""
+    """Marks the findings' lines in a GitHub Actions run. `job` tells a fleet's jobs apart, which may share files."""
     prefix = f"{job}: " if job else ""
-    levels = [("error" if result["outcome"] == "refused" else "warning", "violations")]
+    levels = {"violations": "error" if result["outcome"] == "refused" else "warning"}
     if not quiet:
-        levels.append(("warning", "warnings"))
-    lines = []
-    for level, finding in ((level, Finding(**each)) for level, key in levels for each in result[key][:MAX_ANNOTATIONS]):
-        file = finding.file and os.path.relpath(
-            path_of(finding.file, result), os.environ.get("GITHUB_WORKSPACE") or "."
-        )
-        properties = {"file": file, "line": file and finding.line, "title": prefix + finding.type}
-        shown = ",".join(f"{key}={_escaped(value, ':,')}" for key, value in properties.items() if value)
-        lines.append(f"::{level} {shown}::" + _escaped(f"{finding.message}\n{finding.remediation}".strip()))
+        levels["warnings"] = "warning"
+    commands = []
+    for key, level in levels.items():
+        for fields in result[key][:MAX_ANNOTATIONS]:
+            commands.append(_annotation(level, Finding(**fields), prefix, result))
     if _is_error(result):
-        lines.append(f"::error title=Not checked::{_escaped(prefix + result['reason'])}")
-    _send(lines)
+        commands.append(f"::error title=Not checked::{_escaped(prefix + result['reason'])}")
+    _send(commands)
+
+
+def _annotation(level: str, finding: Finding, prefix: str, result: ResultJson) -> str:
+    properties: dict[str, object] = {}
+    if finding.file:
+        workspace = os.environ.get("GITHUB_WORKSPACE") or "."
+        properties["file"] = os.path.relpath(path_of(finding.file, result), workspace)
+        properties["line"] = finding.line
+    properties["title"] = prefix + finding.type
+    shown = ",".join(f"{key}={_escaped(value, ':,')}" for key, value in properties.items() if value)
+    return f"::{level} {shown}::" + _escaped(f"{finding.message}\n{finding.remediation}".strip())
 
 
 def annotate_conflicts(conflicts: Sequence[str]) -> None:

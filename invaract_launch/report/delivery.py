@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import time
@@ -25,6 +26,8 @@ class Undeliverable(Exception):
 
 
 class Retry(NamedTuple):
+    """Exponential backoff."""
+
     attempts: int = 1
     initial_seconds: float = 0.2
     multiplier: float = 2.0
@@ -32,6 +35,8 @@ class Retry(NamedTuple):
 
 
 class Route(NamedTuple):
+    """One place that events go to, and how hard to try."""
+
     name: str
     send: Send | None  # None stands for the launcher's own log
     statuses: tuple[str, ...] | None = None
@@ -39,8 +44,14 @@ class Route(NamedTuple):
     dead_letter: Send | None = None
     seconds: float = DEADLINE_SECONDS
 
+    def takes(self, event: Event) -> bool:
+        """An event that has no status, such as a summary, passes every filter."""
+        status = event.get("status", "")
+        return self.statuses is None or status == "" or status in self.statuses
+
 
 def as_line(event: Event) -> str:
+    """As JSON on one line, even for a reader that breaks lines at Unicode's separators."""
     return json.dumps(event, ensure_ascii=False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
@@ -75,23 +86,21 @@ def one_file_each(folder: str) -> Send:
 
 
 def deliver(events: Sequence[Event], routes: Sequence[Route], log: Log) -> int:
-    """Returns the number of deliveries that failed."""
+    """Sends to all the routes at once, and to each in order. Returns the number of deliveries that failed."""
     from invaract_launch.shared.deadline import run_within
 
-    queues = [
-        [each for each in events if route.statuses is None or each.get("status", "") in (*route.statuses, "")]
-        for route in routes
-    ]
-    outcomes: list[dict[int, str | None]] = [{} for _ in routes]
+    queues = [[event for event in events if route.takes(event)] for route in routes]
+    outcomes: list[dict[int, str | None]] = [{} for _ in routes]  # by place in the queue; missing if time ran out
     seconds = max(route.seconds for route in routes)
     deadline = time.monotonic() + seconds
 
     def drain(route: Route, queue: list[Event], outcome: dict[int, str | None]) -> None:
+        send = route.send or (lambda event: log.info(as_line(event)))
         for index, event in enumerate(queue):
             if time.monotonic() < deadline:
-                outcome[index] = _attempts(route, route.send or (lambda each: log.info(as_line(each))), event, deadline)
+                outcome[index] = _try_to_send(send, event, route.retry, deadline)
 
-    run_within(seconds, [lambda each=each: drain(*each) for each in zip(routes, queues, outcomes)])
+    run_within(seconds, [functools.partial(drain, *work) for work in zip(routes, queues, outcomes)])
     lost = 0
     for route, queue, outcome in zip(routes, queues, outcomes):
         for index, event in enumerate(queue):
@@ -101,9 +110,9 @@ def deliver(events: Sequence[Event], routes: Sequence[Route], log: Log) -> int:
     return lost
 
 
-def _attempts(route: Route, send: Send, event: Event, deadline: float) -> str | None:
+def _try_to_send(send: Send, event: Event, retry: Retry, deadline: float) -> str | None:
     """Why the event was not delivered; None if it was."""
-    retry, pause = route.retry, route.retry.initial_seconds
+    pause = retry.initial_seconds
     for attempt in range(1, retry.attempts + 1):
         try:
             send(event)
@@ -120,11 +129,13 @@ def _attempts(route: Route, send: Send, event: Event, deadline: float) -> str | 
 
 def _reason(error: Exception) -> str:
     """Another error's own message could quote a secret."""
-    return str(error) if isinstance(error, Undeliverable) else getattr(error, "strerror", None) or type(error).__name__
+    if isinstance(error, Undeliverable):
+        return str(error)
+    return getattr(error, "strerror", None) or type(error).__name__
 
 
 def _give_up(route: Route, event: Event, failure: str, log: Log) -> None:
-    if route.dead_letter and not _attempts(Route("", None), route.dead_letter, event, 0):
+    if route.dead_letter and not _try_to_send(route.dead_letter, event, Retry(attempts=1), deadline=0):
         log.warning(f"{route.name} did not take an event ({failure}); it is dead-lettered")
     else:
         log.error(f"warning: {route.name} did not take this event ({failure}): {as_line(event)}")

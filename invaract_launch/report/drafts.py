@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from invaract_launch.check import draft
@@ -19,6 +19,8 @@ from invaract_launch.shared.settings import Settings
 
 
 class WriteDraft(NamedTuple):
+    """The contract that one write alone would have, for its inference event."""
+
     status: str
     doubts: tuple[str, ...]
     location: str | None = None
@@ -27,6 +29,8 @@ class WriteDraft(NamedTuple):
 
 
 class Drafts:
+    """Gathers the reads and writes of a job's pipelines into one draft contract."""
+
     def __init__(self, settings: Settings, log: Log, notify: Callable[[list[str]], None]) -> None:
         self.settings, self.log, self.notify = settings, log, notify
         self.saved: str | None = None
@@ -77,17 +81,23 @@ class Drafts:
             if write.location is None:
                 yield WriteDraft("SKIPPED_UNRECOGNIZED", write.doubts)
                 continue
-            own = [each for each in reads if each.entry["location"] in write.sources]
-            drafted = draft.assemble(own, [write], None, dict(self.settings.contract_metadata))
-            for number, each in enumerate(drafted["inputs"], 1):
-                each["name"] = f"input_{number}" if drafted["inputs"][1:] else "input"
-            drafted["outputs"][0].update(name="output", derivedFrom=[each["name"] for each in drafted["inputs"]])
-            text = draft.as_yaml(drafted)
-            alone = case.plan._replace(
-                reads=(), writes=tuple(each for each in case.plan.writes if each.location == write.location)
-            )
-            flags = check_writes(Case(alone, read_contract(Reader(text.encode(), "the draft")), case.strictness))
-            violations = tuple(each for level, each in flags if level == VIOLATION)
-            yield WriteDraft(
-                "INFERRED_DEGRADED" if write.doubts else "INFERRED", write.doubts, write.location, text, violations
-            )
+            text = self._text_of_one(write, reads)
+            status = "INFERRED_DEGRADED" if write.doubts else "INFERRED"
+            yield WriteDraft(status, write.doubts, write.location, text, _self_check(case, write.location, text))
+
+    def _text_of_one(self, write: draft.Sketch, reads: Iterable[draft.Sketch]) -> str:
+        sources = [read for read in reads if read.entry["location"] in write.sources]
+        drafted = draft.assemble(sources, [write], None, dict(self.settings.contract_metadata))
+        inputs = drafted["inputs"]
+        for number, entry in enumerate(inputs, 1):
+            entry["name"] = f"input_{number}" if len(inputs) > 1 else "input"
+        drafted["outputs"][0].update(name="output", derivedFrom=[entry["name"] for entry in inputs])
+        return draft.as_yaml(drafted)
+
+
+def _self_check(case: Case, location: str, text: str) -> tuple[Finding, ...]:
+    """The violations of the writes to one location, against the draft that was made from them."""
+    writes = tuple(write for write in case.plan.writes if write.location == location)
+    contract = read_contract(Reader(text.encode(), "the draft"))
+    flags = check_writes(Case(case.plan._replace(reads=(), writes=writes), contract, case.strictness))
+    return tuple(finding for level, finding in flags if level == VIOLATION)

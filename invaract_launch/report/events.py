@@ -6,14 +6,15 @@ import collections
 import contextlib
 import getpass
 import hashlib
+import itertools
 import json
 import math
 import time
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from invaract_launch.check.matching import Case
+from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.model import Contract
 from invaract_launch.plan import Finding, Plan, Verdict
 from invaract_launch.report.delivery import Event, Route, as_line, deliver
@@ -31,11 +32,13 @@ def digest(text: str) -> str:
 
 
 def event_id(event: Event) -> str:
+    """A digest of the event's content, by which a receiver can tell a repeated delivery."""
     content = {key: value for key, value in event.items() if key not in ("eventId", "schemaVersion")}
     return digest(as_line(json.loads(json.dumps(content, sort_keys=True))))
 
 
 def _finite(value: Any) -> Any:
+    """With null for NaN and the infinities, which JSON does not have."""
     if isinstance(value, dict):
         return {key: _finite(each) for key, each in value.items()}
     if isinstance(value, list):
@@ -49,41 +52,74 @@ def findings_json(findings: Iterable[Finding]) -> list[dict[str, Any]]:
 
 def _by_write(case: Case, unchecked: Iterable[Finding]) -> list[list[Finding]]:
     """A claim goes with each write that it is about, or whose input it is about. The first write gets the rest."""
-    at_step: dict[str | None, set[int]] = {}
-    at_location: dict[str | None, set[int]] = {}
+    writes_at_step: dict[str | None, set[int]] = collections.defaultdict(set)
+    writes_at_location: dict[str | None, set[int]] = collections.defaultdict(set)
     for at, target in enumerate(case.targets):
-        write = target.write
-        at_step.setdefault(case.plan.steps[write.step].label, set()).add(at)
-        keys = write.record.reads if write.record else ()
-        inputs = (each for key in keys for each in case.inputs_by_key.get(key, ()))
-        for location in (*keys, *(each.location for each in (target.output, *inputs) if each)):
-            at_location.setdefault(location, set()).add(at)
-    found: list[list[Finding]] = [[] for _ in case.targets] or [[]]
-    for each in unchecked:
-        is_unplaced = each.type == "MISSING_INPUT" and not each.step  # such an input may feed any write
-        owners = at_step.get(each.step) or at_location.get(each.location)
-        for at in owners or range(len(found) if is_unplaced else 1):
-            found[at].append(each)
-    return found
+        writes_at_step[case.plan.steps[target.write.step].label].add(at)
+        for location in _locations_of(case, target):
+            writes_at_location[location].add(at)
+    claims: list[list[Finding]] = [[] for _ in range(max(1, len(case.targets)))]  # no writes still make one event
+    for claim in unchecked:
+        writes: Iterable[int]
+        if claim.step in writes_at_step:
+            writes = writes_at_step[claim.step]
+        elif claim.location in writes_at_location:
+            writes = writes_at_location[claim.location]
+        elif claim.type == "MISSING_INPUT" and not claim.step:  # such an input may feed any write
+            writes = range(len(claims))
+        else:
+            writes = [0]
+        for at in writes:
+            claims[at].append(claim)
+    return claims
+
+
+def _locations_of(case: Case, target: Target) -> Iterator[str]:
+    """A write's declared output, and the reads that feed it, both as found and as declared."""
+    if target.output:
+        yield target.output.location
+    if target.write.record:
+        for key in target.write.record.reads:
+            yield key
+            yield from (dataset.location for dataset in case.inputs_by_key.get(key, ()))
 
 
 class Events:
+    """Publishes one launch's events: some as each pipeline is checked, and a summary at the end."""
+
     def __init__(
         self, settings: Settings, contract: Contract | None, routes: Sequence[Route], log: Log, drafts: Drafts | None
     ) -> None:
-        self.settings, self.contract, self.routes, self.log, self.drafts = settings, contract, routes, log, drafts
-        self.run_id, self.started = str(uuid.uuid4()), int(time.time() * 1000)
+        self.settings = settings
+        self.contract = contract
+        self.routes = routes
+        self.log = log
+        self.drafts = drafts
+        self.run_id = str(uuid.uuid4())
+        self.started = _now_ms()
         self.plan: Plan | None = None
         self.statuses: collections.Counter[str] = collections.Counter()
         self.published: set[Finding] = set()
 
     def _event(self, kind: str, **details: Any) -> Event:
+        event = {"eventType": kind, "timestamp": _now_ms(), **details, "metadata": self._metadata(), "job": self._job()}
+        return {"schemaVersion": 1, "eventId": event_id(event), **event}
+
+    def _metadata(self) -> Any:
+        if self.settings.is_drafting:
+            return dict(self.settings.contract_metadata)
+        return _finite(self.contract.extensions) if self.contract else {}
+
+    def _job(self) -> dict[str, Any]:
+        """What every event says of the launch. What is not known is left out."""
         settings, plan = self.settings, self.plan
-        engine = {
-            "runner": plan and plan.runner,
-            "checkOnly": settings.check_only and "true",
-            "warnOnly": settings.warn_only and "true",
-        }
+        engine_details = {}
+        if plan and plan.runner:
+            engine_details["runner"] = plan.runner
+        if settings.check_only:
+            engine_details["checkOnly"] = "true"
+        if settings.warn_only:
+            engine_details["warnOnly"] = "true"
         job = {
             "engine": "beam-python",
             "engineVersion": plan and plan.beam_version,
@@ -91,18 +127,12 @@ class Events:
             "runId": self.run_id,
             "jobId": settings.job_id or settings.job,
             "startTimeMs": self.started,
-            "engineDetails": {key: value for key, value in engine.items() if value},
+            "engineDetails": engine_details,
             "attributes": dict(settings.job_attributes),
         }
         with contextlib.suppress(KeyError, OSError):
             job["user"] = getpass.getuser()
-        if settings.is_drafting:
-            metadata = dict(settings.contract_metadata)
-        else:
-            metadata = _finite(self.contract.extensions) if self.contract else {}
-        event = {"eventType": kind, "timestamp": int(time.time() * 1000), **details, "metadata": metadata}
-        event["job"] = {key: value for key, value in job.items() if value is not None}
-        return {"schemaVersion": 1, "eventId": event_id(event), **event}
+        return {key: value for key, value in job.items() if value is not None}
 
     def _validation(
         self, status: str, findings: Iterable[Finding], unchecked: Sequence[Finding] = (), **details: Any
@@ -136,28 +166,37 @@ class Events:
             self.published.update(verdict.violations)
             events = [self._validation("FAILED", verdict.violations, verdict.unchecked)]
         else:
-            lenient = [each for each in verdict.warnings if each.type == "ORG_POLICY_VIOLATION"]
-            events = [self._validation("PASSED", lenient)] if lenient else []
-            writes: list[Any] = [(case.plan.steps[each.write.step].label, each.write.location) for each in case.targets]
-            for (label, location), own in zip(writes or [(None, None)], _by_write(case, verdict.unchecked)):
-                events.append(self._validation("PASSED", (), own, writeLocation=location, writeStep=label))
+            events = self._passes(case, verdict)
         deliver(events, self.routes, self.log)
 
-    def _inferences(self, drafts: Drafts, case: Case) -> list[Event]:
+    def _passes(self, case: Case, verdict: Verdict) -> list[Event]:
+        """An event for each write, after one for the policies that only warn."""
         events = []
-        for each in drafts.per_write(case):
-            self.statuses[each.status] += 1
+        if lenient := [warning for warning in verdict.warnings if warning.type == "ORG_POLICY_VIOLATION"]:
+            events.append(self._validation("PASSED", lenient))
+        for target, unchecked in itertools.zip_longest(case.targets, _by_write(case, verdict.unchecked)):
+            location = label = None
+            if target:
+                location, label = target.write.location, case.plan.steps[target.write.step].label
+            events.append(self._validation("PASSED", (), unchecked, writeLocation=location, writeStep=label))
+        return events
+
+    def _inferences(self, drafts: Drafts, case: Case) -> list[Event]:
+        """An event for each write's own draft, and then one for the whole draft so far."""
+        events = []
+        for draft in drafts.per_write(case):
+            self.statuses[draft.status] += 1
             events.append(
                 self._event(
                     "CONTRACT_INFERENCE",
-                    status=each.status,
-                    reason="; ".join(each.doubts) or None,
-                    writeLocation=each.location,
-                    contractYaml=each.text,
-                    contractDigest=each.text and digest(each.text),
-                    selfCheck=each.text and ("FAILED" if each.violations else "PASSED"),
-                    selfCheckViolations=findings_json(each.violations),
-                    diagnostics=list(each.doubts),
+                    status=draft.status,
+                    reason="; ".join(draft.doubts) or None,
+                    writeLocation=draft.location,
+                    contractYaml=draft.text,
+                    contractDigest=draft.text and digest(draft.text),
+                    selfCheck=draft.text and ("FAILED" if draft.violations else "PASSED"),
+                    selfCheckViolations=findings_json(draft.violations),
+                    diagnostics=list(draft.doubts),
                     fingerprints=None,
                 )
             )
@@ -181,7 +220,7 @@ class Events:
         summary = self._event(
             "JOB_SUMMARY",
             runId=self.run_id,
-            durationMs=int(time.time() * 1000) - self.started,
+            durationMs=_now_ms() - self.started,
             totalWrites=sum(len(case.targets) for case in result.cases),
             checksPassed=self.statuses["PASSED"],
             checksFailed=self.statuses["FAILED"],
@@ -190,3 +229,7 @@ class Events:
             exitCode=result.exit_code,
         )
         deliver([*events, summary], self.routes, self.log)
+
+
+def _now_ms() -> int:
+    return int(time.time() * 1000)

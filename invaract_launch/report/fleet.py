@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import json
 import shlex
 from collections.abc import Iterator, Mapping
@@ -37,13 +38,14 @@ def report_fleet(results: Results, neighbours: Neighbours, settings: Settings) -
     whole = {"version": FORMAT_VERSION, "jobs": results, "conflicts": between}
     save(log, settings.result, lambda: json.dumps(whole) + "\n")
     for path in settings.report:
-        save(log, path, lambda: report(path))  # noqa: B023
+        save(log, path, functools.partial(report, path))
 
 
 def _summary(results: Results, between: list[str], config: str) -> Iterator[str]:
+    """A row for each job, then the warnings, then the totals."""
     rows = [
-        (job, each["outcome"].replace("_", " "), each["contract"] or "-", _detail(each))
-        for job, each in results.items()
+        (job, result["outcome"].replace("_", " "), result["contract"] or "-", _detail(result))
+        for job, result in results.items()
     ]
     yield from text.table([("job", "outcome", "contract", "detail"), *([*map(_cell, row)] for row in rows)])
     noticed = collections.defaultdict(list)  # what the platform's defaults cause is said once, not for each job

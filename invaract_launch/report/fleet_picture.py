@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from invaract_launch.report.picture import PAGE_WIDTH, Box, Picture, lay_out
@@ -22,8 +22,7 @@ def fleet_pictures(results: Mapping[str, dict[str, Any]], read_as: Mapping[str, 
     for number, (job, result) in enumerate(results.items()):
         outcome = result["outcome"]
         boxes[number] = Box(job, outcome.replace("_", " "), _STYLES.get(outcome, ""), f"job-{number}")
-        ends = ((side, end) for each in result["pipelines"] for side in ("reads", "writes") for end in each[side])
-        for side, end in ends:
+        for side, end in _ends(result):
             if dataset := read_as.get(end["location"], end["location"]):  # joins a writer to its readers
                 boxes[dataset] = Box(dataset, end["format"] or "", "end")
                 arrows[(dataset, number) if side == "reads" else (number, dataset)] = None
@@ -37,25 +36,42 @@ def fleet_pictures(results: Mapping[str, dict[str, Any]], read_as: Mapping[str, 
     return [_around(number, boxes, before, after) for number in range(len(results))]
 
 
+def _ends(result: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each read and write of a job, with which of the two it is."""
+    for pipeline in result["pipelines"]:
+        for side in ("reads", "writes"):
+            for end in pipeline[side]:
+                yield side, end
+
+
 def _around(job: int, boxes: Mapping[Key, Box], before: dict[Key, list[Key]], after: dict[Key, list[Key]]) -> Picture:
     """Its inputs with the jobs that write them, and its outputs with the jobs that read them."""
-    own: dict[Key, Box] = {job: boxes[job]}
-    arrows = []
+    shown: dict[Key, Box] = {job: boxes[job]}
 
-    def row(side: int, keys: Iterable[Key], most: int, noun: str) -> dict[Key, Key]:
-        """Where each is drawn. What does not fit shares the last box."""
-        drawn = {key: (side, key) for key in keys}
-        if folded := list(drawn)[most - 1 :] if len(drawn) > most else []:
-            drawn.update(dict.fromkeys(folded, (side, None, noun)))
-            own[side, None, noun] = Box(counted(len(folded), f"more {noun}"), "", "fold")
-        for key in list(drawn)[: len(drawn) - len(folded)]:
-            own[side, key] = boxes[key]._replace(link=f"around-{key}" if noun == "job" else None)
-        return drawn
+    def add_row(side: str, keys: Iterable[Key], most: int, noun: str) -> dict[Key, Key]:
+        """Gives the box that each is drawn in. What does not fit shares the last one."""
+        own, folded = list(dict.fromkeys(keys)), []
+        if len(own) > most:
+            own, folded = own[: most - 1], own[most - 1 :]
+        drawn_in: dict[Key, Key] = {}
+        for key in own:
+            drawn_in[key] = (side, key)  # a neighbour may be on both sides
+            shown[side, key] = boxes[key]._replace(link=f"around-{key}" if noun == "job" else None)
+        if folded:
+            shared = (side, "more", noun)
+            drawn_in.update(dict.fromkeys(folded, shared))
+            shown[shared] = Box(counted(len(folded), f"more {noun}"), "", "fold")
+        return drawn_in
 
-    for side, beyond in ((-1, before), (1, after)):
-        datasets = row(side, beyond[job], MAX_DATASETS, "dataset")
-        links = [(dataset, other) for dataset in datasets for other in beyond[dataset] if other != job]
-        jobs = row(side, sorted(other for _, other in links), MAX_JOBS, "job")
-        arrows += [(job, each)[::side] for each in datasets.values()]
-        arrows += [(datasets[dataset], jobs[other])[::side] for dataset, other in links]
-    return lay_out(own, arrows)  # type: ignore[arg-type]
+    arrows: list[tuple[Key, Key]] = []
+    for side, neighbours in (("upstream", before), ("downstream", after)):
+        datasets = add_row(side, neighbours[job], MAX_DATASETS, "dataset")
+        links = [(dataset, other) for dataset in datasets for other in neighbours[dataset] if other != job]
+        jobs = add_row(side, sorted(other for _, other in links), MAX_JOBS, "job")
+        outward = [(job, box) for box in datasets.values()]
+        outward += [(datasets[dataset], jobs[other]) for dataset, other in links]
+        if side == "upstream":
+            arrows += [(far, near) for near, far in outward]
+        else:
+            arrows += outward
+    return lay_out(shown, arrows)

@@ -18,20 +18,20 @@ from invaract_launch.plan import Finding, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.excerpts import masked_line
 from invaract_launch.report.fleet_picture import fleet_pictures
-from invaract_launch.report.picture import Box, Picture, lay_out
+from invaract_launch.report.pipeline_picture import pipeline_picture
 from invaract_launch.report.result import Result, path_of, pipeline_json
 
-MAX_BOXES = 400
-_SHORTEST_FOLD = 5
 _WORST_FIRST = ("refused", "not_checked", "warned", "passed", "inferred")
 
 
 class ColumnRow(NamedTuple):
+    """A row of a write's table: what the contract expects of a column, beside what the job writes."""
+
     name: str
     expected: str
     found: str
-    sources: list[dict[str, Any]] | None
-    problem: str | None
+    sources: list[dict[str, Any]] | None  # None if they are not known
+    problem: str | None  # the code of its first violation
 
 
 def _render(template: str, **values: Any) -> str:
@@ -44,19 +44,18 @@ def _render(template: str, **values: Any) -> str:
 
 def launch_page(name: str, result: Result) -> str:
     pipelines = [_pipeline(case, result.verdict) for case in result.cases]
-    contract = result.contract
-    fields = (
-        (field for dataset in (*contract.inputs, *contract.outputs) for _, field in walk(dataset.fields))
-        if contract
-        else ()
-    )
-    names = {field.name for field in fields}.union(*(each["names"] for each in pipelines))
-    return _render(
-        "launch.html", name=name, result=result, pipelines=pipelines, excerpt=_excerpts(result.as_json(), names)
-    )
+    column_names: set[str] = set()
+    for pipeline in pipelines:
+        column_names.update(pipeline["names"])
+    if result.contract:
+        for dataset in (*result.contract.inputs, *result.contract.outputs):
+            column_names.update(field.name for _, field in walk(dataset.fields))
+    excerpt = _excerpts(result.as_json(), column_names)
+    return _render("launch.html", name=name, result=result, pipelines=pipelines, excerpt=excerpt)
 
 
 def _pipeline(case: Case, verdict: Verdict) -> dict[str, Any]:
+    """What the template shows of one pipeline."""
     described = pipeline_json(case)
     tags = {(origin.dataset, ".".join(origin.path)): ", ".join(found) for origin, found in tagged_columns(case)}
     writes = [
@@ -64,7 +63,7 @@ def _pipeline(case: Case, verdict: Verdict) -> dict[str, Any]:
         for write, target in zip(described["writes"], case.targets)
     ]
     names = {each.name for write in case.plan.writes if write.record for each in write.record.shape.members or ()}
-    return {"plan": case.plan, "picture": _steps_picture(case, verdict), "writes": writes, "names": names}
+    return {"plan": case.plan, "picture": pipeline_picture(case, verdict), "writes": writes, "names": names}
 
 
 def _described(kind: str, is_required: bool, is_never_null: bool) -> str:
@@ -74,89 +73,28 @@ def _described(kind: str, is_required: bool, is_never_null: bool) -> str:
 def _rows(
     target: Target, write: dict[str, Any], verdict: Verdict, tags: Mapping[tuple[str, str], str]
 ) -> Iterator[ColumnRow]:
-    fields = {each.name: each for each in target.output.fields} if target.output else {}
-    columns = {each["name"]: each for each in write["columns"] or ()}
-    problems = {
-        str(each.column).partition(".")[0]: each.type
-        for each in reversed(verdict.violations)
-        if each.step == write["step"]
-    }
+    """The declared columns, and then the others that are written."""
+    fields = {field.name: field for field in target.output.fields} if target.output else {}
+    columns = {column["name"]: column for column in write["columns"] or ()}
+    problems: dict[str, str] = {}
+    for violation in verdict.violations:
+        if violation.step == write["step"]:
+            problems.setdefault(str(violation.column).partition(".")[0], violation.type)
     for name in {**fields, **columns}:
-        field, column = fields.get(name), columns.get(name)
-        expected = _described(field.type_text, field.required, not field.nullable) if field else ""
-        if column:
+        expected = ""
+        if field := fields.get(name):
+            expected = _described(field.type_text, field.required, not field.nullable)
+        if column := columns.get(name):
             found = _described(column["type"] or "unknown", False, column["nullable"] is False)
+            yield ColumnRow(name, expected, found, _tagged_sources(column, tags), problems.get(name))
         else:
-            found = "" if columns else "unknown"
-        sources = (
-            column
-            and column["sources"]
-            and [{**each, "tags": tags.get((each["location"], each["column"]))} for each in column["sources"]]
-        )
-        yield ColumnRow(name, expected, found, sources if column else [], problems.get(name))
+            yield ColumnRow(name, expected, "" if columns else "unknown", [], problems.get(name))
 
 
-def _steps_picture(case: Case, verdict: Verdict) -> Picture:
-    steps = case.plan.steps
-    links = {each.step: f"violation-{number}" for number, each in reversed(list(enumerate(verdict.violations, 1)))}
-    warned = {each.step for each in verdict.warnings}
-    ends = {
-        each.step: (verb, each.location)
-        for verb, found in (("reads", case.plan.reads), ("writes", case.plan.writes))
-        for each in found
-    }
-    uses = collections.Counter(at for step in steps for at in step.inputs)
-    notable = {at for at, step in enumerate(steps) if at in ends or step.label in links or step.label in warned}
-    runs = _folded(case, notable, uses)
-    bundles = _bundles(case, runs, notable)
-    owners, branches = [bundles.get(each, each) for each in runs], collections.Counter(bundles.values())
-    sizes = collections.Counter(owners)
-    carrying = {owner for owner, step in zip(owners, steps) if step.carries}
-    boxes = {}
-    for at, size in sizes.items():
-        step, (verb, location) = steps[at], ends.get(at, ("", None))
-        if size > 1:
-            title = f"{branches[at]} branches, {size} steps" if at in branches else f"{size} steps"
-            boxes[at] = Box(title, f"from {step.label}", "fold pii" if at in carrying else "fold")
-            continue
-        styles = {"bad": step.label in links, "warn": step.label in warned, "end": verb, "pii": step.carries}
-        style = next((name for name, applies in styles.items() if applies), "")
-        if verb:
-            detail = f"{verb} {location or 'an unknown location'}"
-        else:
-            detail = case.where(step.site) if step.site else step.kind
-        boxes[at] = Box(step.label, detail, style, links.get(step.label))
-    return lay_out(boxes, ((owners[source], owners[at]) for at, step in enumerate(steps) for source in step.inputs))
-
-
-def _folded(case: Case, notable: set[int], uses: Mapping[int, int]) -> list[int]:
-    """For each step, the one whose box it is drawn in: long runs of plain steps share one."""
-    steps = case.plan.steps
-    owners = list(range(len(steps)))
-    for is_crowded in (False, True):
-        if is_crowded and len(set(owners)) <= MAX_BOXES:
-            break
-        for at, step in enumerate(steps):
-            source = step.inputs[0] if step.inputs else at
-            is_plain_run = len(step.inputs) == 1 == uses[source] and bool(steps[source].inputs)
-            if at not in notable and source not in notable and (is_plain_run or is_crowded):
-                owners[at] = owners[source]
-    sizes = collections.Counter(owners)
-    return [owner if sizes[owner] >= _SHORTEST_FOLD else at for at, owner in enumerate(owners)]
-
-
-def _bundles(case: Case, owners: list[int], notable: set[int]) -> dict[int, int]:
-    """Many plain branches between the same two places share a box, or they would push the rest off the page."""
-    before: dict[int, set[int]] = collections.defaultdict(set)
-    after: dict[int, set[int]] = collections.defaultdict(set)
-    for at, step in enumerate(case.plan.steps):
-        for source in (owners[each] for each in step.inputs if owners[each] != owners[at]):
-            before[owners[at]].add(source)
-            after[source].add(owners[at])
-    alike = collections.defaultdict(list)
-    for at in sorted(set(owners) - notable):
-        alike[frozenset(before[at]), frozenset(after[at])].append(at)
-    return {at: group[0] for group in alike.values() if len(group) >= _SHORTEST_FOLD for at in group}
+def _tagged_sources(column: dict[str, Any], tags: Mapping[tuple[str, str], str]) -> list[dict[str, Any]] | None:
+    if column["sources"] is None:
+        return None
+    return [{**source, "tags": tags.get((source["location"], source["column"]))} for source in column["sources"]]
 
 
 def fleet_page(results: Mapping[str, dict[str, Any]], neighbours: Neighbours) -> str:
@@ -175,7 +113,7 @@ def fleet_page(results: Mapping[str, dict[str, Any]], neighbours: Neighbours) ->
 
 def _excerpts(result: dict[str, Any], names: Iterable[str] = ()) -> Callable[[Finding], str | None]:
     """Column names are not masked: the result's own, and those that a finding quotes, such as a misspelt key."""
-    ends = (end for each in result["pipelines"] for side in ("reads", "writes") for end in each[side])
+    ends = (end for pipeline in result["pipelines"] for end in (*pipeline["reads"], *pipeline["writes"]))
     shown = {column["name"] for end in ends for column in end["columns"] or ()}.union(names)
 
     def excerpt(finding: Finding) -> str | None:

@@ -8,18 +8,17 @@ import logging
 import os
 import time
 import uuid
-from collections.abc import Iterable
 from typing import Any
 
 from openlineage.client import OpenLineageClient, event_v2
 from openlineage.client.uuid import generate_new_uuid
 
 from invaract_launch import __version__
-from invaract_launch.check.matching import Case
+from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.model import Contract
 from invaract_launch.contract.registry import is_transient
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.plan import Verdict
+from invaract_launch.plan import Finding, Plan, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.delivery import Event, Route, Undeliverable, as_line, deliver
 from invaract_launch.report.events import findings_json
@@ -31,6 +30,7 @@ from invaract_launch.shared.deadline import run_within
 from invaract_launch.shared.settings import Settings
 
 PRODUCER = f"urn:invaract-launch:{__version__}"
+MAX_TESTS = 1000
 _SCHEMAS = {
     "schema": "1-2-0/SchemaDatasetFacet",
     "columnLineage": "1-2-0/ColumnLineageDatasetFacet",
@@ -45,14 +45,21 @@ logging.getLogger("openlineage").addHandler(logging.NullHandler())  # failures a
 
 
 class Lineage:
+    """Reports one launch as an OpenLineage run: START, RUNNING for each pipeline, then COMPLETE or FAIL."""
+
     def __init__(self, settings: Settings, contract: Contract | None, given: dict[str, str], log: Log) -> None:
-        self.settings, self.contract, self.given, self.log = settings, contract, Properties(given), log
-        self.run_id, self.began = str(generate_new_uuid()), _now()
+        self.settings = settings
+        self.contract = contract
+        self.given = Properties(given)
+        self.log = log
+        self.run_id = str(generate_new_uuid())
+        self.began = _now()
         self.name = self.given.text("jobName") or settings.job_id or settings.job
-        self.held: list[Event] = []
+        self.held: list[Event] = []  # until `failuresOnly` and `emission` let them go
         self.is_started = False
         self.datasets: dict[str, dict[Name, Any]] = {"inputs": {}, "outputs": {}}
-        self.failures, self.resting_until = 0, 0.0
+        self.failures = 0  # in a row
+        self.resting_until = 0.0
         if self.given.text("queue.capacity"):
             log.warning("OpenLineage's queue.capacity is ignored: events are sent at once, and never queued")
         self.client = self._client()
@@ -79,13 +86,12 @@ class Lineage:
         return None
 
     def _client_config(self) -> dict[str, Any] | None:
+        """None leaves it to the client's own configuration."""
         given = self.given
+        if not given["transport"]:
+            return None
         if given["transport"] != "http":
-            return (
-                {"transport": {"type": "file", "log_file_path": given.text("path"), "append": True}}
-                if given["transport"]
-                else None
-            )
+            return {"transport": {"type": "file", "log_file_path": given.text("path"), "append": True}}
         key = os.environ.get(given.text("apiKeyEnv") or "OPENLINEAGE_API_KEY", "").strip()
         transport = {
             "type": "http",
@@ -119,23 +125,16 @@ class Lineage:
             raise Undeliverable(type(error).__name__, is_transient=True) from None
 
     def _facets(self, **facets: Any) -> dict[str, Any]:
-        disabled = {each.strip() for each in (self.given.text("facets.disabled") or "").split(",")}
-
-        def schema_url(name: str) -> str:
-            known = _SCHEMAS.get(name)
-            return (
-                f"https://openlineage.io/spec/facets/{known}.json#/$defs/{known.partition('/')[2]}"
-                if known
-                else f"{PRODUCER}:{name}"
-            )
-
+        """Those that are neither empty nor disabled, each with the keys that every facet must have."""
+        disabled = {name.strip() for name in (self.given.text("facets.disabled") or "").split(",")}
         return {
-            name: {"_producer": PRODUCER, "_schemaURL": schema_url(name), **facet}
+            name: {"_producer": PRODUCER, "_schemaURL": _schema_url(name), **facet}
             for name, facet in facets.items()
             if facet and name not in disabled
         }
 
     def _parent(self) -> dict[str, Any] | None:
+        """The run that started this one, such as a scheduler's task."""
         parts = [self.given.text(f"parent.{key}") for key in ("job.namespace", "job.name", "runId")]
         try:
             namespace, name, run = parts if all(parts) else os.environ.get("OPENLINEAGE_PARENT_ID", "").rsplit("/", 2)
@@ -143,83 +142,106 @@ class Lineage:
         except ValueError:
             return None
 
-    def _event(self, kind: str, case: Case | None, **run_facets: Any) -> Event:
-        settings, plan = self.settings, case and case.plan
-        self.name = self.name or (plan and plan.job_name) or (self.contract.id if self.contract else "beam-job")
+    def _event(self, kind: str, case: Case | None, totals: dict[str, Any] | None = None, **run_facets: Any) -> Event:
+        plan = case.plan if case else None
+        event: Event = {
+            "eventType": kind,
+            "eventTime": self.began if kind == "START" else _now(),
+            "producer": PRODUCER,
+            "schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent",
+            "run": self._run(plan, totals or {}, run_facets),
+            "job": self._job(plan),
+            "inputs": [],
+            "outputs": [],
+        }
+        if kind != "START":
+            for side, datasets in self.datasets.items():
+                event[side] = [{**name._asdict(), "facets": dict(facets)} for name, facets in datasets.items()]
+        return event
+
+    def _run(self, plan: Plan | None, totals: dict[str, Any], more_facets: dict[str, Any]) -> dict[str, Any]:
+        settings = self.settings
+        own = {
+            "mode": "dryRun" if settings.is_drafting else "enforce",
+            "checkOnly": settings.check_only,
+            "invaractRunId": self.run_id,
+            "jobId": settings.job_id,
+            "attributes": dict(settings.job_attributes),
+            **totals,
+        }
+        engine = {"version": plan.beam_version, "name": "beam-python"} if plan else None
+        facets = self._facets(parent=self._parent(), processing_engine=engine, invaract_run=own, **more_facets)
+        return {"runId": self.run_id, "facets": facets}
+
+    def _job(self, plan: Plan | None) -> dict[str, Any]:
+        if not self.name:  # the first event settles it, since a run belongs to one job
+            self.name = self._default_name(plan)
         namespace = (
-            settings.open_lineage_namespace
+            self.settings.open_lineage_namespace
             or self.given.text("namespace")
             or os.environ.get("OPENLINEAGE_NAMESPACE")
             or "default"
         )
-        own: dict[str, Any] = {
-            "mode": "dryRun" if settings.is_drafting else "enforce",
-            "checkOnly": settings.check_only,
-            "invaractRunId": self.run_id,
-        }
-        own.update(jobId=settings.job_id, attributes=dict(settings.job_attributes), **run_facets.pop("totals", {}))
-        engine = plan and {"version": plan.beam_version, "name": "beam-python"}
         job_type = {
             "processingType": "STREAMING" if plan and plan.streaming else "BATCH",
             "integration": "INVARACT",
             "jobType": "JOB",
         }
-        return {
-            "eventType": kind,
-            "eventTime": self.began if kind == "START" else _now(),
-            "producer": PRODUCER,
-            "schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/RunEvent",
-            "run": {
-                "runId": self.run_id,
-                "facets": self._facets(parent=self._parent(), processing_engine=engine, invaract_run=own, **run_facets),
-            },
-            "job": {"namespace": namespace, "name": self.name, "facets": self._facets(jobType=job_type)},
-            **{
-                side: [] if kind == "START" else [{**name._asdict(), "facets": {**found[name]}} for name in found]
-                for side, found in self.datasets.items()
-            },
-        }
+        return {"namespace": namespace, "name": self.name, "facets": self._facets(jobType=job_type)}
+
+    def _default_name(self, plan: Plan | None) -> str:
+        if plan and plan.job_name:
+            return plan.job_name
+        return self.contract.id if self.contract else "beam-job"
 
     def _add_datasets(self, case: Case, verdict: Verdict) -> None:
-        limits = (int(self.given.number(f"{facet}.maxFields", 1000)) for facet in ("schema", "columnLineage"))
-        datasets, is_drafting = Datasets(case, *limits), self.settings.is_drafting
+        """An output that is written twice keeps what each write has shown."""
+        max_fields = int(self.given.number("schema.maxFields", 1000))
+        max_traced = int(self.given.number("columnLineage.maxFields", 1000))
+        datasets = Datasets(case, max_fields, max_traced)
         for name, facets in datasets.inputs.items():
             self.datasets["inputs"][name] = self._facets(**facets)
         for name, target, facets in datasets.outputs():
-            step, earlier = case.plan.steps[target.write.step].label, self.datasets["outputs"].get(name, {})
+            earlier = self.datasets["outputs"].get(name, {})
             judged = earlier.get("invaract_contract", {})
-            has_failed = verdict.violations or judged.get("status") == "FAILED"
-            own = [each for each in verdict.violations if each.step == step or each.location == target.write.location]
-            facets["invaract_contract"] = {
-                "contract": self.contract and self.contract.reference,
-                "dataset": target.output and target.output.name,
-                "status": "DRY_RUN_INFERRED" if is_drafting else "FAILED" if has_failed else "PASSED",
-                "dryRun": is_drafting,
-                "violations": [*judged.get("violations", ()), *findings_json(own)],
-            }
-            for column, traced in earlier.get("columnLineage", {}).get("fields", {}).items():  # written twice
-                fields = facets["columnLineage"].setdefault("fields", {})
-                sources = fields.setdefault(column, {"inputFields": []})["inputFields"]
-                sources += [each for each in traced["inputFields"] if each not in sources]
+            facets["invaract_contract"] = self._contract_facet(case, target, verdict, judged)
+            _merge_column_lineage(facets["columnLineage"], earlier.get("columnLineage", {}))
             self.datasets["outputs"][name] = {**earlier, **self._facets(**facets)}
 
+    def _contract_facet(self, case: Case, target: Target, verdict: Verdict, earlier: dict[str, Any]) -> dict[str, Any]:
+        """The verdict on one output, with the violations that are about it."""
+        if self.settings.is_drafting:
+            status = "DRY_RUN_INFERRED"
+        elif verdict.violations or earlier.get("status") == "FAILED":
+            status = "FAILED"
+        else:
+            status = "PASSED"
+        step = case.plan.steps[target.write.step].label
+        own = [each for each in verdict.violations if each.step == step or each.location == target.write.location]
+        return {
+            "contract": self.contract and self.contract.reference,
+            "dataset": target.output and target.output.name,
+            "status": status,
+            "dryRun": self.settings.is_drafting,
+            "violations": [*earlier.get("violations", ()), *findings_json(own)],
+        }
+
     def _tests(self, verdict: Verdict, was_checked: bool) -> dict[str, Any] | None:
+        """The `test` facet: the contract as a whole, and then each finding."""
         if not self.contract or self.settings.is_drafting:
             return None
         blocking = "warn" if self.settings.warn_only else "error"
-        levels = (
-            ("fail", blocking, verdict.violations),
-            ("fail", "warn", verdict.warnings),
-            ("skip", "warn", verdict.unchecked),
-        )
-        tests = [
-            {"name": each.type, "status": status, "severity": severity, "description": each.message}
-            | {key: str(value) for key in ("expected", "actual") if (value := getattr(each, key))}
-            for status, severity, found in levels
-            for each in found
-        ]
-        status = "fail" if verdict.violations else "pass" if was_checked else "skip"
-        return {"tests": [{"name": self.contract.reference, "status": status, "severity": blocking}, *tests[:1000]]}
+        if verdict.violations:
+            status = "fail"
+        elif was_checked:
+            status = "pass"
+        else:
+            status = "skip"
+        whole = {"name": self.contract.reference, "status": status, "severity": blocking}
+        tests = [_test_of(finding, "fail", blocking) for finding in verdict.violations]
+        tests += [_test_of(finding, "fail", "warn") for finding in verdict.warnings]
+        tests += [_test_of(finding, "skip", "warn") for finding in verdict.unchecked]
+        return {"tests": [whole, *tests[:MAX_TESTS]]}
 
     def _fitted(self, event: Event) -> Event:
         """Sheds the bulky facets, since a server would refuse the whole event and the verdict with it."""
@@ -227,7 +249,10 @@ class Lineage:
         for facet in ("columnLineage", "schema"):
             if len(as_line(event).encode(errors="replace")) <= limit:
                 break
-            if [each for each in (*event["inputs"], *event["outputs"]) if each["facets"].pop(facet, None)]:
+            holders = [dataset for dataset in (*event["inputs"], *event["outputs"]) if facet in dataset["facets"]]
+            for dataset in holders:
+                del dataset["facets"][facet]
+            if holders:
                 self.log.warning(f"OpenLineage's {event['eventType']} is over maxEventBytes, so it has no {facet}")
         return event
 
@@ -241,39 +266,37 @@ class Lineage:
         if lost and self.failures >= self.given.number("circuit.failures", 5):
             self.resting_until = time.monotonic() + self.given.number("circuit.cooldownMs", 30000) / 1000
 
-    def _send(self, case: Case | None, events: Iterable[Event], is_failure: bool, is_last: bool) -> None:
-        self.held += [*([] if self.is_started else [self._event("START", case)]), *events]
-        self.is_started = True
+    def _send(self, case: Case | None, event: Event, is_failure: bool, is_last: bool) -> None:
+        """Sends the event with those held before it, unless the settings say to go on holding them."""
+        if not self.is_started:
+            self.held.append(self._event("START", case))
+            self.is_started = True
+        self.held.append(event)
         only_failures = (self.given.text("failuresOnly") or "").lower() == "true"
-        at_the_end = (self.given.text("emission") or "").lower() == "endofrun"
-        if (is_failure or not only_failures) and (is_last or not at_the_end):
-            due = (each for each in self.held if not (at_the_end and each["eventType"] == "RUNNING"))
-            self._deliver(list(map(self._fitted, due)))
-            self.held = []
+        if only_failures and not is_failure:
+            return
+        if (self.given.text("emission") or "").lower() == "endofrun":
+            if not is_last:
+                return
+            self.held = [held for held in self.held if held["eventType"] != "RUNNING"]
+        self._deliver([self._fitted(held) for held in self.held])
+        self.held = []
 
     def checked(self, case: Case, verdict: Verdict, settings: Settings) -> None:
         self.settings = settings
         self._add_datasets(case, verdict)
-        self._send(
-            case,
-            [self._event("RUNNING", case, test=self._tests(verdict, True))],
-            bool(verdict.violations),
-            is_last=False,
-        )
+        event = self._event("RUNNING", case, test=self._tests(verdict, was_checked=True))
+        self._send(case, event, is_failure=bool(verdict.violations), is_last=False)
 
     def ended(self, result: Result, settings: Settings) -> None:
-        case, failed = result.cases[-1] if result.cases else None, bool(result.code)
-        message = (
-            text.summary(result.contract, result.verdict)
-            if result.outcome == "refused" and result.contract
-            else result.reason or f"the job exited {result.exit_code}"
-        )
+        case = result.cases[-1] if result.cases else None
+        failed = bool(result.code)
         totals = {
             "outcome": result.outcome,
             "violations": len(result.verdict.violations),
             "writes": len(self.datasets["outputs"]),
         }
-        error = failed and {"message": message, "programmingLanguage": "python"}
+        error = {"message": _failure_message(result), "programmingLanguage": "python"} if failed else None
         event = self._event(
             "FAIL" if failed else "COMPLETE",
             case,
@@ -282,9 +305,38 @@ class Lineage:
             totals=totals,
         )
         deadline = time.monotonic() + self.route.seconds
-        self._send(case, [event], failed or bool(result.verdict.violations), is_last=True)
+        self._send(case, event, is_failure=failed or bool(result.verdict.violations), is_last=True)
         if close := getattr(self.client, "close", None):  # some transports only queue, and the launcher exits at once
             run_within(max(0, deadline - time.monotonic()), [close])
+
+
+def _merge_column_lineage(facet: dict[str, Any], earlier: dict[str, Any]) -> None:
+    for column, traced in earlier.get("fields", {}).items():
+        fields = facet.setdefault("fields", {})
+        sources = fields.setdefault(column, {"inputFields": []})["inputFields"]
+        sources += [source for source in traced["inputFields"] if source not in sources]
+
+
+def _test_of(finding: Finding, status: str, severity: str) -> dict[str, str]:
+    test = {"name": finding.type, "status": status, "severity": severity, "description": finding.message}
+    if finding.expected:
+        test["expected"] = str(finding.expected)
+    if finding.actual:
+        test["actual"] = str(finding.actual)
+    return test
+
+
+def _failure_message(result: Result) -> str:
+    if result.outcome == "refused" and result.contract:
+        return text.summary(result.contract, result.verdict)
+    return result.reason or f"the job exited {result.exit_code}"
+
+
+def _schema_url(facet: str) -> str:
+    if facet not in _SCHEMAS:
+        return f"{PRODUCER}:{facet}"
+    version, _, name = _SCHEMAS[facet].partition("/")
+    return f"https://openlineage.io/spec/facets/{version}/{name}.json#/$defs/{name}"
 
 
 def _not_tried(event: Event) -> None:

@@ -14,7 +14,7 @@ from invaract_launch.report.result import pipeline_json
 
 Json = dict[str, Any]
 _SCHEMES = {"abfs": "abfss", "wasb": "wasbs", "gcs": "gs", "postgresql": "postgres", "sqlserver": "mssql"}
-_KEYED = ("gs", "s3", "abfss", "wasbs", "kafka")
+_KEYED = ("gs", "s3", "abfss", "wasbs", "kafka")  # their names are keys or topics, with no leading slash
 _DEFAULT_SCHEMAS = {"postgres": "public", "mssql": "dbo"}
 _PORTS = {_SCHEMES.get(scheme, scheme): port for scheme, port in USUAL_PORTS.items() if scheme not in _KEYED}
 
@@ -26,12 +26,18 @@ class Name(NamedTuple):
 
 def dataset_name(location: str, format: str | None, place: Place) -> Name:
     """By OpenLineage's naming conventions."""
-    if "://" not in location:
-        if format == "bigquery":
-            return Name("bigquery", table_path(location, place.project).replace("/", "."))
-        if found := re.fullmatch(r"projects/([^/]+)/(topic|subscription)s/([^/]+)", location):
-            return Name("pubsub", f"{found[2]}:{found[1]}:{found[3]}")
-        return Name("file", anchored(location, place.cwd))
+    if "://" in location:
+        return _url_name(location, format)
+    if format == "bigquery":
+        return Name("bigquery", table_path(location, place.project).replace("/", "."))
+    if found := re.fullmatch(r"projects/([^/]+)/(topic|subscription)s/([^/]+)", location):
+        project, kind, name = found.groups()
+        return Name("pubsub", f"{kind}:{project}:{name}")
+    return Name("file", anchored(location, place.cwd))
+
+
+def _url_name(location: str, format: str | None) -> Name:
+    """The namespace is the server. A table's name has dots, and a file's keeps its slashes."""
     scheme, _, rest = location.removeprefix("jdbc:").partition("://")
     scheme = _SCHEMES.get(scheme, scheme)
     host, _, path = rest.partition("/")
@@ -44,7 +50,8 @@ def dataset_name(location: str, format: str | None, place: Place) -> Name:
         host, path = host.removesuffix(".snowflakecomputing.com"), path.upper()
     elif scheme in _PORTS:
         port, schema = _PORTS[scheme], _DEFAULT_SCHEMAS.get(scheme)
-        host += "" if re.search(r":\d+$", host) else f":{port}"
+        if not re.search(r":\d+$", host):
+            host += f":{port}"
         if schema and re.fullmatch(r"[^/]+/[^/.]+", path):
             path = path.replace("/", f"/{schema}/")
     elif format != "jdbc":
@@ -58,6 +65,7 @@ def _declared(location: str, match: Match | None) -> str:
 
 
 def _fields(columns: Iterable[Column]) -> Iterator[Json]:
+    """Columns as the `schema` facet lists them."""
     for column in columns:
         record = column.members[0] if column.type == "array" and column.members else column
         nested = list(_fields(record.members or ())) if record.type == "struct" else []
@@ -87,14 +95,15 @@ class Datasets:
         for column in columns:
             sources = [
                 {
-                    **self._names[each["location"]]._asdict(),
-                    "field": each["column"],
-                    "transformations": [{"type": "DIRECT" if each["direct"] else "INDIRECT"}],
+                    **self._names[source["location"]]._asdict(),
+                    "field": source["column"],
+                    "transformations": [{"type": "DIRECT" if source["direct"] else "INDIRECT"}],
                 }
-                for each in column["sources"] or ()
-                if each["location"] in self._names and each["column"] != OTHERS
+                for source in column["sources"] or ()
+                if source["location"] in self._names and source["column"] != OTHERS
             ]
-            traced += [(column["name"], {"inputFields": sources})] if sources else []
+            if sources:
+                traced.append((column["name"], {"inputFields": sources}))
         return {"fields": dict(traced[: self.max_traced])} if traced else {}
 
     def outputs(self) -> Iterator[tuple[Name, Target, Json]]:

@@ -17,6 +17,8 @@ def _console(_: Any, level: str, event: Any) -> str:
 
 
 class _Output:
+    """Where structlog sends a finished line. An error reaches stderr whatever the settings say."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
 
@@ -40,6 +42,8 @@ class _Output:
 
 
 class Log:
+    """`info`, `warning` and `error`, as text or as JSON lines."""
+
     def __init__(self, settings: Settings) -> None:
         as_json: list[Any] = [
             structlog.processors.add_log_level,

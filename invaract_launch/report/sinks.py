@@ -34,6 +34,8 @@ _PACKAGES = r"com\.invaract\.(verification|sparkadapter)\.notification\.(kafka\.
 
 
 class Sink(NamedTuple):
+    """A built-in kind of sink."""
+
     routes: Callable[[Properties, list[str]], list[Route]]  # it may add notices to the list
     keys: tuple[str, ...] | None  # None if it takes any
 
@@ -118,6 +120,7 @@ def _kafka(properties: Properties, notices: list[str]) -> list[Route]:
 
 
 def _fan_out(properties: Properties, notices: list[str]) -> list[Route]:
+    """Several sinks, each of which may take only some statuses."""
     names = [name.strip() for name in properties.required("sinks").split(",") if name.strip()]
     if not names or len(set(names)) < len(names):
         raise ConfigurationError("'sinks' must list at least one id, each once")
@@ -150,10 +153,15 @@ def _ignored(properties: Properties, known: tuple[str, ...]) -> list[str]:
 
 
 def _routes(name: str, properties: Properties, notices: list[str]) -> list[Route]:
+    """The routes of the sink with this class name: a built-in one, or else a plugin's."""
     if sink := _SINKS.get(re.sub(f"^{_PACKAGES}", "", name)):
         if sink.keys is not None:
             notices += _ignored(properties, sink.keys)
         return sink.routes(properties, notices)
+    return [_plugin_route(name, properties)]
+
+
+def _plugin_route(name: str, properties: Properties) -> Route:
     from importlib.metadata import distributions
 
     points = (each for package in distributions() for each in package.entry_points if each.group == ENTRY_POINTS)
@@ -164,12 +172,13 @@ def _routes(name: str, properties: Properties, notices: list[str]) -> list[Route
             f"{ENTRY_POINTS}{suggestion(name.rpartition('.')[2], _SINKS)}"
         )
     try:
-        return [Route(f"the sink {name}", point.load()(dict(properties)).publish)]
+        return Route(f"the sink {name}", point.load()(dict(properties)).publish)
     except Exception as error:
         raise ConfigurationError(f"the sink '{name}' could not be set up ({type(error).__name__})") from None
 
 
 def read_routes(file: str, notices: list[str]) -> list[Route]:
+    """Adds to `notices` what in the file has no effect."""
     properties = Properties(read_properties(file))
     enabled = (properties.text("sink.enabled") or "false").lower()
     routes: list[Route] = []

@@ -2,56 +2,103 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 from invaract_launch.check.matching import Case
 
 MAX_LINES = 120
-_SHOWN_OF_A_RUN = 3
+_LONGEST_RUN = 6  # of plain steps that is shown whole
+_MAX_ROLES = 3
 
 
 def draw(case: Case, marked: Container[str | None]) -> list[str]:
-    lines = list(_lines(case, marked))
-    return lines if len(lines) <= MAX_LINES else [*lines[:MAX_LINES], f"  ... and {len(lines) - MAX_LINES} more lines"]
+    """The tree's lines. Steps whose labels are `marked` get a cross, and are never folded away."""
+    lines = list(_Tree(case, marked).lines())
+    if len(lines) > MAX_LINES:
+        return [*lines[:MAX_LINES], f"  ... and {len(lines) - MAX_LINES} more lines"]
+    return lines
 
 
-def _lines(case: Case, marked: Container[str | None]) -> Iterator[str]:
-    steps = case.plan.steps
+class _Branch(NamedTuple):
+    """A step that is still to be drawn."""
+
+    step: int
+    lead: str = ""  # what stands before its label
+    indent: str = ""  # what stands before the lines of its inputs
+
+
+class _Tree:
+    def __init__(self, case: Case, marked: Container[str | None]) -> None:
+        self.case = case
+        self.steps = case.plan.steps
+        self.marked = marked
+        self.roles = _roles(case)
+        self.uses = collections.Counter(source for step in self.steps for source in step.inputs)
+
+    def lines(self) -> Iterator[str]:
+        ends = [at for at, step in enumerate(self.steps) if step.last]
+        ends.sort(key=lambda at: self.steps[at].label not in self.marked)
+        pending = [_Branch(at) for at in reversed(ends)]  # a stack, since a pipeline can be deeper than Python's
+        drawn: set[int] = set()
+        while pending:
+            at, lead, indent = pending.pop()
+            step = self.steps[at]
+            if at in drawn and step.inputs:
+                yield f"  {lead}{step.label}  (shown above)"
+                continue
+            drawn.add(at)
+            yield self._line(at, lead)
+            run = self._plain_run(at)
+            if len(run) > _LONGEST_RUN:
+                yield f"  {indent}<- ... {len(run) - 1} more steps"
+                pending += _branches((run[-1],), indent)
+            else:
+                pending += reversed(_branches(step.inputs, indent))
+
+    def _line(self, at: int, lead: str) -> str:
+        step = self.steps[at]
+        mark = "✗" if step.label in self.marked else " "
+        parts = [f"{mark} {lead}{step.label}"]
+        if at in self.roles:
+            parts.append("; ".join(self.roles[at][:_MAX_ROLES]))
+        elif step.kind not in step.label:
+            parts.append(step.kind)
+        if step.site:
+            parts.append(self.case.where(step.site))
+        return "  ".join(filter(None, parts))
+
+    def _plain_run(self, at: int) -> list[int]:
+        """The steps that lead up to a plain one, nearest first, as far as the first that is not plain."""
+        run = []
+        while self._is_plain(at):
+            at = self.steps[at].inputs[0]
+            run.append(at)
+        return run
+
+    def _is_plain(self, at: int) -> bool:
+        """Whether it is only a link in a chain, with nothing to say about it."""
+        step = self.steps[at]
+        return at not in self.roles and step.label not in self.marked and len(step.inputs) == 1 and self.uses[at] == 1
+
+
+def _roles(case: Case) -> dict[int, list[str]]:
+    """What each step reads or writes, for those that do."""
     roles: dict[int, list[str]] = {}
     for verb, ends in (("reads", case.plan.reads), ("writes", case.plan.writes)):
         for end in ends:
             format = f" ({end.format})" if end.format else ""
             roles.setdefault(end.step, []).append(f"{verb} {end.location or 'an unknown location'}{format}")
-    uses: dict[int, int] = {}
-    for at in (each for step in steps for each in step.inputs):
-        uses[at] = uses.get(at, 0) + 1
+    return roles
 
-    def is_plain(at: int) -> bool:
-        return at not in roles and steps[at].label not in marked and len(steps[at].inputs) == 1 == uses.get(at)
 
-    drawn: set[int] = set()
-    ends_first = sorted(
-        (at for at, step in enumerate(steps) if step.last), key=lambda at: steps[at].label not in marked
-    )
-    pending = [(at, "", "") for at in reversed(ends_first)]
-    while pending:
-        at, lead, indent = pending.pop()
-        step = steps[at]
-        mark = "✗" if step.label in marked else " "
-        if at in drawn and step.inputs:
-            yield f"  {lead}{step.label}  (shown above)"
-            continue
-        drawn.add(at)
-        role = "; ".join(roles.get(at, [])[:3]) or (step.kind if step.kind not in step.label else "")
-        yield "  ".join(filter(None, [f"{mark} {lead}{step.label}", role, case.where(step.site) if step.site else ""]))
-        run = list(step.inputs[:1])
-        while run and is_plain(at) and is_plain(run[-1]):
-            run.append(steps[run[-1]].inputs[0])
-        if len(run) > 2 * _SHOWN_OF_A_RUN:
-            yield f"  {indent}<- ... {len(run) - 1} more steps"
-            pending.append((run[-1], f"{indent}<- ", indent))
-        elif len(step.inputs) == 1:
-            pending.append((step.inputs[0], f"{indent}<- ", indent))
-        else:
-            for index, each in enumerate(reversed(step.inputs)):
-                pending.append((each, indent + ("├─ " if index else "└─ "), indent + ("│  " if index else "   ")))
+def _branches(inputs: tuple[int, ...], indent: str) -> list[_Branch]:
+    """A lone input continues its chain; several fork."""
+    if not inputs:
+        return []
+    *others, last = inputs
+    if not others:
+        return [_Branch(last, f"{indent}<- ", indent)]
+    branches = [_Branch(at, f"{indent}├─ ", f"{indent}│  ") for at in others]
+    return [*branches, _Branch(last, f"{indent}└─ ", f"{indent}   ")]
