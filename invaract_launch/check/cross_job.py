@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from invaract_launch.check.index import DatasetIndex
@@ -29,43 +29,68 @@ Json = dict[str, Any]
 
 
 class Neighbours(NamedTuple):
+    """What comparing a fleet's jobs shows."""
+
     conflicts: list[str]
     read_as: dict[str, str]  # for a written location, the one that the jobs which read it declare
 
 
 def compare_jobs(results: Mapping[str, Json], contracts: Mapping[str, Contract], folder: str) -> Neighbours:
-    """`results` are the jobs' result files."""
-    writes = [
-        (job, write)
-        for job, result in results.items()
-        for pipeline in result["pipelines"]
-        for write in pipeline["writes"]
-        if write["location"]
-    ]
+    """Each job's writes against the other jobs' inputs and writes. `results` are the jobs' result files."""
+    writes = list(_located_writes(results))
+    readers = _readers(results, contracts)
+    inputs = _Inputs(readers, folder)
+    conflicts, read_as = [], {}
+    for job, write in writes:
+        location = write["location"]
+        for wanted in inputs.fed_by(write):
+            read_as[location] = wanted.location
+            problems = "; ".join(_shortfalls(write, wanted))
+            if not problems:
+                continue
+            for reader in readers[wanted]:
+                if reader != job:
+                    conflicts.append(
+                        f"{job} writes {location}, which {reader} reads as '{wanted.name}', but {problems}"
+                    )
+    return Neighbours([*conflicts, *_overwrites(writes, folder)], read_as)
+
+
+def _located_writes(results: Mapping[str, Json]) -> Iterator[tuple[str, Json]]:
+    for job, result in results.items():
+        for pipeline in result["pipelines"]:
+            yield from ((job, write) for write in pipeline["writes"] if write["location"])
+
+
+def _readers(results: Mapping[str, Json], contracts: Mapping[str, Contract]) -> dict[Dataset, list[str]]:
+    """For each declared input, the jobs that declare it so."""
     readers: dict[Dataset, list[str]] = {}
     for job, contract in contracts.items():
         pipelines = results[job]["pipelines"] if job in results else ()
-        tables = [each["location"] for one in pipelines for each in one["reads"] if each["format"] == "bigquery"]
+        reads = [read for pipeline in pipelines for read in pipeline["reads"]]
+        tables = [read["location"] for read in reads if read["format"] == "bigquery"]
         for dataset in contract.inputs:
             readers.setdefault(_in_own_project(dataset, tables), []).append(job)
-    inputs = DatasetIndex(readers, Place(folder))
-    patterns = [(each, anchored(each.location, folder)) for each in readers if has_glob(each.location)]
-    conflicts, read_as = [], {}
-    for job, write in writes:
-        location, format, files = write["location"], write["format"], write.get("files")
-        found = [each for each, _ in inputs.find(location, FILE if format_of(format).is_file else TABLE, format)]
-        if files and not found:
-            found = [each for each, _ in inputs.find(files, FOLDER, format)]
-            found = found or [each for each, pattern in patterns if reads_files(pattern, anchored(files, folder))]
-        for wanted in found:
-            read_as[location] = wanted.location
-            if problems := "; ".join(_shortfalls(write, wanted)):
-                conflicts += [
-                    f"{job} writes {location}, which {reader} reads as '{wanted.name}', but {problems}"
-                    for reader in readers[wanted]
-                    if reader != job
-                ]
-    return Neighbours([*conflicts, *_overwrites(writes, folder)], read_as)
+    return readers
+
+
+class _Inputs:
+    """All the jobs' inputs, to be looked up by what another job writes."""
+
+    def __init__(self, datasets: Collection[Dataset], folder: str) -> None:
+        self._folder = folder
+        self._index = DatasetIndex(datasets, Place(folder))
+        self._patterns = [(each, anchored(each.location, folder)) for each in datasets if has_glob(each.location)]
+
+    def fed_by(self, write: Json) -> list[Dataset]:
+        """Those at its location, or else those that its files' names match."""
+        format, files = write["format"], write.get("files")
+        found = self._index.find(write["location"], FILE if format_of(format).is_file else TABLE, format)
+        if found or not files:
+            return [dataset for dataset, _ in found]
+        if found := self._index.find(files, FOLDER, format):
+            return [dataset for dataset, _ in found]
+        return [dataset for dataset, pattern in self._patterns if reads_files(pattern, anchored(files, self._folder))]
 
 
 def _in_own_project(dataset: Dataset, tables: list[str | None]) -> Dataset:
@@ -80,6 +105,7 @@ def _named(jobs: list[str]) -> str:
 
 
 def _overwrites(writes: list[tuple[str, Json]], folder: str) -> Iterator[str]:
+    """The locations where one job wipes out what another has written."""
     sharing: dict[str, list[tuple[str, Json]]] = {}
     for job, write in writes:
         is_file = format_of(write["format"]).is_file
@@ -96,6 +122,7 @@ def _overwrites(writes: list[tuple[str, Json]], folder: str) -> Iterator[str]:
 
 
 def _shortfalls(write: Json, wanted: Dataset) -> Iterator[str]:
+    """How a write falls short of what its reader declares."""
     format = write["format"]
     fits = wanted.format in (format, *format_of(format).satisfies) or format in format_of(wanted.format).satisfies
     if wanted.format and format and not fits:

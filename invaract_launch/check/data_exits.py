@@ -10,62 +10,77 @@ from invaract_launch.check.rules import unverifiable
 from invaract_launch.contract.locations import may_overlap, may_reach
 from invaract_launch.contract.model import Dataset, Field, tagged
 from invaract_launch.contract.types import struct_in
-from invaract_launch.plan import LOG, READ, TABLE, UNKNOWN, Column, Effect, Gap, Origin, Read, Site
+from invaract_launch.plan import LOG, READ, TABLE, UNKNOWN, Column, Effect, Gap, Origin, Read, Site, Write
 
 
 class Outlet(NamedTuple):
+    """One place where values leave the job, with the input columns that they come from."""
+
     step: int
     name: str
     sources: tuple[Origin, ...]
     site: Site | None = None
-    tags: frozenset[str] = frozenset()
+    tags: frozenset[str] = frozenset()  # those that the contract allows there
     column: str | None = None
-    doubt: Gap | None = None
+    doubt: Gap | None = None  # why it is not certain that the values leave here
 
 
 def column_outlets(target: Target) -> Iterator[Outlet]:
+    """A write's columns, and what it sends beside them."""
     write, output = target.write, target.output
-    place = write.location or "its output"
-
-    def outlets(column: Column, fields: tuple[Field, ...], path: str, tags: frozenset[str]) -> Iterator[Outlet]:
-        """An array's items are told apart only if the contract has tags for them."""
-        has_tags = bool(fields) and any(tagged(fields))
-        record = struct_in(column) if column.type == "struct" or has_tags else None
-        if record is None or record.rest:
-            own = record or column
-            # With no names to go by, the value may well be in the column that is tagged for it.
-            doubt = (own.gap or own.rest) if has_tags else None
-            name, sources = f"'{path}' of {place}" if path else place, own.sources if record else column.all_sources
-            yield Outlet(write.step, name, sources, column.site, tags, path or None, doubt)
-        if record is None:
-            return
-        declared, prefix = {field.name: field for field in fields}, f"{path}." if path else ""
-        for member in record.members or ():
-            field = declared.get(member.name)
-            member_tags = tags.union(field.tags) if field and field.tags else tags
-            yield from outlets(member, field.properties if field else (), prefix + member.name, member_tags)
-
-    yield from outlets(target.written, output.fields if output else (), "", frozenset())
+    yield from _in_column(write, target.written, output.fields if output else (), "", frozenset())
     if write.record and write.record.beside:
         part = "name" if write.computed or write.kind != TABLE else "key or attributes"
-        yield Outlet(write.step, f"the {part} of {place}", write.record.beside)
+        yield Outlet(write.step, f"the {part} of {_place(write)}", write.record.beside)
+
+
+def _place(write: Write, path: str = "") -> str:
+    place = write.location or "its output"
+    return f"'{path}' of {place}" if path else place
+
+
+def _in_column(
+    write: Write, column: Column, fields: tuple[Field, ...], path: str, tags: frozenset[str]
+) -> Iterator[Outlet]:
+    """The column at that dotted path, or its members. An array's items are told apart only if they have tags."""
+    has_tags = bool(fields) and any(tagged(fields))
+    record = struct_in(column) if column.type == "struct" or has_tags else None
+    if record is None or record.rest:
+        unnamed = record or column
+        sources = record.sources if record else column.all_sources
+        # With no names to go by, the value may well be in the column that is tagged for it.
+        doubt = (unnamed.gap or unnamed.rest) if has_tags else None
+        yield Outlet(write.step, _place(write, path), sources, column.site, tags, path or None, doubt)
+    if record is None:
+        return
+    declared = {field.name: field for field in fields}
+    prefix = f"{path}." if path else ""
+    for member in record.members or ():
+        if field := declared.get(member.name):
+            yield from _in_column(write, member, field.properties, prefix + member.name, tags.union(field.tags))
+        else:
+            yield from _in_column(write, member, (), prefix + member.name, tags)
 
 
 def all_outlets(case: Case) -> Iterator[Outlet]:
+    """Each write's columns and its choice of rows, then each call that may send data out."""
     for target in case.targets:
         write = target.write
         yield from column_outlets(target)
         if write.record:
-            steering = tuple(each._replace(direct=False) for each in write.record.steering)
+            steering = tuple(origin._replace(direct=False) for origin in write.record.steering)
             yield Outlet(write.step, f"which rows reach {write.location}", steering)
     for at, step in enumerate(case.plan.steps):
         for effect in step.effects:
+            if effect.kind == READ and effect.call == "open":
+                continue
+            sources = _unjudged(case, at, effect)
             if effect.kind == UNKNOWN:
-                name, doubt = "code that is not read", Gap(effect.call, effect.site)
+                yield Outlet(at, "code that is not read", sources, effect.site, doubt=Gap(effect.call, effect.site))
+            elif effect.kind == LOG:
+                yield Outlet(at, f"a log ({effect.call})", sources, effect.site)
             else:
-                name, doubt = f"{'a log' if effect.kind == LOG else 'a service or file'} ({effect.call})", None
-            if effect.kind != READ or effect.call != "open":
-                yield Outlet(at, name, _unjudged(case, at, effect), effect.site, doubt=doubt)
+                yield Outlet(at, f"a service or file ({effect.call})", sources, effect.site)
 
 
 def _unjudged(case: Case, step: int, effect: Effect) -> tuple[Origin, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from invaract_launch.check.analysis_inputs import tagged_columns
@@ -39,6 +39,7 @@ class Sketch(NamedTuple):
 
 
 def _pattern(location: str) -> str:
+    """The location with `*` for each part that looks as if it differs from one run to the next."""
     host, path = re.split(r"(^\w+://[^/]*|^)", location, maxsplit=1)[1:]  # a bucket's name is no stamp
     folders = rf"(?<![^/]){_YEAR}/{_MONTH}/{_DAY}(?:/\d\d){{0,3}}(?![^/])"
     path = re.sub(folders, lambda found: re.sub(r"\d+", "*", found[0]), path)
@@ -49,16 +50,19 @@ def _pattern(location: str) -> str:
 
 
 def _by_step(case: Case, step: int) -> Entry:
+    """The entry for a read or a write that shows no location."""
     label = re.sub(r"(<lambda at [^:>]+:)\d+", r"\1*", case.plan.steps[step].label)
     return {"location": f"step://{_name(label.partition('/')[0], whole=True)}-{step}", "step": label}
 
 
 def _type_text(column: Column) -> str:
-    def plain(each: Column) -> Column:
-        if each.type in (None, "null") or "|" in str(each.type):
-            return Column(each.name)
-        is_fixed = each.members and all(member.presence in (ALWAYS, ASSUMED) for member in each.members)
-        return each._replace(members=tuple(map(plain, each.members or ())) if is_fixed else None)
+    """The column's type as a contract spells it, less whatever is not certain."""
+
+    def plain(part: Column) -> Column:
+        if part.type in (None, "null") or "|" in str(part.type):
+            return Column(part.name)
+        is_fixed = part.members and all(member.presence in (ALWAYS, ASSUMED) for member in part.members)
+        return part._replace(members=tuple(map(plain, part.members or ())) if is_fixed else None)
 
     text = render_type(plain(column))
     with contextlib.suppress(ValueError):  # a contract cannot spell every type of Arrow's
@@ -68,8 +72,11 @@ def _type_text(column: Column) -> str:
 
 
 def _fields(columns: Iterable[Column], tags_of: Any, unfilled: frozenset[str] = frozenset()) -> list[Entry]:
+    """The columns as a schema's entries. Those in `unfilled` are optional, whatever their presence."""
     fields = []
-    for column in (each for each in columns if each.name.strip()):
+    for column in columns:
+        if not column.name.strip():
+            continue
         required = column.presence in (ALWAYS, ASSUMED) and column.name not in unfilled
         field: Entry = {
             "name": column.name,
@@ -87,8 +94,11 @@ def _fields(columns: Iterable[Column], tags_of: Any, unfilled: frozenset[str] = 
 
 
 def _csv(step: Read | Write) -> Entry | None:
+    """The CSV options that are not the defaults."""
     options: Entry = {key: value for key, value in csv_options(step).items() if value != _CSV_DEFAULTS.get(key)}
-    return options | ({"header": options["header"] == "true"} if "header" in options else {}) or None
+    if "header" in options:
+        options["header"] = options["header"] == "true"
+    return options or None
 
 
 def sketch_read(case: Case, read: Read, whole: Read, lent: Dataset | None) -> Sketch:
@@ -127,74 +137,98 @@ class _Tags:
                 self._under.setdefault(key, []).append((source, tags))
 
     def of(self, column: Column) -> list[str]:
-        shown = (each for each in column.sources if each.direct and not each.masks)
-        near = ((each, *tagged) for each in shown for tagged in self._under.get((each.dataset, *each.path[:1]), ()))
-        return sorted({tag for each, source, tags in near if each.covers(source) for tag in tags})
+        found: set[str] = set()
+        for origin in column.sources:
+            if not origin.direct or origin.masks:
+                continue
+            for source, tags in self._under.get((origin.dataset, *origin.path[:1]), ()):
+                if origin.covers(source):
+                    found.update(tags)
+        return sorted(found)
 
 
 def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch], tags: _Tags) -> Sketch:
-    record, traced = written_record(write), traced_record(write)
-    location = write.location and case.in_full(write.location, write.kind)
-    entry: Entry = {"location": _pattern(location)} if location else _by_step(case, write.step)
+    """`inputs` are the sketches of the pipeline's reads, by `Case.key_of`."""
+    doubts = []
+    if write.location:
+        entry: Entry = {"location": _pattern(case.in_full(write.location, write.kind))}
+    else:
+        entry = _by_step(case, write.step)
+        doubts.append(case.why(write.gap))
     entry.update(format=text_encoding(write) or write.format, saveMode=write.save_mode)
     if entry["format"] == "csv":
         entry["csv"] = _csv(write)
-
-    doubts = [] if write.location else [case.why(write.gap)]
+    record = written_record(write)
     if record.type == "struct" and record.members:
-        key = name_key(write)
-        filled = {key(each.name) for each in traced.members or () if each.presence != SOMETIMES}
-        is_closed = write.needs_records and traced.type == "struct" and not traced.rest
-        entry["fields"] = _fields(
-            record.members,
-            tags.of,
-            frozenset(each.name for each in record.members if is_closed and key(each.name) not in filled),
-        )
-        keys = partition_keys(write) or ()
-        if len(keys) == 1 and len(entry["fields"]) > 1:
-            entry["fields"] = [
-                {**each, "partitioned": True} if each["name"] in keys and "<" not in each["type"] else each
-                for each in entry["fields"]
-            ]
-            if write.save_mode == "overwrite" and any("partitioned" in each for each in entry["fields"]):
-                entry["partitionOverwriteMode"] = overwrite_mode(write)
+        entry["fields"] = _fields(record.members, tags.of, _unfilled(write, record.members))
+        _add_partitioning(entry, write)
     else:
         doubts.append(f"the write to {entry['location']} shows no columns")
     sources = [inputs[key] for key in write.record.reads if key in inputs] if write.record else []
-    doubts += [doubt for each in sources for doubt in each.doubts]
-    return Sketch(entry, frozenset(each.entry["location"] for each in sources), tuple(doubts), write.location)
+    doubts += [doubt for source in sources for doubt in source.doubts]
+    return Sketch(entry, frozenset(source.entry["location"] for source in sources), tuple(doubts), write.location)
+
+
+def _unfilled(write: Write, columns: tuple[Column, ...]) -> frozenset[str]:
+    """The sink's columns that some rows are proved to leave out."""
+    traced = traced_record(write)
+    if not write.needs_records or traced.type != "struct" or traced.rest:
+        return frozenset()
+    key = name_key(write)
+    filled = {key(member.name) for member in traced.members or () if member.presence != SOMETIMES}
+    return frozenset(column.name for column in columns if key(column.name) not in filled)
+
+
+def _add_partitioning(entry: Entry, write: Write) -> None:
+    """Marks the partition key, if there is just one, of a plain type, and it is not the only field."""
+    keys = partition_keys(write) or ()
+    if len(keys) != 1 or len(entry["fields"]) <= 1:
+        return
+    for field in entry["fields"]:
+        if field["name"] in keys and "<" not in field["type"]:
+            field["partitioned"] = True
+            if write.save_mode == "overwrite":
+                entry["partitionOverwriteMode"] = overwrite_mode(write)
 
 
 def sketches(case: Case) -> tuple[list[Sketch], list[Sketch]]:
     """The pipeline's reads, and its writes. A step that sends data out by itself counts as a write, last."""
     informative = {read.location for read in case.plan.reads if read.format}
-    reads = [
-        (case.key_of(read), sketch_read(case, read, whole, found[0][0] if found else None))
-        for (read, found), whole in zip(case.read_inputs, case.whole_reads)
-        if read.format or not read.location or read.location not in informative
-    ]
-    writes = [*sorted(case.plan.writes, key=lambda write: write.location is None)]
-    written = {write.step for write in writes}
-    writes += [
-        Write(
-            at,
-            None,
-            gap=Gap(f"the step '{step.label}' sends data out by itself"),
-            record=step.entering and step.entering._replace(shape=step.entering.shape if step.last else Column("")),
-        )
-        for at, step, _ in outlets(case)
-        if not case.is_trusted(at) and at not in written
-    ]
-    by_key, tags = dict(reads), _Tags(case)
-    return [each for _, each in reads], [sketch_write(case, write, by_key, tags) for write in writes]
+    reads, by_key = [], {}
+    for (read, inputs), whole in zip(case.read_inputs, case.whole_reads):
+        if not read.format and read.location and read.location in informative:
+            continue  # a match of files is sketched by the read after it
+        sketch = sketch_read(case, read, whole, inputs[0][0] if inputs else None)
+        reads.append(sketch)
+        by_key[case.key_of(read)] = sketch
+    writes = sorted(case.plan.writes, key=lambda write: write.location is None)
+    writes += _hidden_writes(case)
+    tags = _Tags(case)
+    return reads, [sketch_write(case, write, by_key, tags) for write in writes]
+
+
+def _hidden_writes(case: Case) -> Iterator[Write]:
+    sinks = {write.step for write in case.plan.writes}
+    for at, step, _ in outlets(case):
+        if at in sinks or case.is_trusted(at):
+            continue
+        record = step.entering
+        if record and not step.last:  # what it sends out need not be the rows that pass through it
+            record = record._replace(shape=Column(""))
+        yield Write(at, None, gap=Gap(f"the step '{step.label}' sends data out by itself"), record=record)
 
 
 def _name(location: str, whole: bool = False) -> str:
-    parts = [
-        each for each in location.split("/") if re.search(r"[a-zA-Z0-9]", each) and not re.fullmatch(r"\w+=\*", each)
-    ] or [""]
-    last = parts[-1] if whole else parts[-1].rsplit(".", 1)[0] if "/" in location else parts[-1].rpartition(".")[2]
-    last = re.sub(r"-\d+$", "", last) if location.startswith("step://") else last
+    """A dataset's name, from the last telling part of its location. `whole` keeps all of that part."""
+    parts = [part for part in location.split("/") if re.search(r"[a-zA-Z0-9]", part)]
+    parts = [part for part in parts if not re.fullmatch(r"\w+=\*", part)]
+    last = parts[-1] if parts else ""
+    if not whole and "/" in location:
+        last = last.rsplit(".", 1)[0]  # less a file's extension
+    elif not whole:
+        last = last.rpartition(".")[2]  # less a table's namespace
+    if location.startswith("step://"):
+        last = re.sub(r"-\d+$", "", last)
     return re.sub(r"[^a-z0-9]+", "_", last.lower()).strip("_") or "dataset"
 
 
@@ -203,28 +237,32 @@ def _merged(entries: list[Entry]) -> Entry:
     merged = {
         key: value
         for key, value in entries[0].items()
-        if value is not None and all(each.get(key) == value for each in entries)
+        if value is not None and all(entry.get(key) == value for entry in entries)
     }
-    if "fields" not in merged and all("fields" in each for each in entries):
-        by_name: dict[str, list[Entry]] = {}
-        for field in (field for each in entries for field in each["fields"]):
-            by_name.setdefault(field["name"], []).append(field)
-        loosest = {"type": ANY, "required": False, "nullable": True}
-        merged["fields"] = [
-            {
-                "name": name,
-                **loosest,
-                **_merged(found if len(found) == len(entries) else [*found, {**found[0], "required": False}]),
-            }
-            for name, found in by_name.items()
-        ]
+    if "fields" not in merged and all("fields" in entry for entry in entries):
+        merged["fields"] = _merged_fields([entry["fields"] for entry in entries])
     return merged
 
 
+def _merged_fields(schemas: list[list[Entry]]) -> list[Entry]:
+    """Every field that any of them has, as loosely as it takes to fit them all."""
+    by_name: dict[str, list[Entry]] = {}
+    for schema in schemas:
+        for field in schema:
+            by_name.setdefault(field["name"], []).append(field)
+    fields = []
+    for name, versions in by_name.items():
+        if len(versions) != len(schemas):
+            versions.append({**versions[0], "required": False})
+        fields.append({"name": name, "type": ANY, "required": False, "nullable": True, **_merged(versions)})
+    return fields
+
+
 def _datasets(found: list[Sketch]) -> dict[str, tuple[Entry, list[Sketch]]]:
+    """For each location, its entry under a name of its own, and the sketches that it is made of."""
     by_location: dict[str, list[Sketch]] = {}
-    for each in found:
-        by_location.setdefault(each.entry["location"], []).append(each)
+    for sketch in found:
+        by_location.setdefault(sketch.entry["location"], []).append(sketch)
     datasets, taken = {}, dict[str, int]()
     for location, group in by_location.items():
         name = base = _name(location)
@@ -232,7 +270,7 @@ def _datasets(found: list[Sketch]) -> dict[str, tuple[Entry, list[Sketch]]]:
             taken[base] += 1
             name = f"{base}_{taken[base]}"
         taken[name] = 1
-        entry = {"name": name, **_merged([each.entry for each in group])}
+        entry = {"name": name, **_merged([sketch.entry for sketch in group])}
         if "fields" in entry:
             entry["schema"] = {"fields": entry.pop("fields")}
         datasets[location] = entry, group
@@ -240,6 +278,7 @@ def _datasets(found: list[Sketch]) -> dict[str, tuple[Entry, list[Sketch]]]:
 
 
 def assemble(reads: list[Sketch], writes: list[Sketch], job: str | None, extensions: dict[str, str]) -> Entry:
+    """The whole draft, as a contract's file would hold it."""
     inputs, outputs = _datasets(reads), _datasets(writes)
     for entry, group in outputs.values():
         if len({each.sources for each in group}) == 1:

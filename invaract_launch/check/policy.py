@@ -24,14 +24,20 @@ Properties = dict[str, Any]
 
 def _catalog(dataset: Dataset, given: Properties, _: Policy) -> str | None:
     wanted, catalog = given["technology"], dataset.catalog
-    fits = catalog and catalog.required and (not wanted or catalog.technology == wanted.lower())
-    return None if fits else "declare 'catalog: {required: true" + (f", technology: {wanted}}}'" if wanted else "}'")
+    if catalog and catalog.required and (not wanted or catalog.technology == wanted.lower()):
+        return None
+    if wanted:
+        return f"declare 'catalog: {{required: true, technology: {wanted}}}'"
+    return "declare 'catalog: {required: true}'"
 
 
 def _field(dataset: Dataset, given: Properties, _: Policy) -> str | None:
     name, kind = given["name"], given["fieldType"]
-    fits = any(field.name == name and (not kind or _has_type(field, kind)) for field in dataset.fields)
-    return None if fits else f"have a field '{name}'" + (f" of type {kind}" if kind else "")
+    if any(field.name == name and (not kind or _has_type(field, kind)) for field in dataset.fields):
+        return None
+    if kind:
+        return f"have a field '{name}' of type {kind}"
+    return f"have a field '{name}'"
 
 
 def _has_type(field: Field, kind: str) -> bool:
@@ -73,18 +79,22 @@ def _description(dataset: Dataset, given: Properties, _: Policy) -> str | None:
 
 
 def _role(dataset: Dataset, given: Properties, _: Policy) -> str | None:
-    fits = dataset.role and (not given["types"] or dataset.role.lower() in given["types"])
-    return None if fits else "declare a 'type'" + (f": {' or '.join(given['types']).upper()}" if given["types"] else "")
+    allowed = given["types"]
+    if dataset.role and (not allowed or dataset.role.lower() in allowed):
+        return None
+    if allowed:
+        return f"declare a 'type': {' or '.join(allowed).upper()}"
+    return "declare a 'type'"
 
 
 def _control_tags(dataset: Dataset, given: Properties, _: Policy) -> str | None:
+    if dataset.role != "CONTROL":
+        return None
     forbidden = given["tags"] or ("pii", "financial")
     wrong = [".".join(path) for path, field in walk(dataset.fields) if any(tag in forbidden for tag in field.tags)]
-    return (
-        f"hold no {' or '.join(forbidden)} fields, being CONTROL, unlike {', '.join(wrong[:20])}"
-        if wrong and dataset.role == "CONTROL"
-        else None
-    )
+    if not wrong:
+        return None
+    return f"hold no {' or '.join(forbidden)} fields, being CONTROL, unlike {', '.join(wrong[:20])}"
 
 
 def _registration(dataset: Dataset, given: Properties, policy: Policy) -> str | None:
@@ -99,10 +109,11 @@ def _registration(dataset: Dataset, given: Properties, policy: Policy) -> str | 
 
 def _absolute(dataset: Dataset, given: Properties, _: Policy) -> str | None:
     location = dataset.location.lower()
-    fits = re.match(r"[a-z][a-z\d+.-]*://|/|file:/|[a-z]:[/\\]", location) or location.startswith(
-        tuple(f"{each}/" for each in given["catalogs"] or ())
-    )
-    return None if fits else "have an absolute location"
+    if re.match(r"[a-z][a-z\d+.-]*://|/|file:/|[a-z]:[/\\]", location):
+        return None
+    if any(location.startswith(f"{catalog}/") for catalog in given["catalogs"] or ()):
+        return None
+    return "have an absolute location"
 
 
 _DATASET_RULES: dict[str, Callable[[Dataset, Properties, Policy], str | None]] = {
@@ -120,58 +131,71 @@ _DATASET_RULES: dict[str, Callable[[Dataset, Properties, Policy], str | None]] =
 
 def _lacks_extension(contract: Contract, key: str, wanted: str | None) -> str | None:
     value = contract.extensions.get(key)
-    spellings = (wanted, wanted.lower()) if wanted and isinstance(value, bool) else (wanted,)
-    fits = value is not None and (
-        wanted is None or (value if isinstance(value, str) else json.dumps(value)) in spellings
-    )
-    return None if fits else f"have the extension '{key}'" + (f" set to '{wanted}'" if wanted else "")
+    if value is not None and (wanted is None or _is_spelt(value, wanted)):
+        return None
+    if wanted:
+        return f"have the extension '{key}' set to '{wanted}'"
+    return f"have the extension '{key}'"
 
 
-def _breaches(contract: Contract, rule: PolicyRule, policy: Policy) -> Iterable[tuple[Dataset | None, str | None]]:
+def _is_spelt(value: Any, wanted: str) -> bool:
+    """A policy gives the value as text, whatever type it has in the contract."""
+    if isinstance(value, str):
+        return value == wanted
+    if isinstance(value, bool):
+        return json.dumps(value) == wanted.lower()
+    return json.dumps(value) == wanted
+
+
+def _duties(contract: Contract, rule: PolicyRule, policy: Policy) -> Iterator[tuple[Dataset | None, str | None]]:
+    """Each dataset that the rule is about, or None for the whole contract, with what it has yet to do, if anything."""
     given = rule.properties
     if rule.type == "require_extension":
-        return [(None, _lacks_extension(contract, given["key"], given["value"]))]
-    if rule.type == "require_extension_if":
-        applies = not _lacks_extension(contract, given["ifKey"], given["ifValue"])
-        return [(None, _lacks_extension(contract, given["thenKey"], given["thenValue"]))] if applies else []
-    scopes = {"inputs": contract.inputs, "outputs": contract.outputs}
-    datasets = scopes.get(rule.scope, (*contract.inputs, *contract.outputs))
-    concerned = (
-        each for each in datasets if not rule.tag or any(rule.tag in field.tags for _, field in walk(each.fields))
-    )
-    return [(each, _DATASET_RULES[rule.type](each, given, policy)) for each in concerned if rule.type in POLICY_TYPES]
+        yield None, _lacks_extension(contract, given["key"], given["value"])
+    elif rule.type == "require_extension_if":
+        if not _lacks_extension(contract, given["ifKey"], given["ifValue"]):
+            yield None, _lacks_extension(contract, given["thenKey"], given["thenValue"])
+    elif rule.type in POLICY_TYPES:
+        scopes = {"inputs": contract.inputs, "outputs": contract.outputs}
+        for dataset in scopes.get(rule.scope, (*contract.inputs, *contract.outputs)):
+            if not rule.tag or any(rule.tag in field.tags for _, field in walk(dataset.fields)):
+                yield dataset, _DATASET_RULES[rule.type](dataset, given, policy)
+
+
+def _exemption(contract: Contract, rule: PolicyRule, policy: Policy) -> tuple[bool, str]:
+    """Whether the contract is exempt from the rule, and what to add to the finding about that."""
+    key = (contract.id, rule.id)
+    if key not in policy.exemptions:
+        return False, ""
+    if expired := policy.exemptions[key]:
+        return False, f"; its exemption expired on {expired}"
+    return True, "; it is exempt"
+
+
+def _breach(contract: Contract, rule: PolicyRule, dataset: Dataset | None, duty: str) -> Finding:
+    title = f"{rule.id} ({rule.description})" if rule.description else rule.id
+    if dataset:
+        subject, line, location = f"'{dataset.name}'", dataset.line, dataset.location
+    else:
+        subject, line, location = "the contract", 1, None
+    message = f"the policy {title} says that {subject} must {duty}"
+    remedy = f"Change the contract, or have {contract.id} exempted from {rule.id} in the policy."
+    return Finding(CODE, message, remedy, file=contract.file, line=line, location=location, rule=rule.id)
 
 
 def judge_policies(contract: Contract, layers: Iterable[Policy]) -> Verdict:
+    """The contract against every layer of policy. A part of a policy that was ignored is listed as unchecked."""
     violations: list[Finding] = []
     warnings: list[Finding] = []
     unchecked: list[Finding] = []
     for policy in layers:
-        unchecked += [
-            Finding(CODE, each.message, file=each.file, line=each.line) for each in policy.warnings if each.ignored
-        ]
-        breaches = [(rule, *breach) for rule in policy.rules for breach in _breaches(contract, rule, policy)]
-        for rule, dataset, duty in breaches:
-            if duty is None:
-                continue
-            subject, key = f"'{dataset.name}'" if dataset else "the contract", (contract.id, rule.id)
-            expired = policy.exemptions.get(key)
-            is_exempt = key in policy.exemptions and not expired
-            note = "; it is exempt" if is_exempt else f"; its exemption expired on {expired}" if expired else ""
-            message = (
-                f"the policy {rule.id}{f' ({rule.description})' if rule.description else ''} "
-                f"says that {subject} must {duty}{note}"
-            )
-            remedy = f"Change the contract, or have {contract.id} exempted from {rule.id} in the policy."
-            finding = Finding(
-                CODE,
-                message,
-                remedy,
-                None,
-                contract.file,
-                dataset.line if dataset else 1,
-                location=dataset and dataset.location,
-                rule=rule.id,
-            )
-            (warnings if rule.only_warns or is_exempt else violations).append(finding)
+        for problem in policy.warnings:
+            if problem.ignored:
+                unchecked.append(Finding(CODE, problem.message, file=problem.file, line=problem.line))
+        for rule in policy.rules:
+            is_exempt, note = _exemption(contract, rule, policy)
+            findings = warnings if rule.only_warns or is_exempt else violations
+            for dataset, duty in _duties(contract, rule, policy):
+                if duty is not None:
+                    findings.append(_breach(contract, rule, dataset, duty + note))
     return Verdict(tuple(violations), (*warnings, *unchecked), tuple(unchecked))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from invaract_launch.check.data_exits import Outlet, column_outlets, if_read_unseen
 from invaract_launch.check.matching import UNCHECKED, VIOLATION, Case, Flag, Flags
 from invaract_launch.check.rules import unverifiable
@@ -12,28 +14,34 @@ CODE = "ROLE_CONSISTENCY_VIOLATION"
 
 
 def check_roles(case: Case) -> Flags:
-    for dataset in (each for each in case.contract.inputs if each.role == "CONTROL"):
-        if case.strictness.role_consistency:
-            yield from if_read_unseen(case, dataset, _claim(dataset))
-        else:
-            yield case.flag_dataset(
-                UNCHECKED, CODE, dataset, f"{_claim(dataset)} is not checked", "Pass --role-consistency."
-            )
+    """A CONTROL input may only steer, and any other is expected to reach an output's columns."""
+    controls = [dataset for dataset in case.contract.inputs if dataset.role == "CONTROL"]
     if not case.strictness.role_consistency:
+        for dataset in controls:
+            message = f"{_claim(dataset)} is not checked"
+            yield case.flag_dataset(UNCHECKED, CODE, dataset, message, "Pass --role-consistency.")
         return
+    for dataset in controls:
+        yield from if_read_unseen(case, dataset, _claim(dataset))
     reached = set()
-    for outlet in (each for target in case.targets for each in column_outlets(target)):
-        for source in (each for each in outlet.sources if each.direct):
-            for dataset in case.inputs_by_key.get(source.dataset, ()):
-                reached.add(dataset.name)
-                if dataset.role == "CONTROL":
-                    yield _copied(case, dataset, source, outlet)
-    for dataset in {each.name: each for datasets in case.inputs_by_key.values() for each in datasets}.values():
-        if dataset.role not in (None, "CONTROL") and dataset.name not in reached:
-            message = (
-                f"'{dataset.name}' is a {dataset.role} but reaches no output column, so its role cannot be determined"
-            )
+    for dataset, source, outlet in _flows(case):
+        reached.add(dataset.name)
+        if dataset.role == "CONTROL":
+            yield _copied(case, dataset, source, outlet)
+    read = {dataset.name: dataset for datasets in case.inputs_by_key.values() for dataset in datasets}
+    for name, dataset in read.items():
+        if dataset.role not in (None, "CONTROL") and name not in reached:
+            message = f"'{name}' is a {dataset.role} but reaches no output column, so its role cannot be determined"
             yield case.flag_dataset(UNCHECKED, CODE, dataset, message)
+
+
+def _flows(case: Case) -> Iterator[tuple[Dataset, Origin, Outlet]]:
+    """Each way in which an input's values reach a written column."""
+    for target in case.targets:
+        for outlet in column_outlets(target):
+            for source in outlet.sources:
+                if source.direct:
+                    yield from ((dataset, source, outlet) for dataset in case.inputs_by_key.get(source.dataset, ()))
 
 
 def _claim(dataset: Dataset) -> str:

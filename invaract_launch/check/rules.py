@@ -252,31 +252,36 @@ def _group_by(route: Route, rule: Rule) -> Outcomes:
         yield Breach(f"nothing on the way to this write groups by {wanted}", remedy, instead=used)
 
 
+def _stands_for(route: Route, rule: Rule, key: Key, column: str) -> bool:
+    """A join's side may use another name if the rule lists that too, or if its input is known to lack this one."""
+    if any(_copies(route, key, listed) for listed in rule.columns):
+        return True
+    schemas = [names for origin in key.origins if (names := route.known_columns(origin.dataset))]
+    return _is_exact(key) and bool(schemas) and all(column not in names for names in schemas)
+
+
+def _equates(route: Route, rule: Rule, sides: tuple[Key, ...], column: str) -> bool:
+    """Whether one side of an equality is that column, and every side stands for it."""
+    if not any(_copies(route, key, column) for key in sides):
+        return False
+    return all(_stands_for(route, rule, key, column) for key in sides)
+
+
 def _join_columns(route: Route, rule: Rule) -> Outcomes:
     """One step's joins must equate all the columns, unchanged."""
-
-    def stands_for(key: Key, column: str) -> bool:
-        """A side may use another name if the rule lists that too, or if its input is known to lack this one."""
-        if any(_copies(route, key, each) for each in rule.columns):
-            return True
-        schemas = [names for each in key.origins if (names := route.known_columns(each.dataset))]
-        return _is_exact(key) and bool(schemas) and all(column not in names for names in schemas)
-
-    def equates(keys: tuple[Key, ...], column: str) -> bool:
-        return any(_copies(route, key, column) for key in keys) and all(stands_for(key, column) for key in keys)
-
     by_step: dict[int, list[tuple[Key, ...]]] = {}
     for at, join in route.joins:
         by_step.setdefault(at, []).extend(join.equalities)
     for equalities in by_step.values():
-        if all(any(equates(keys, column) for keys in equalities) for column in rule.columns):
+        if all(any(_equates(route, rule, sides, column) for sides in equalities) for column in rule.columns):
             return
     wanted = ", ".join(rule.columns)
-    used = tuple(each for _, join in route.joins for keys in join.equalities for key in keys for each in key.origins)
+    keys = [key for _, join in route.joins for sides in join.equalities for key in sides]
+    used = tuple(origin for key in keys for origin in key.origins)
     remedy = f"Key both sides of the join by {wanted}, unchanged.{_or_rename(rule.columns, used)}"
     if route.joins:
         step, join = route.joins[0]
-        on = " and ".join(" = ".join(map(_render, keys)) for keys in join.equalities) or "nothing"
+        on = " and ".join(" = ".join(map(_render, sides)) for sides in join.equalities) or "nothing"
         yield Breach(f"this step joins on {on}, not on {wanted}", remedy, step, join.site, instead=used)
     else:
         yield Breach(f"nothing on the way to this write joins on {wanted}", remedy, instead=used)

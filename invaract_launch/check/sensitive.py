@@ -40,27 +40,42 @@ def _folded(origin: Origin) -> Origin:
 
 
 def check_sensitive_flows(case: Case) -> Flags:
+    """Each tagged column that reaches or steers an outlet without that tag. Only a rule makes that a violation."""
     rules = [rule for rule in case.contract.rules if rule.type == SENSITIVE_FLOW]
     if rules:
         yield from _unfollowed(case, rules)
-    watched: dict[tuple[str, str], list[Watched]] = {}  # by dataset and top-level column, or "" for the whole row
+    index = _watched_columns(case, rules)
+    if not index:
+        return
+    steered = set()  # a column that steers a step is reported once, not for each of the step's outlets
+    for outlet in all_outlets(case):
+        for watched, sources in _exposed(outlet, index).items():
+            if direct := [source for source in sources if source.direct]:
+                yield from _reaches(case, watched, outlet, direct)
+            elif not outlet.doubt and (watched.column, outlet.step) not in steered:
+                steered.add((watched.column, outlet.step))
+                yield from _steers(case, watched, outlet, sources)
+
+
+def _watched_columns(case: Case, rules: list[Rule]) -> dict[tuple[str, str], list[Watched]]:
+    """By dataset and top-level column in lower case, and again under "" for the whole row."""
+    index: dict[tuple[str, str], list[Watched]] = {}
     for column, tags in tagged_columns(case):
         found = [Watched(column, tag, tuple(rule for rule in rules if tag in rule.tags)) for tag in tags]
         for start in ("", column.path[0].lower()):
-            watched.setdefault((column.dataset, start), []).extend(found)
-    steered = set()
-    for outlet in all_outlets(case) if watched else ():
-        reaching: dict[Watched, list[Origin]] = {}
-        for source in outlet.sources:
-            for each in watched.get((source.dataset, source.path[0].lower() if source.path else ""), ()):
-                if each.tag not in outlet.tags and each.is_exposed_by(source):
-                    reaching.setdefault(each, []).append(source)
-        for each, sources in reaching.items():
-            if direct := [source for source in sources if source.direct]:
-                yield from _reaches(case, each, outlet, direct)
-            elif not outlet.doubt and (each.column, outlet.step) not in steered:
-                steered.add((each.column, outlet.step))
-                yield from _steers(case, each, outlet, sources)
+            index.setdefault((column.dataset, start), []).extend(found)
+    return index
+
+
+def _exposed(outlet: Outlet, index: dict[tuple[str, str], list[Watched]]) -> dict[Watched, list[Origin]]:
+    """The watched columns that the outlet exposes, each with the origins through which it does."""
+    exposed: dict[Watched, list[Origin]] = {}
+    for source in outlet.sources:
+        start = source.path[0].lower() if source.path else ""
+        for watched in index.get((source.dataset, start), ()):
+            if watched.tag not in outlet.tags and watched.is_exposed_by(source):
+                exposed.setdefault(watched, []).append(source)
+    return exposed
 
 
 def _unfollowed(case: Case, rules: list[Rule]) -> Flags:
@@ -90,12 +105,13 @@ def _flag(case: Case, level: int, outlet: Outlet, column: str | None, message: s
 
 
 def _reaches(case: Case, watched: Watched, outlet: Outlet, sources: list[Origin]) -> Flags:
-    doubt = outlet.doubt or (sources[0].gap if all(each.gap for each in sources) else None)
+    """The column's value goes to the outlet."""
+    doubt = outlet.doubt or (sources[0].gap if all(source.gap for source in sources) else None)
     if doubt:
         if watched.rules:
             yield unverifiable(case, outlet.step, f"{SENSITIVE_FLOW} for {watched}", doubt)
         return
-    if all(each.quoted for each in sources):
+    if all(source.quoted for source in sources):
         message, remedy = f"{watched} reaches {outlet.name} {_in_an_error(case, sources)}", _UNQUOTE
     else:
         message = f"{watched} reaches {outlet.name}: {_render_path(case, watched.column, outlet.step)}"
@@ -108,7 +124,8 @@ def _reaches(case: Case, watched: Watched, outlet: Outlet, sources: list[Origin]
 
 
 def _steers(case: Case, watched: Watched, outlet: Outlet, sources: list[Origin]) -> Flags:
-    if not any(each.quoted for each in sources):
+    """The column only has a say in what goes to the outlet."""
+    if not any(source.quoted for source in sources):
         message = f"{watched} steers {outlet.name}, though its value does not go there"
         yield _flag(case, WARNING, outlet, outlet.column, message)
         return

@@ -14,42 +14,56 @@ from invaract_launch.plan import OTHERS, Join, Key, Origin
 
 def filtered(tracer: Tracer, root: Any) -> set[Origin]:
     """The columns whose tests can drop a row, on both sides of every union."""
-    known: dict[int, set[Origin]] = {}
+    return _Filtered(tracer).of_scope(root)
 
-    def of_scope(scope: Any) -> set[Origin]:
+
+class _Filtered:
+    """Finds the filtered columns of each scope once, however many others select from it."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer = tracer
+        self._known: dict[int, set[Origin]] = {}
+
+    def of_scope(self, scope: Any) -> set[Origin]:
         key = id(scope.expression)
-        if key not in known:
-            known[key] = set()  # a recursive CTE meets itself
-            known[key] = of_union(scope) if tracer.sides(scope) else of_select(scope)
-        return known[key]
+        if key not in self._known:
+            self._known[key] = set()  # a recursive CTE meets itself
+            self._known[key] = self._of_union(scope) if self._tracer.sides(scope) else self._of_select(scope)
+        return self._known[key]
 
-    def of_union(scope: Any) -> set[Origin]:
-        left, right = map(of_scope, tracer.sides(scope))
-        shared = {each.path for each in left} & {each.path for each in right}
-        return {each for each in left | right if each.path in shared}
+    def _of_union(self, scope: Any) -> set[Origin]:
+        left, right = map(self.of_scope, self._tracer.sides(scope))
+        shared = {origin.path for origin in left} & {origin.path for origin in right}
+        return {origin for origin in left | right if origin.path in shared}
 
-    def of_select(scope: Any) -> set[Origin]:
-        tested = (each for test in _filters(scope.expression) for each in _tested(tracer, test, scope))
-        found = {Origin(each.dataset, each.path, False) for each in tested}
-        sources = {alias: each for alias, (_, each) in scope.selected_sources.items()}
+    def _of_select(self, scope: Any) -> set[Origin]:
+        found: set[Origin] = set()
+        for test in _filters(scope.expression):
+            found.update(Origin(origin.dataset, origin.path, False) for origin in _tested(self._tracer, test, scope))
+        sources = {alias: source for alias, (_, source) in scope.selected_sources.items()}
         optional = _optional_sources(scope)
         for alias, source in sources.items():
-            if isinstance(source, Scope):
+            if not isinstance(source, Scope):
+                continue
+            if alias in optional:
                 # An outer join keeps the other side's rows, so a table on both sides must be filtered on both.
-                others = [each for name, each in sources.items() if name != alias and alias in optional]
-                found.update(each for each in of_scope(source) if holds_in(others, each, scope))
+                others = [other for name, other in sources.items() if name != alias]
+                found.update(origin for origin in self.of_scope(source) if self._holds_in(others, origin, scope))
+            else:
+                found.update(self.of_scope(source))
         return found
 
-    def tables_of(source: Any, scope: Any) -> list[str]:
+    def _tables_of(self, source: Any, scope: Any) -> list[str]:
         if isinstance(source, Scope):
-            return tracer.tables(source)
-        return [tracer.table(source)] if tracer.is_table(source, scope) else []
+            return self._tracer.tables(source)
+        if self._tracer.is_table(source, scope):
+            return [self._tracer.table(source)]
+        return []
 
-    def holds_in(sources: list[Any], origin: Origin, scope: Any) -> bool:
-        readers = (each for each in sources if origin.dataset in tables_of(each, scope))
-        return all(isinstance(each, Scope) and origin in of_scope(each) for each in readers)
-
-    return of_scope(root)
+    def _holds_in(self, sources: list[Any], origin: Origin, scope: Any) -> bool:
+        """Whether each of the sources that reads the column's table filters on the column too."""
+        readers = (source for source in sources if origin.dataset in self._tables_of(source, scope))
+        return all(isinstance(reader, Scope) and origin in self.of_scope(reader) for reader in readers)
 
 
 def _tested(tracer: Tracer, test: Any, scope: Any) -> Iterator[Origin]:
@@ -74,6 +88,7 @@ def _optional_sources(scope: Any) -> set[str]:
 
 
 def _filters(select: Any) -> Iterator[Any]:
+    """The tests by which a SELECT can drop a row."""
     for clause in filter(None, map(select.args.get, ("where", "having", "qualify"))):
         yield from tests(clause)
     for join in select.args.get("joins") or ():
@@ -87,47 +102,68 @@ def _key(tracer: Tracer, node: Any, scope: Scope) -> Key:
 
 
 def grouping(tracer: Tracer, scope: Any) -> tuple[Key, ...]:
+    """The keys of a SELECT's GROUP BY, with positions and aliases resolved."""
     group, selects = scope.expression.args.get("group"), scope.expression.selects
     if not group:
         return ()
-    aliases = {each.alias.lower(): each.this for each in selects if each.alias}
-    listed = [*group.expressions, *(group.args.get("rollup") or ()), *(group.args.get("cube") or ())]
-    nodes = [
-        one for each in listed for one in (each.expressions if isinstance(each, (exp.Rollup, exp.Cube)) else [each])
-    ]
+    aliases = {selected.alias.lower(): selected.this for selected in selects if selected.alias}
+    keys = []
+    for node in _grouped_by(group, selects):
+        if node.is_int:
+            keys.append(selects[int(node.name) - 1].unalias())
+        else:
+            keys.append(aliases.get(node.sql().lower(), node))
+    return tuple(_key(tracer, key, scope) for key in keys)
+
+
+def _grouped_by(group: Any, selects: list[Any]) -> list[Any]:
     if group.args.get("all"):
-        nodes = [each.unalias() for each in selects if not each.find(exp.AggFunc)]
-    resolved = (
-        selects[int(each.name) - 1].unalias() if each.is_int else aliases.get(each.sql().lower(), each)
-        for each in nodes
-    )
-    return tuple(_key(tracer, each, scope) for each in resolved)
+        return [selected.unalias() for selected in selects if not selected.find(exp.AggFunc)]
+    nodes = []
+    for node in (*group.expressions, *(group.args.get("rollup") or ()), *(group.args.get("cube") or ())):
+        if isinstance(node, (exp.Rollup, exp.Cube)):
+            nodes += node.expressions
+        else:
+            nodes.append(node)
+    return nodes
 
 
 def joins(tracer: Tracer, scope: Any) -> Iterator[Join]:
+    """A SELECT's joins, with what each matches rows on. To unnest a row's own array is no join."""
     for join in scope.find_all(exp.Join):  # with those in parentheses
-        alias, source = join.alias_or_name, scope.sources.get(join.alias_or_name)
+        source = scope.sources.get(join.alias_or_name)
         if isinstance(join.this, exp.UDTF) or (isinstance(source, exp.Table) and not tracer.is_table(source, scope)):
             continue
-        equalities: list[tuple[Key, ...]] = []
-        conditions = filter(None, (join.args.get("on"), scope.expression.args.get("where")))
-        for each in (each for condition in conditions for each in tests(condition)):
-            if not _relates(each, alias):
+        yield Join((*_keys_by_condition(tracer, join, scope), *_keys_by_name(tracer, join, scope)))
+
+
+def _keys_by_condition(tracer: Tracer, join: Any, scope: Any) -> Iterator[tuple[Key, ...]]:
+    """From ON and WHERE. A test that is no plain equality still relates the tables, so it stands for both sides."""
+    for condition in filter(None, (join.args.get("on"), scope.expression.args.get("where"))):
+        for test in tests(condition):
+            if not _relates(test, join.alias_or_name):
                 continue
-            is_equality = isinstance(each, (exp.EQ, exp.NullSafeEQ)) and not each.find_ancestor(exp.Or, exp.Not)
-            sides = (each.left, each.right) if is_equality else (each, each)
+            if isinstance(test, (exp.EQ, exp.NullSafeEQ)) and not test.find_ancestor(exp.Or, exp.Not):
+                sides = (test.left, test.right)
+            else:
+                sides = (test, test)
             keys = tuple(_key(tracer, side, scope) for side in sides)
             if all(key.origins for key in keys):
-                equalities.append(keys)
-        names = [each.name for each in join.args.get("using") or ()]
-        if join.method == "NATURAL":  # it may be on columns that are not declared
-            names = tracer.shared_names(alias, scope) or [OTHERS]
-        for name in names:
-            sides = (next(iter(scope.selected_sources)), alias)
-            keys = tuple(Key(tuple(tracer.named(each, (name,), scope)), True) for each in sides)
-            if name != OTHERS or any(key.origins for key in keys):
-                equalities.append(keys)
-        yield Join(tuple(equalities))
+                yield keys
+
+
+def _keys_by_name(tracer: Tracer, join: Any, scope: Any) -> Iterator[tuple[Key, ...]]:
+    """From USING and NATURAL."""
+    alias = join.alias_or_name
+    if join.method == "NATURAL":  # it may be on columns that are not declared
+        names = tracer.shared_names(alias, scope) or [OTHERS]
+    else:
+        names = [column.name for column in join.args.get("using") or ()]
+    for name in names:
+        sides = (next(iter(scope.selected_sources)), alias)
+        keys = tuple(Key(tuple(tracer.named(side, (name,), scope)), True) for side in sides)
+        if name != OTHERS or any(key.origins for key in keys):
+            yield keys
 
 
 def tests(node: Any) -> Iterator[Any]:
@@ -141,9 +177,12 @@ def tests(node: Any) -> Iterator[Any]:
 
 
 def always_holds(node: Any) -> bool:
+    """Whether a condition is plainly true of every row, as `1 = 1` is."""
     node = node.unnest()
-    if isinstance(node, (exp.And, exp.Or)):
-        return (all if isinstance(node, exp.And) else any)(map(always_holds, node.flatten(unnest=False)))
+    if isinstance(node, exp.And):
+        return all(map(always_holds, node.flatten(unnest=False)))
+    if isinstance(node, exp.Or):
+        return any(map(always_holds, node.flatten(unnest=False)))
     return bool(node == exp.true() or (isinstance(node, exp.EQ) and node.left.is_number and node.left == node.right))
 
 

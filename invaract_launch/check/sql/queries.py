@@ -21,6 +21,8 @@ _NO_SOURCE = (Origin("\0constant"),)
 
 
 class Query(NamedTuple):
+    """A query in the plan's terms: its result as a record, and what it does on the way."""
+
     tables: tuple[str, ...]
     record: Column
     filtered: tuple[Origin, ...]
@@ -31,15 +33,14 @@ class Query(NamedTuple):
 def read_query(
     sql: str, read: Read, project: str | None, declared: Callable[[str], dict[str, Column]], masks: tuple[str, ...]
 ) -> Query | Gap:
+    """What the query does, or why that cannot be told. `declared` gives a table's columns by the contract."""
     if len(sql) > MAX_SQL_CHARACTERS:
         return Gap(f"its query is longer than {MAX_SQL_CHARACTERS:,} characters")
     dialect = "bigquery" if read.dialect in ("legacy", None) else read.dialect
     try:
-        plain = (
-            _LEGACY_TABLE.sub(r"\1`\2.\3`", sql).replace("`.", "`")
-            if read.dialect == "legacy" and "`" not in sql
-            else sql
-        )
+        plain = sql
+        if read.dialect == "legacy" and "`" not in sql:
+            plain = _LEGACY_TABLE.sub(r"\1`\2.\3`", sql).replace("`.", "`")
         tree = parse_one(plain, dialect)
         # In legacy SQL a comma between tables is a union.
         if not isinstance(tree, exp.Query) or (plain != sql and re.search(r"`(\s+\w+){0,2}\s*,", plain)):

@@ -46,7 +46,38 @@ def _typed(name: str, kind: str | None, sources: tuple[Origin, ...]) -> Column:
     return Column(name, None if kind == "null" else kind, gap=gap, sources=sources)
 
 
+def _partners_by_name(left: list[Column], right: list[Column], right_stars: set[Origin]) -> list[Column]:
+    """What a union puts under each left column: the right's of the same name, or else any of the right's."""
+    by_name = {column.name: column.sources for column in right}
+    anything = _once(*(column.sources for column in right), right_stars)
+    return [column._replace(sources=by_name.get(column.name, anything)) for column in left]
+
+
+def _steered_by(column: Column, other: Column) -> Column:
+    steering = (origin._replace(direct=False) for origin in other.sources)
+    return column._replace(sources=_once(column.sources, steering))
+
+
+def _united(column: Column, other: Column) -> Column:
+    kind, sources = common_type([column.type, other.type]), _once(column.sources, other.sources)
+    if kind != column.type:
+        return _typed(column.name, kind, sources)
+    return column._replace(sources=sources, nullable=None)
+
+
+def _under_stars(left: list[Column], right: list[Column], left_stars: set[Origin]) -> Iterator[Column]:
+    """The right's other columns go into some that the left selects with `*`, and does not name."""
+    named = {column.name.lower() for column in left}
+    for column in right:
+        if column.name.lower() in named:
+            continue
+        alike = (star._replace(path=(column.name,)) if star.path == ("*",) else star for star in left_stars)
+        yield _typed(column.name, None, _once(column.sources, alike))._replace(presence=UNSURE)
+
+
 class Tracer:
+    """Follows one query's names through sqlglot's scopes to its tables' columns. `declared` gives a table's."""
+
     def __init__(
         self,
         root: Any,
@@ -76,6 +107,7 @@ class Tracer:
         return not first or not _outer_with(first, scope)
 
     def table(self, table: exp.Table) -> str:
+        """A table's location."""
         if not all(isinstance(part, exp.Identifier) for part in table.parts):
             raise ValueError  # a table function
         name = ".".join(part.name for part in table.parts)
@@ -87,6 +119,7 @@ class Tracer:
         return f"{root}/{name}"
 
     def used_by(self, scope: Any) -> list[Any]:
+        """The scopes that this one's result comes from, itself included, innermost first."""
         used = {id(each.expression) for each in _used(scope)}
         return [each for key, each in self.scopes.items() if key in used]
 
@@ -109,26 +142,17 @@ class Tracer:
         return [self.scopes[id(each.unnest())] for each in (node.left, node.right)] if is_union else []
 
     def _of_union(self, scope: Any) -> tuple[list[Column], set[Origin]]:
+        """The left side names the columns. The right side's go into them by position, if that is known."""
         (left, left_stars), (right, right_stars) = map(self.outputs, self.sides(scope))
-        aligned = len(left) == len(right) and not (left_stars or right_stars or scope.expression.args.get("by_name"))
-        by_name = {each.name: each.sources for each in right}
-        anything = _once(*(column.sources for column in right), right_stars)
-        more = [right[at].sources if aligned else by_name.get(each.name, anything) for at, each in enumerate(left)]
+        if len(left) == len(right) and not (left_stars or right_stars or scope.expression.args.get("by_name")):
+            partners = right
+        else:
+            partners = _partners_by_name(left, right, right_stars)
         if not isinstance(scope.expression, exp.Union):  # EXCEPT and INTERSECT only choose among the left's rows
-            more = [tuple(each._replace(direct=False) for each in sources) for sources in more]
-            return [each._replace(sources=_once(each.sources, own)) for each, own in zip(left, more)], left_stars
-        kinds = [common_type([each.type, right[at].type if aligned else each.type]) for at, each in enumerate(left)]
-        columns = [
-            _typed(each.name, kind, _once(each.sources, sources))
-            if kind != each.type
-            else each._replace(sources=_once(each.sources, sources), nullable=None)
-            for each, kind, sources in zip(left, kinds, more)
-        ]
-        if left_stars and not right_stars:  # the right's other columns go into some that the left does not name
-            named = {each.name.lower() for each in left}
-            for column in (each for each in right if each.name.lower() not in named):
-                alike = (each._replace(path=(column.name,)) if each.path == ("*",) else each for each in left_stars)
-                columns.append(_typed(column.name, None, _once(column.sources, alike))._replace(presence=UNSURE))
+            return list(map(_steered_by, left, partners)), left_stars
+        columns = list(map(_united, left, partners))
+        if left_stars and not right_stars:
+            columns += _under_stars(left, right, left_stars)
         return columns, left_stars | right_stars
 
     def _of_select(self, scope: Any) -> tuple[list[Column], set[Origin]]:
@@ -137,27 +161,37 @@ class Tracer:
         columns: list[Column] = []
         starred: set[Origin] = set()
         for position, selected in enumerate(scope.expression.selects):
-            if not selected.is_star:
-                columns.append(self._column(selected.alias_or_name or f"f{position}_", selected.unalias(), scope))
-                self._aliased[id(scope), selected.alias.lower()] = columns[-1].sources
-                continue
-            star = selected if isinstance(selected, exp.Star) else selected.find(exp.Star)
-            renamed = star.args.get("rename") or ()
-            changed = {
-                each.alias.lower(): self._column(each.alias, each.this, scope)
-                for each in (*(star.args.get("replace") or ()), *renamed)
-            }
-            dropped = {each.name.lower() for each in star.args.get("except_") or star.args.get("except") or ()}
-            dropped.update(each.this.name.lower() for each in renamed)
-            for alias in [selected.table.lower()] if getattr(selected, "table", "") else scope.selected_sources:
-                offer = self._offer(alias, scope)
-                kept = (each for each in offer.columns if each.name.lower() not in dropped)
-                columns += [changed.pop(each.name.lower(), each) for each in kept]
-                starred |= offer.others
-            columns += changed.values()
-            if len(columns) > MAX_COLUMNS:
-                raise ValueError
+            if selected.is_star:
+                named, others = self._of_star(selected, scope)
+                columns += named
+                starred |= others
+                if len(columns) > MAX_COLUMNS:
+                    raise ValueError
+            else:
+                column = self._column(selected.alias_or_name or f"f{position}_", selected.unalias(), scope)
+                columns.append(column)
+                self._aliased[id(scope), selected.alias.lower()] = column.sources
         return columns, starred
+
+    def _of_star(self, selected: Any, scope: Any) -> tuple[list[Column], set[Origin]]:
+        """What `*` or `t.*` selects, after its EXCEPT, REPLACE and RENAME."""
+        star = selected if isinstance(selected, exp.Star) else selected.find(exp.Star)
+        renamed = star.args.get("rename") or ()
+        changed = {
+            node.alias.lower(): self._column(node.alias, node.this, scope)
+            for node in (*(star.args.get("replace") or ()), *renamed)
+        }
+        dropped = {node.name.lower() for node in star.args.get("except_") or star.args.get("except") or ()}
+        dropped.update(node.this.name.lower() for node in renamed)
+        aliases = [selected.table.lower()] if getattr(selected, "table", "") else scope.selected_sources
+        columns: list[Column] = []
+        others: set[Origin] = set()
+        for alias in aliases:
+            offer = self._offer(alias, scope)
+            kept = (column for column in offer.columns if column.name.lower() not in dropped)
+            columns += [changed.pop(column.name.lower(), column) for column in kept]
+            others |= offer.others
+        return [*columns, *changed.values()], others
 
     def _offer(self, alias: str, scope: Any) -> _Offer:
         key = id(scope), alias
@@ -187,6 +221,7 @@ class Tracer:
         return self.outputs(source)
 
     def _column(self, name: str, node: Any, scope: Scope) -> Column:
+        """One selected expression as a column."""
         sources = _once(self.origins(node, scope))
         if not isinstance(node.unnest(), exp.Column):
             sources = tuple(each._replace(computed=True) for each in sources)
@@ -196,6 +231,7 @@ class Tracer:
         return _typed(name, kind, sources)
 
     def _copied(self, column: Any, scope: Any) -> Column | None:
+        """The source's column that a plain name refers to, if one is known to have it."""
         sources, table = scope.selected_sources, column.table.lower()
         if table and (column.db or table not in sources):  # a member of a struct
             return None
@@ -206,21 +242,24 @@ class Tracer:
         """`skip` is the source that the node is a part of, which sees only the sources before it."""
         pending = collections.deque([(node, True, tuple[str, ...]())])
         while pending:
-            each, is_direct, masks = pending.popleft()
-            if isinstance(each, exp.Select):
-                columns, starred = self.outputs(self.scopes[id(each)])
+            current, is_direct, masks = pending.popleft()
+            if isinstance(current, exp.Select):
+                columns, starred = self.outputs(self.scopes[id(current)])
                 found = _once(*(column.sources for column in columns), starred)
-            elif isinstance(each, exp.Column):
-                first, *path = (part.name for part in each.parts)
+            elif isinstance(current, exp.Column):
+                first, *path = (part.name for part in current.parts)
                 found = _once(self.named(first, tuple(path), scope, skip))
             else:
-                masks = (mask, *masks) if (mask := self._mask_of(each)) else masks
-                pending += ((part, is_direct and not _steers(part), masks) for part in each.iter_expressions())
+                masks = (mask, *masks) if (mask := self._mask_of(current)) else masks
+                pending += ((part, is_direct and not _steers(part), masks) for part in current.iter_expressions())
                 continue
-            for one in found:
-                yield one._replace(direct=one.direct and is_direct, masks=tuple(dict.fromkeys(one.masks + masks)))
+            for origin in found:
+                yield origin._replace(
+                    direct=origin.direct and is_direct, masks=tuple(dict.fromkeys(origin.masks + masks))
+                )
 
     def _mask_of(self, node: Any) -> str | None:
+        """The contract's mask that the node is a call of, if any."""
         if not self.masks or not isinstance(node, exp.Func) or isinstance(node, (exp.Connector, exp.Case, exp.If)):
             return None
         mask = self.masks.get(node.sql(self.dialect).partition("(")[0].lower())
@@ -235,36 +274,27 @@ class Tracer:
 
     def named(self, first: str, path: tuple[str, ...], scope: Any, skip: Any = None) -> Iterator[Origin]:
         """The origins of `first.path`, where `first` is a source's alias or a column."""
-        every = ((alias, each) for alias, (_, each) in scope.selected_sources.items())
-        sources = dict(itertools.takewhile(lambda each: each[1] is not skip, every))
-        items = {  # `UNNEST(...) AS item` names a column, and no source
-            each.expression.alias_column_names[0].lower(): alias
-            for alias, each in sources.items()
-            if _is_function(each) and each.expression.alias_column_names
-        }
+        sources = _sources_before(skip, scope)
+        items = _unnested_items(sources)
         alias = items.get(first.lower(), first.lower())
-        is_source = alias in sources and bool(path or self._names_a_row(alias, scope))
-        if not is_source and path and (outer := _outer_with(alias, scope)):
+        if alias in sources and (path or self._names_a_row(alias, scope)):
+            yield from _in_source(self._offer(alias, scope), path)
+        elif path and (outer := _outer_with(alias, scope)):
             yield from self.named(first, path, outer)
+        else:
+            offers = [self._offer(source, scope) for source in sources if source not in items.values()]
+            yield from self._unqualified(first, path, offers, scope)
+
+    def _unqualified(self, name: str, path: tuple[str, ...], offers: list[_Offer], scope: Any) -> Iterator[Origin]:
+        """A column that does not say which of the sources it is from."""
+        known = [column for offer in offers for column in offer.by_name.get(name.lower(), ())]
+        if known:
+            yield from _members_of(known, path)
             return
-        if not is_source:
-            path = (first, *path)
-        aliases = [alias] if is_source else [each for each in sources if each not in items.values()]
-        offers = [self._offer(each, scope) for each in aliases]
-        named = [
-            each for offer in offers for each in (offer.by_name.get(path[0].lower(), ()) if path else offer.columns)
-        ]
-        for column in named:
-            yield from (each._replace(path=each.path + path[1:]) for each in column.sources if each.path)
-        if named and path:
-            return
-        starred = [each for offer in offers for each in offer.others]
-        doubt = _ambiguous(first) if not is_source and sum(not each.gap for each in starred) > 1 else None
-        yield from (
-            each._replace(path=path or each.path, gap=doubt) if each.path == ("*",) else each for each in starred
-        )
-        if not is_source:
-            yield from self._elsewhere(first, path[1:], scope, may_be_here=bool(starred))
+        starred = [origin for offer in offers for origin in offer.others]
+        doubt = _ambiguous(name) if sum(not origin.gap for origin in starred) > 1 else None
+        yield from _among_others(starred, (name, *path), doubt)
+        yield from self._elsewhere(name, path, scope, may_be_here=bool(starred))
 
     def _elsewhere(self, name: str, path: tuple[str, ...], scope: Any, may_be_here: bool) -> Iterator[Origin]:
         """What a name may mean that none of the scope's sources is known to have."""
@@ -284,6 +314,47 @@ class Tracer:
         return [name for name in self._offer(alias, scope).by_name if name in names]
 
 
+def _sources_before(skip: Any, scope: Any) -> dict[str, Any]:
+    """By alias. With no `skip`, they are all of the scope's."""
+    sources = {}
+    for alias, (_, source) in scope.selected_sources.items():
+        if source is skip:
+            break
+        sources[alias] = source
+    return sources
+
+
+def _unnested_items(sources: dict[str, Any]) -> dict[str, str]:
+    """`UNNEST(...) AS item` names a column, and no source. Gives the source's alias for each such name."""
+    return {
+        source.expression.alias_column_names[0].lower(): alias
+        for alias, source in sources.items()
+        if _is_function(source) and source.expression.alias_column_names
+    }
+
+
+def _in_source(offer: _Offer, path: tuple[str, ...]) -> Iterator[Origin]:
+    """The origins of one of a source's columns, or of its whole row if there is no path."""
+    if not path:
+        yield from _members_of(offer.columns, ())
+        yield from _among_others(offer.others, ("*",))
+    elif known := offer.by_name.get(path[0].lower()):
+        yield from _members_of(known, path[1:])
+    else:
+        yield from _among_others(offer.others, path)
+
+
+def _members_of(columns: list[Column], path: tuple[str, ...]) -> Iterator[Origin]:
+    for column in columns:
+        yield from (origin._replace(path=origin.path + path) for origin in column.sources if origin.path)
+
+
+def _among_others(others: Iterable[Origin], path: tuple[str, ...], doubt: Gap | None = None) -> Iterator[Origin]:
+    """A column that no source is known to have may be any table's whose columns are not all declared."""
+    for origin in others:
+        yield origin._replace(path=path, gap=doubt) if origin.path == ("*",) else origin
+
+
 def _ambiguous(name: str) -> Gap:
     return Gap(f"the query does not say which table '{name}' is from")
 
@@ -295,9 +366,12 @@ def _is_function(source: Any) -> bool:
 
 def _column_aliases(node: Any, source: Any) -> list[list[str]]:
     """The names in `WITH t (a, b) AS ...`, then those in `FROM ... AS t (a, b)`."""
-    is_cte = isinstance(node, exp.Table) and isinstance(source, Scope)
-    namers = () if _is_function(source) else (is_cte and source.expression.find_ancestor(exp.CTE), node)
-    return [each.alias_column_names for each in namers if each and each.alias_column_names]
+    if _is_function(source):
+        return []
+    namers = [node]
+    if isinstance(node, exp.Table) and isinstance(source, Scope):
+        namers.insert(0, source.expression.find_ancestor(exp.CTE))
+    return [namer.alias_column_names for namer in namers if namer and namer.alias_column_names]
 
 
 def _steers(node: Any) -> bool:

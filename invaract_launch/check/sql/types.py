@@ -32,9 +32,12 @@ _AS_FIRST_OPERAND = {
     "Paren", "Window", "Neg", "Abs", "Min", "Max", "Sum", "AnyValue", "FirstValue", "LastValue", "Lag", "Lead",
     "Nullif", "IgnoreNulls",
 }  # fmt: skip
+_ARITHMETIC = ("Add", "Sub", "Mul", "Mod")
+_FRACTIONAL = ("Div", "SafeDivide", "Avg", "Round", "Floor", "Ceil")  # in BigQuery, even of whole numbers
 
 
 def common_type(kinds: Iterable[str | None]) -> str | None:
+    """The type that holds values of all those; None if there is none, or one is not known."""
     found = set(kinds) - {"null"} or {"null"}
     if len(found) > 1 and found <= {*INTEGERS, "float", "double"}:
         return "long" if found <= set(INTEGERS) else "double"
@@ -42,30 +45,53 @@ def common_type(kinds: Iterable[str | None]) -> str | None:
 
 
 def expression_type(node: Any, of_column: Callable[[Any], str | None], dialect: str) -> str | None:
-    def common(*nodes: Any) -> str | None:
-        return common_type(expression_type(each, of_column, dialect) for each in nodes if each)
-
+    """None if it does not follow plainly. `of_column` gives the type of a column that the expression names."""
     name = type(node).__name__
     if isinstance(node, exp.Column):
         return of_column(node)
     if isinstance(node, exp.Cast):
         return _CASTS.get(node.to.this.name)
     if isinstance(node, exp.Literal):
-        return "string" if node.is_string else "long" if node.is_int else "double"
-    if name in _RESULTS or isinstance(node, exp.Predicate):
-        return _RESULTS.get(name, "boolean")
-    if name in _AS_FIRST_OPERAND:
-        return common(node.this)
-    if name in ("Coalesce", "Greatest", "Least"):
-        return common(node.this, *node.expressions)
-    if name in ("If", "Case"):
-        return common(*(node.args.get(key) for key in ("true", "false", "default")), *node.args.get("ifs", ()))
+        return _literal_type(node)
+    if name in _RESULTS:
+        return _RESULTS[name]
+    if isinstance(node, exp.Predicate):
+        return "boolean"
     if name == "Extract":
         return None if node.name.upper() in ("DATE", "TIME", "DATETIME", "EPOCH") else "long"
-    if name in ("Add", "Sub", "Mul", "Mod"):
-        kind = common(node.this, node.expression)
-        return kind if kind in (*INTEGERS, "double") else None
-    if name in ("Div", "SafeDivide", "Avg", "Round", "Floor", "Ceil") and (dialect == "bigquery" or name == "Avg"):
-        kind = common(node.this, node.args.get("expression"))
-        return "double" if kind in (*INTEGERS, "float", "double") or (kind is None and name == "Avg") else None
+    operands = _deciding_operands(node, dialect)
+    if operands is None:
+        return None
+    kind = common_type(expression_type(operand, of_column, dialect) for operand in operands if operand)
+    return _result_type(name, kind)
+
+
+def _literal_type(literal: Any) -> str:
+    if literal.is_string:
+        return "string"
+    return "long" if literal.is_int else "double"
+
+
+def _deciding_operands(node: Any, dialect: str) -> list[Any] | None:
+    """Those whose common type decides the expression's; None for an expression that is not known."""
+    name = type(node).__name__
+    if name in _AS_FIRST_OPERAND:
+        return [node.this]
+    if name in ("Coalesce", "Greatest", "Least"):
+        return [node.this, *node.expressions]
+    if name in ("If", "Case"):
+        return [*map(node.args.get, ("true", "false", "default")), *node.args.get("ifs", ())]
+    if name in _ARITHMETIC or name == "Avg" or (name in _FRACTIONAL and dialect == "bigquery"):
+        return [node.this, node.args.get("expression")]
     return None
+
+
+def _result_type(name: str, operands: str | None) -> str | None:
+    """What the function of that name gives for operands of that type."""
+    if name in _ARITHMETIC:
+        return operands if operands in (*INTEGERS, "double") else None
+    if name == "Avg" and operands is None:
+        return "double"
+    if name in _FRACTIONAL:
+        return "double" if operands in (*INTEGERS, "float", "double") else None
+    return operands
