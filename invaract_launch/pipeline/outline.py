@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from typing import Any
 
 import apache_beam
@@ -12,7 +12,8 @@ from apache_beam.transforms.external import ExternalTransform
 
 from invaract_launch.errors import CheckNotRun
 from invaract_launch.pipeline import connectors
-from invaract_launch.pipeline.connectors import Sink, Source, connector_of, files
+from invaract_launch.pipeline.connectors import Sink, Source, bigquery, external, files
+from invaract_launch.pipeline.connectors.table import connector_of
 from invaract_launch.pipeline.sites import site_of
 from invaract_launch.pipeline.steps import kind_of, parts_of
 from invaract_launch.plan import Gap, Plan, Read, Step
@@ -58,11 +59,10 @@ class Survey:
         )
 
     def _end_of(self, node: Any, name: str | None) -> Source | Sink | None:
+        """The source or sink that the node is, if it is one."""
         if node not in self._ends:
             reader = connector_of(name) if name and name not in self._modelled else None
             if not (reader or node.parts or name in self._modelled) and isinstance(node.transform, ExternalTransform):
-                from invaract_launch.pipeline.connectors import external
-
                 reader = external.of_external
             self._ends[node] = reader(node.transform, node) if reader else None
         return self._ends[node]
@@ -82,28 +82,35 @@ class Survey:
 
     def _traced(self, index: int, source: Source) -> Source:
         """A read whose elements name its data is followed back to the list, or the match, that they come from."""
-        template, found = source.reads[0], []
-        pending, seen = [(each, True) for each, _ in self.parts[index].inputs], set()
-        while pending:
-            at, is_unchanged = step = pending.pop()
-            part, before = self.parts[at], self.sources.get(at)
-            if step in seen:
-                continue
-            seen.add(step)
-            if before and before.gives == connectors.MATCHES:  # the analysis confirms that the paths are kept
-                found += [
-                    (template._replace(location=each.location, gap=each.gap), before.pattern) for each in before.reads
-                ]
-            elif part.name == "transforms.core.Create" and is_unchanged:
-                found += [_named_by(each, template) for each in part.node.transform.values]
-            elif part.inputs and not before:
-                pending += [(each, is_unchanged and self.kinds[at] in _KEEPS_ELEMENTS) for each, _ in part.inputs]
-            else:
-                found.append((template._replace(gap=COMPUTED_FILES), None))
+        template = source.reads[0]
+        found = list(self._named_reads(index, template))
+        if not found:
+            return source._replace(reads=[template._replace(gap=COMPUTED_FILES)], pattern=None)
         reads = list(dict.fromkeys(read for read, _ in found))
-        return source._replace(
-            reads=reads or [template._replace(gap=COMPUTED_FILES)], pattern=found[0][1] if len(reads) == 1 else None
-        )
+        _, pattern = found[0]
+        return source._replace(reads=reads, pattern=pattern if len(reads) == 1 else None)
+
+    def _named_reads(self, index: int, template: Read) -> Iterator[tuple[Read, str | None]]:
+        """A read like the template, with its file pattern, for each name that can enter the step."""
+        pending = [(feeder, True) for feeder, _ in self.parts[index].inputs]
+        seen = set()
+        while pending:
+            at, is_unchanged = pending.pop()
+            if (at, is_unchanged) in seen:
+                continue
+            seen.add((at, is_unchanged))
+            part, before = self.parts[at], self.sources.get(at)
+            if before and before.gives == connectors.MATCHES:  # the analysis confirms that the paths are kept
+                for read in before.reads:
+                    yield template._replace(location=read.location, gap=read.gap), before.pattern
+            elif part.name == "transforms.core.Create" and is_unchanged:
+                for element in part.node.transform.values:
+                    yield _named_by(element, template)
+            elif part.inputs and not before:
+                is_unchanged = is_unchanged and self.kinds[at] in _KEEPS_ELEMENTS
+                pending += [(feeder, is_unchanged) for feeder, _ in part.inputs]
+            else:
+                yield template._replace(gap=COMPUTED_FILES), None
 
 
 def _option(pipeline: Any, group: type, name: str) -> Any:
@@ -113,9 +120,9 @@ def _option(pipeline: Any, group: type, name: str) -> Any:
 
 
 def _named_by(element: Any, template: Read) -> tuple[Read, str | None]:
+    """The read, and its file pattern, that one element of a `Create` asks for."""
     if isinstance(element, str) and template.format != "bigquery":
         return files.file_read(element, template.format, **connectors.selecting(template.selected)), element
-    from invaract_launch.pipeline.connectors import bigquery
-
-    request = bigquery.of_request(element)
-    return request.reads[0] if request else template._replace(gap=COMPUTED_FILES), None
+    if request := bigquery.of_request(element):
+        return request.reads[0], None
+    return template._replace(gap=COMPUTED_FILES), None

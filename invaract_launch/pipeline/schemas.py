@@ -74,15 +74,29 @@ def from_avro(schema: Any) -> tuple[Column, ...] | None:
 
 
 def _avro(name: str, kind: Any, named: dict[str, Any], within: tuple[int, ...]) -> Column:
+    """`named` gathers the types that have names. `within` are the enclosing records, since one may hold itself."""
     if isinstance(kind, list):
-        branches = [column for each in kind if (column := _avro(name, each, named, within)).type != "null"]
-        nullable = len(branches) < len(kind)
-        return branches[0]._replace(nullable=nullable) if len(branches) == 1 else Column(name, "union", nullable)
-    if isinstance(kind, str):
-        known = named.get(kind) or named.get(kind.rpartition(".")[2])
-        if known is None or id(known) in within:
-            return Column(name, "struct" if known else _AVRO.get(kind, kind), False)
-        kind = known
+        return _avro_union(name, kind, named, within)
+    if not isinstance(kind, str):
+        return _avro_definition(name, kind, named, within)
+    definition = named.get(kind) or named.get(kind.rpartition(".")[2])
+    if definition is None:
+        return Column(name, _AVRO.get(kind, kind), False)
+    if id(definition) in within:
+        return Column(name, "struct", False)
+    return _avro_definition(name, definition, named, within)
+
+
+def _avro_union(name: str, kinds: list[Any], named: dict[str, Any], within: tuple[int, ...]) -> Column:
+    branches = [_avro(name, kind, named, within) for kind in kinds]
+    not_null = [branch for branch in branches if branch.type != "null"]
+    nullable = len(not_null) < len(branches)
+    if len(not_null) == 1:
+        return not_null[0]._replace(nullable=nullable)
+    return Column(name, "union", nullable)
+
+
+def _avro_definition(name: str, kind: Any, named: dict[str, Any], within: tuple[int, ...]) -> Column:
     word, logical = kind["type"], kind.get("logicalType", "")
     if word in ("record", "enum", "fixed") and "name" in kind:
         space, _, short = kind["name"].rpartition(".")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from apache_beam import pvalue
@@ -15,6 +15,8 @@ _WRAPPERS = ("transforms.core._MultiParDo", "io.iobase.Write", "io.iobase.Read")
 
 
 class Part(NamedTuple):
+    """One step: an applied transform, with the outputs of earlier steps that feed it."""
+
     node: Any
     name: str | None  # as `builtin_name` gives it
     label: str
@@ -25,7 +27,7 @@ class Part(NamedTuple):
 def parts_of(pipeline: Any, is_whole: Callable[[Any, str | None], bool]) -> list[Part]:
     """In the order they were applied, which puts every step after those that feed it."""
     parts: list[Part] = []
-    owners: dict[Any, int] = {}
+    owners: dict[Any, int] = {}  # for each node, the index of the step that it is in
     pending: list[Any] = [(node, "", None) for node in reversed(pipeline.transforms_stack[0].parts)]
     while pending:
         node, parents, wrapper = pending.pop()
@@ -36,19 +38,26 @@ def parts_of(pipeline: Any, is_whole: Callable[[Any, str | None], bool]) -> list
         elif node.parts or _is_primitive(node):
             members = list(descendants(node))
             owners.update(dict.fromkeys(members, len(parts)))
-
-            def ports(collections: Any, inside: int = len(parts)) -> list[tuple[Any, Port]]:
-                real = (each for each in collections if isinstance(each, pvalue.PCollection))
-                return [(each, (owners[each.producer], each.tag)) for each in real if owners[each.producer] != inside]
-
-            inputs = ports(node.inputs)
-            used = (
-                each for member in members for each in (*member.inputs, *(side.pvalue for side in member.side_inputs))
-            )
-            sides = dict(ports(side.pvalue for member in members for side in member.side_inputs))
-            sides.update((each, port) for each, port in ports(used) if port not in [one for _, one in inputs])
-            parts.append(Part(node, name, wrapper or label, tuple(port for _, port in inputs), sides))
+            inputs = tuple(port for _, port in _ports(node.inputs, owners, len(parts)))
+            parts.append(Part(node, name, wrapper or label, inputs, _sides(members, inputs, owners, len(parts))))
     return parts
+
+
+def _ports(collections: Iterable[Any], owners: dict[Any, int], step: int) -> Iterator[tuple[Any, Port]]:
+    """Those of the collections that come from outside the step, each with where it comes from."""
+    for collection in collections:
+        if isinstance(collection, pvalue.PCollection) and owners[collection.producer] != step:
+            yield collection, (owners[collection.producer], collection.tag)
+
+
+def _sides(members: list[Any], inputs: tuple[Port, ...], owners: dict[Any, int], step: int) -> dict[Any, Port]:
+    """The step's side inputs, then any other collection that a transform inside it reaches out for."""
+    sides = dict(_ports((side.pvalue for member in members for side in member.side_inputs), owners, step))
+    for member in members:
+        for collection, port in _ports(member.inputs, owners, step):
+            if port not in inputs:
+                sides[collection] = port
+    return sides
 
 
 def _label(node: Any, parents: str) -> str:
@@ -66,10 +75,9 @@ def _label(node: Any, parents: str) -> str:
 
 def _is_primitive(node: Any) -> bool:
     """False for a composite that applied nothing: it returned its input, or its `expand` raised and the job went on."""
-    outputs = node.outputs.values()
-    return any(each.producer is node for each in outputs) or (
-        not outputs and hasattr(node.transform, "_expansion_service")
-    )
+    if not node.outputs:
+        return hasattr(node.transform, "_expansion_service")
+    return any(output.producer is node for output in node.outputs.values())
 
 
 def kind_of(part: Part) -> str:
@@ -81,19 +89,18 @@ def kind_of(part: Part) -> str:
     if wrapper is None:
         return "ParDo"
     words = (function_name(wrapper) or "").split(".")
-    return (
-        words[2]
-        if words[:2] == ["transforms", "core"] and words[2] in ("Map", "Filter", "MapTuple", "FlatMapTuple")
-        else "FlatMap"
-    )
+    if words[:2] == ["transforms", "core"] and words[2] in ("Map", "Filter", "MapTuple", "FlatMapTuple"):
+        return words[2]
+    return "FlatMap"
 
 
 def descendants(node: Any) -> Iterator[Any]:
+    """The node and all under it, in the order they were applied."""
     pending = [node]
     while pending:
-        each = pending.pop()
-        yield each
-        pending += reversed(each.parts)
+        current = pending.pop()
+        yield current
+        pending += reversed(current.parts)
 
 
 def inner(node: Any, *names: str) -> Any:

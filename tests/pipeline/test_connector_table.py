@@ -9,7 +9,8 @@ import apache_beam as beam
 import pytest
 
 from invaract_launch.analysis.transforms.table import MODELS
-from invaract_launch.pipeline.connectors import connector_of, external
+from invaract_launch.pipeline.connectors import external
+from invaract_launch.pipeline.connectors.table import connector_of
 
 # They move no data themselves: each is made of transforms that are in the tables.
 COMPOSITES = {

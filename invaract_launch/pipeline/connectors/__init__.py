@@ -1,30 +1,61 @@
-"""Where each of Beam's sources and sinks keeps its facts: one small function per connector."""
+"""Where each of Beam's sources and sinks keeps its facts: one small function per connector, listed in `table`.
+
+This module has what those functions return, and the helpers that they share.
+"""
 
 from __future__ import annotations
 
-import importlib
+import enum
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple, Union
+from typing import Any, NamedTuple
 
+from invaract_launch.pipeline.schemas import from_element_type
 from invaract_launch.plan import PARAMETER, Column, Gap, Read, Write
 from invaract_launch.shared.spelling import scrubbed as scrubbed
 
-# How a source gives its data, and how a sink takes it.
-DICTS, ROWS, LINES, BYTES, MESSAGES, NAMED_LINES, NAMED_DICTS, PAIRS, MATCHES, OTHER = range(10)
+
+class Elements(enum.IntEnum):
+    """How a source gives its data, and how a sink takes it."""
+
+    DICTS = enum.auto()
+    ROWS = enum.auto()  # objects with a Beam schema
+    LINES = enum.auto()
+    BYTES = enum.auto()
+    MESSAGES = enum.auto()  # Pub/Sub's, with their attributes
+    NAMED_LINES = enum.auto()  # each a file's name and a line
+    NAMED_DICTS = enum.auto()  # each a file's name and a dict
+    PAIRS = enum.auto()  # Kafka's key and value
+    MATCHES = enum.auto()  # the metadata of files
+    OTHER = enum.auto()
+
+
+DICTS = Elements.DICTS
+ROWS = Elements.ROWS
+LINES = Elements.LINES
+BYTES = Elements.BYTES
+MESSAGES = Elements.MESSAGES
+NAMED_LINES = Elements.NAMED_LINES
+NAMED_DICTS = Elements.NAMED_DICTS
+PAIRS = Elements.PAIRS
+MATCHES = Elements.MATCHES
+OTHER = Elements.OTHER
 
 
 class Source(NamedTuple):
+    """A step that reads, with what the analysis needs to know of its elements."""
+
     reads: list[Read]
-    gives: int = OTHER
+    gives: Elements = OTHER
     pattern: str | None = None  # of the files whose own schema can be read
     follows_input: bool = False  # its elements name the files; `reads` holds one pattern for the survey to fill in
     function: Any = None  # the job's own code that it applies to what it reads
 
 
 class Sink(NamedTuple):
+    """A step that writes, with the job's own code that it is given."""
+
     writes: list[Write]
-    takes: int = DICTS
+    takes: Elements = DICTS
     header: str | None = None
     destination: Any = None  # a function from an element to its table, and the side inputs that it takes
     reports_data: bool = False  # its outputs hold rows that it failed to write
@@ -34,32 +65,14 @@ class Sink(NamedTuple):
     file_sinks: Any = None  # a function that makes the object that writes each file
 
 
-Connector = Callable[[Any, Any], Union[Source, Sink, None]]
-CONNECTORS: dict[str, Connector] = {}
-
-
-def connector(names: str) -> Callable[[Connector], Connector]:
-    """Registers a function of a transform and its node. It returns None to have the transform's parts looked at."""
-
-    def register(function: Connector) -> Connector:
-        CONNECTORS.update(dict.fromkeys(names.split(), function))
-        return function
-
-    return register
-
-
-def connector_of(name: str) -> Connector | None:
-    """The modules register theirs, and are loaded only until one has this name."""
-    for module in ("files", "bigquery", "services", "external", "frames"):
-        if name not in CONNECTORS:
-            importlib.import_module(f"{__name__}.{module}")
-    return CONNECTORS.get(name)
-
-
 def known(value: Any) -> Any:
     """A plain value or a static ValueProvider's; None for a runtime one, whose default is no promise."""
     kinds = [base.__name__ for base in type(value).__mro__ if base.__module__ == "apache_beam.options.value_provider"]
-    return value if not kinds else value.value if "StaticValueProvider" in kinds else None
+    if not kinds:
+        return value
+    if "StaticValueProvider" in kinds:
+        return value.value
+    return None
 
 
 def service_location(uri: str, *path: Any) -> str | None:
@@ -79,6 +92,7 @@ def service_location(uri: str, *path: Any) -> str | None:
 
 
 def joined(scheme: str, *path: Any) -> str | None:
+    """`scheme://path...`; None if a part is empty or not known."""
     parts = list(map(known, path))
     return f"{scheme}://{'/'.join(map(str, parts))}" if all(parts) else None
 
@@ -90,20 +104,20 @@ def selecting(names: Any) -> dict[str, Any]:
 
 
 def read(location: str | None, format: str | None, gap: Gap = PARAMETER, **more: Any) -> Read:
+    """A read that has the gap only if it has no location. The survey fills in its step."""
     return Read(0, location, format, gap=None if location else gap, **more)
 
 
 def write(location: str | None, format: str | None, gap: Gap = PARAMETER, **more: Any) -> Write:
+    """A write that has the gap only if it has no location. The survey fills in its step."""
     return Write(0, location, format, gap=None if location else gap, **more)
 
 
 def input_columns(node: Any) -> tuple[Column, ...] | None:
-    from invaract_launch.pipeline.schemas import from_element_type
-
+    """The columns of the typed rows that enter the node."""
     return from_element_type(node.inputs[0].element_type) if node.inputs else None
 
 
 def output_columns(node: Any) -> tuple[Column, ...] | None:
-    from invaract_launch.pipeline.schemas import from_element_type
-
+    """The columns of the typed rows that leave the node."""
     return next((from_element_type(each.element_type) for each in node.outputs.values()), None)

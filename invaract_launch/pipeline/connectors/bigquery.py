@@ -14,7 +14,6 @@ from invaract_launch.pipeline.connectors import (
     ROWS,
     Sink,
     Source,
-    connector,
     input_columns,
     known,
     output_columns,
@@ -78,16 +77,14 @@ def of_source(source: Any) -> Source | None:
     return Source([read(table, "bigquery", restriction=restriction, root=root, **selection)], DICTS)
 
 
-@connector("io.gcp.bigquery.ReadFromBigQuery")
-def _read(transform: Any, node: Any) -> Source | None:
+def read_table(transform: Any, node: Any) -> Source | None:
     source = of_source(inner(node, "io.iobase.Read").source)
     if source and transform.output_type == "BEAM_ROW":
         return Source([source.reads[0]._replace(columns=output_columns(node))], ROWS)
     return source
 
 
-@connector("io.gcp.bigquery.ReadAllFromBigQuery")
-def _read_all(transform: Any, node: Any) -> Source:
+def read_all_tables(transform: Any, node: Any) -> Source:
     return Source([read(None, "bigquery", Gap("its elements name the tables"))], DICTS, follows_input=True)
 
 
@@ -98,8 +95,7 @@ def of_request(request: Any) -> Source | None:
     return Source([read(table_name(request.table), "bigquery", query=request.query, dialect=dialect)])
 
 
-@connector("io.gcp.bigquery_change_history.ReadBigQueryChangeHistory")
-def _changes(transform: Any, node: Any) -> Source:
+def read_changes(transform: Any, node: Any) -> Source:
     return Source([read(table_name(transform._table), "bigquery")])
 
 
@@ -113,6 +109,7 @@ def _columns(schema: Any) -> tuple[Column, ...] | None:
 
 
 def _partitions(parameters: Any, method: str | None, creates: bool) -> tuple[str, ...] | None:
+    """The partition keys that the write is sure to have; None if only the table knows."""
     if not isinstance(parameters, dict):
         return None
     kinds = (parameters.get(each) for each in ("timePartitioning", "rangePartitioning"))
@@ -133,9 +130,16 @@ def _missing_switch(parameters: Any, method: str | None, attributes: dict[str, A
     return None if drops else "additional_bq_parameters={'ignoreUnknownValues': True}"
 
 
-@connector(f"io.gcp.bigquery.WriteToBigQuery {_LOADS} {_INSERTS} {_STORAGE}")
-def _write(transform: Any, node: Any) -> Sink | None:
+def _has_either_switch(transform: Any, parameters: Any) -> bool:
+    """Whether it is told to drop keys that the table lacks, in the way of any method."""
+    if getattr(transform, "_ignore_unknown_columns", False):
+        return True
+    return isinstance(parameters, dict) and bool(parameters.get("ignoreUnknownValues"))
+
+
+def write_table(transform: Any, node: Any) -> Sink | None:
     # The outer transform's attributes can be changed after it is applied; the inner one's are what runs.
+    """`WriteToBigQuery`, or one of the three write methods that it expands to."""
     actual = inner(node, _LOADS, _INSERTS, _STORAGE)
     if actual is None:
         return None
@@ -144,7 +148,8 @@ def _write(transform: Any, node: Any) -> Sink | None:
     given = attributes.get("additional_bq_parameters", getattr(transform, "additional_bq_parameters", None))
     schema, parameters = known(attributes["schema"]), known(given or {})
     columns, creates = _columns(schema), attributes["create_disposition"] != "CREATE_NEVER"
-    is_hidden = attributes["schema"] is not None and (schema is None or callable(schema))
+    has_schema = attributes["schema"] is not None
+    is_hidden = has_schema and (schema is None or callable(schema))  # it is given only at run time
     found = write(
         None if callable(table) else table_name(table),
         "bigquery",
@@ -152,15 +157,12 @@ def _write(transform: Any, node: Any) -> Sink | None:
         save_mode=_SAVE_MODES.get(attributes["write_disposition"]),
         partitions=_partitions(parameters, method, creates),
         needs_records=True,
-        needs_mappings=method != _STORAGE or attributes["schema"] is not None,
+        needs_mappings=method != _STORAGE or has_schema,
         takes_dataclasses=method == _INSERTS,
         by_key=bool(attributes.get("use_cdc_writes")),
         rejects_extra_keys=_missing_switch(parameters, method, attributes) if columns else None,
-        has_wrong_switch=bool(
-            getattr(transform, "_ignore_unknown_columns", False)
-            or (isinstance(parameters, dict) and parameters.get("ignoreUnknownValues"))
-        ),
-        creates_without_schema=attributes["schema"] is None and creates and method != _STORAGE,
+        has_wrong_switch=_has_either_switch(transform, parameters),
+        creates_without_schema=not has_schema and creates and method != _STORAGE,
     )
     destination = (table, attributes.get("table_side_inputs") or ()) if callable(table) else None
     return Sink([found], DICTS, destination=destination, reports_data=method != _LOADS)

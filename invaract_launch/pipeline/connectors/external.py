@@ -16,7 +16,6 @@ from invaract_launch.pipeline.connectors import (
     ROWS,
     Sink,
     Source,
-    connector,
     input_columns,
     joined,
     output_columns,
@@ -45,7 +44,10 @@ def _registry_restored() -> Iterator[None]:
     finally:
         for table, size in zip(tables, sizes):
             while len(table) > size:
-                table.popitem() if isinstance(table, dict) else table.pop()
+                if isinstance(table, dict):
+                    table.popitem()
+                else:
+                    table.pop()
 
 
 def _settings(transform: Any) -> Any:
@@ -97,7 +99,7 @@ def _jdbc_read(url: str, table: str | None, query: str | None, node: Any) -> Sou
     return Source([found], ROWS)
 
 
-def _jdbc_write(url: str, table: str | None, statement: str | None, first: Any, node: Any) -> Sink:
+def _jdbc_write(url: str, table: str | None, statement: str | None, init_statements: Any, node: Any) -> Sink:
     if statement:  # it, not the table's name, decides where the rows go
         target = re.match(
             r"(?i)\s*(?:insert\s+(?:ignore\s+)?into|replace\s+into|merge\s+into|delete\s+from|update)\s+([\w.$\"`\[\]]+)[^;]*;?\s*$",
@@ -107,7 +109,9 @@ def _jdbc_write(url: str, table: str | None, statement: str | None, first: Any, 
     location = service_location(url, table and re.sub(r'["`\[\]]', "", table))
     details = {"columns": input_columns(node), "statement": statement or None, "dialect": _dialect(url)}
     found = write(location, "jdbc", _UNREADABLE, **details)
-    if location and not all(re.match(r"(?i)\s*set\s+(names|time\s*_?zone)\b[^;]*;?\s*$", each) for each in first or ()):
+    if location and not all(
+        re.match(r"(?i)\s*set\s+(names|time\s*_?zone)\b[^;]*;?\s*$", each) for each in init_statements or ()
+    ):
         found = found._replace(gap=Gap("its connection runs SQL first, which may choose another schema or change data"))
     return Sink([found])
 
@@ -169,8 +173,7 @@ def _snowflake(settings: Any) -> str | None:
     return service_location(f"snowflake://{settings.server_name}", settings.database, settings.schema)
 
 
-@connector("io.snowflake.ReadFromSnowflake")
-def _read_snowflake(transform: Any, node: Any) -> Source:
+def read_snowflake(transform: Any, node: Any) -> Source:
     settings, root = transform.params, _snowflake(transform.params)
     found = read(root and settings.table and f"{root}/{settings.table}", "snowflake", _UNREADABLE)
     return Source(
@@ -178,8 +181,7 @@ def _read_snowflake(transform: Any, node: Any) -> Source:
     )
 
 
-@connector("io.snowflake.WriteToSnowflake")
-def _write_snowflake(transform: Any, node: Any) -> Sink:
+def write_snowflake(transform: Any, node: Any) -> Sink:
     settings, root = transform.params, _snowflake(transform.params)
     mode = {"APPEND": "append", "TRUNCATE": "overwrite", "EMPTY": "error"}.get(settings.write_disposition)
     found = write(root and settings.table and f"{root}/{settings.table}", "snowflake", _UNREADABLE, save_mode=mode)
@@ -199,15 +201,12 @@ def _managed_location(kind: str, config: dict[str, Any]) -> str | None:
     table = config.get("table")
     if kind == "bigquery" or not table:
         return table
-    return (
-        scrubbed(table)
-        if kind == "delta"
-        else joined("iceberg", config.get("catalog_name") or "default", re.sub(r"{.*?}", "*", table))
-    )
+    if kind == "delta":
+        return scrubbed(table)
+    return joined("iceberg", config.get("catalog_name") or "default", re.sub(r"{.*?}", "*", table))
 
 
-@connector("transforms.managed.Read")
-def _read_managed(transform: Any, node: Any) -> Source:
+def read_managed(transform: Any, node: Any) -> Source:
     kind, config = transform._source.lower().removesuffix("_cdc"), _managed_config(transform)
     if "jdbc_url" in config:
         return _jdbc_read(config["jdbc_url"], config.get("location"), config.get("read_query"), node)
@@ -218,8 +217,7 @@ def _read_managed(transform: Any, node: Any) -> Source:
     return Source([found._replace(**selection)], ROWS)
 
 
-@connector("transforms.managed.Write")
-def _write_managed(transform: Any, node: Any) -> Sink:
+def write_managed(transform: Any, node: Any) -> Sink:
     kind, config = transform._sink.lower(), _managed_config(transform)
     if "jdbc_url" in config:
         statement, first = config.get("write_statement"), config.get("connection_init_sql")

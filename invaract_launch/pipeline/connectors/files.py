@@ -18,9 +18,9 @@ from invaract_launch.pipeline.connectors import (
     NAMED_LINES,
     OTHER,
     ROWS,
+    Elements,
     Sink,
     Source,
-    connector,
     input_columns,
     known,
     output_columns,
@@ -60,11 +60,16 @@ def file_read(pattern: Any, format: str | None, **more: Any) -> Read:
     return read(pattern and scrubbed(str(pattern)), format, kind=FILE, **more)
 
 
-def _gives_by_coder(source: Any, gives: int) -> int:
-    coder = builtin_name(source._coder) if gives in (LINES, NAMED_LINES) else None
-    if gives not in (LINES, NAMED_LINES) or coder == "coders.coders.StrUtf8Coder":
+def _gives_by_coder(source: Any, gives: Elements) -> Elements:
+    """A text source gives lines only with its usual coder."""
+    if gives not in (LINES, NAMED_LINES):
         return gives
-    return BYTES if coder == "coders.coders.BytesCoder" and gives == LINES else OTHER
+    coder = builtin_name(source._coder)
+    if coder == "coders.coders.StrUtf8Coder":
+        return gives
+    if coder == "coders.coders.BytesCoder" and gives == LINES:
+        return BYTES
+    return OTHER
 
 
 def _header(skipped_lines: int | None) -> tuple[tuple[str, str], ...]:
@@ -73,6 +78,7 @@ def _header(skipped_lines: int | None) -> tuple[tuple[str, str], ...]:
 
 
 def of_source(source: Any) -> Source | None:
+    """For one of Beam's own file sources; None for any other."""
     if builtin_name(source) not in SOURCES:
         return None
     format, gives = SOURCES[str(builtin_name(source))]
@@ -83,9 +89,7 @@ def of_source(source: Any) -> Source | None:
     return Source([found], _gives_by_coder(source, gives), known(source._pattern))
 
 
-@connector("""io.parquetio.ReadFromParquet io.parquetio.ReadFromParquetBatched io.avroio.ReadFromAvro
-           io.textio.ReadFromText io.textio.ReadFromTextWithFilename io.tfrecordio.ReadFromTFRecord""")
-def _read(transform: Any, node: Any) -> Source | None:
+def read_files(transform: Any, node: Any) -> Source | None:
     source = of_source(inner(node, "io.iobase.Read").source)
     if source is None or source.reads[0].format not in ("parquet", "avro") or "Batched" in str(builtin_name(transform)):
         return source
@@ -94,26 +98,24 @@ def _read(transform: Any, node: Any) -> Source | None:
     return source._replace(gives=ROWS, reads=[source.reads[0]._replace(columns=output_columns(node))])
 
 
-@connector("""io.textio.ReadAllFromText io.textio.ReadAllFromTextContinuously io.parquetio.ReadAllFromParquet
-           io.parquetio.ReadAllFromParquetBatched io.avroio.ReadAllFromAvro io.avroio.ReadAllFromAvroContinuously
-           io.tfrecordio.ReadAllFromTFRecord""")
-def _read_all(transform: Any, node: Any) -> Source:
+def read_all_files(transform: Any, node: Any) -> Source:
     name = str(builtin_name(transform))
     format, gives = next(each for word, each in _READ_ALL.items() if f"From{word}" in name)
     files = inner(node, "io.filebasedsource.ReadAllFiles") or transform._read_all_files
     settings = getattr(files._source_from_file, "keywords", {})
     if "coder" in settings and builtin_name(settings["coder"]) != "coders.coders.StrUtf8Coder":
         gives = OTHER
-    if "Batched" in name or files._with_filename:
-        gives = OTHER if "Batched" in name else {LINES: NAMED_LINES, DICTS: NAMED_DICTS}.get(gives, OTHER)
+    if "Batched" in name:
+        gives = OTHER
+    elif files._with_filename:
+        gives = {LINES: NAMED_LINES, DICTS: NAMED_DICTS}.get(gives, OTHER)
     details = {**selecting(settings.get("columns")), "csv": _header(settings.get("skip_header_lines"))}
     if "Continuously" in name:
         return Source([file_read(transform._file_pattern, format, **details)], gives, transform._file_pattern)
     return Source([file_read(None, format, **details)], gives, follows_input=True)
 
 
-@connector("io.fileio.MatchFiles io.fileio.MatchContinuously io.fileio.MatchAll")
-def _match(transform: Any, node: Any) -> Source:
+def match_files(transform: Any, node: Any) -> Source:
     pattern = getattr(transform, "_file_pattern", None) or getattr(transform, "file_pattern", None)
     return Source([file_read(pattern, None)], MATCHES, known(pattern), follows_input=pattern is None)
 
@@ -135,6 +137,7 @@ def file_write(prefix: str | None, template: str, suffix: str | None, format: st
 
 
 def of_sink(sink: Any, node: Any) -> Sink | None:
+    """For one of Beam's own file sinks; None for any other."""
     format = SINKS.get(builtin_name(sink) or "")
     if format is None:
         return None
@@ -164,6 +167,7 @@ _PLAIN_CODERS = tuple(f"coders.coders.{name}" for name in ("ToBytesCoder", "StrU
 
 
 def _defaulted(schema: Any, prefix: str = "") -> Iterator[str]:
+    """The dotted names of the fields that an Avro schema has defaults for."""
     if isinstance(schema, list):
         yield from (name for each in schema for name in _defaulted(each, prefix))
     elif isinstance(schema, dict):
@@ -174,9 +178,7 @@ def _defaulted(schema: Any, prefix: str = "") -> Iterator[str]:
             yield from _defaulted(field["type"], f"{prefix}{field['name']}.")
 
 
-@connector("""io.parquetio.WriteToParquet io.parquetio.WriteToParquetBatched io.avroio.WriteToAvro
-           io.textio.WriteToText io.tfrecordio.WriteToTFRecord""")
-def _write(transform: Any, node: Any) -> Sink | None:
+def write_files(transform: Any, node: Any) -> Sink | None:
     applied = inner(node, "io.iobase.Write")
     sink = applied and of_sink(applied.sink, node)
     if not sink or sink.writes[0].format not in ("parquet", "avro") or "Batched" in str(builtin_name(transform)):
@@ -199,8 +201,7 @@ def _sink_class(make: Any) -> Any:
     )
 
 
-@connector("io.fileio.WriteToFiles")
-def _write_to_files(transform: Any, node: Any) -> Sink:
+def write_to_files(transform: Any, node: Any) -> Sink:
     from apache_beam.io.fileio import TextSink
 
     is_text = _sink_class(transform.sink_fn) is TextSink

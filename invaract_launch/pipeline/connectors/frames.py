@@ -15,7 +15,6 @@ from invaract_launch.pipeline.connectors import (
     ROWS,
     Sink,
     Source,
-    connector,
     input_columns,
     output_columns,
 )
@@ -39,29 +38,51 @@ def _csv_options(args: Any, kwargs: dict[str, Any], is_read: bool) -> tuple[tupl
     """Those that are stated, or that pandas has a fixed default for."""
     if kwargs.get("dialect") or len(args) > 1:
         return ()
-    separator = kwargs.get("delimiter") or kwargs.get("sep", args[0] if args else ",")
-    if kwargs.get("delim_whitespace"):
-        separator = None
-    header = kwargs.get("header", "infer")
-    has_header = (not kwargs.get("names") if header == "infer" else header is not None) if is_read else bool(header)
-    is_header_unseen = not has_header and kwargs.get("skiprows")  # the line that is skipped may be one
-    null = kwargs.get("na_rep", "")
-    if is_read:
-        values = kwargs.get("na_values") if kwargs.get("keep_default_na") is False else None
-        null = values[0] if isinstance(values, (list, tuple)) and len(values) == 1 else values
     options = {
-        "delimiter": separator if separator and len(separator) == 1 else "\t" if separator == r"\t" else None,
+        "delimiter": _delimiter(args, kwargs),
         "quote": None if kwargs.get("quoting") == _QUOTE_NONE else kwargs.get("quotechar", '"'),
         "escape": kwargs.get("escapechar") or "",
-        "header": None if is_header_unseen else str(has_header).lower(),
+        "header": _header(kwargs, is_read),
         "encoding": codecs.lookup(kwargs.get("encoding") or "utf-8").name,
-        "nullValue": null,
+        "nullValue": _null_read(kwargs) if is_read else kwargs.get("na_rep", ""),
     }
     return tuple((key, value) for key, value in options.items() if isinstance(value, str))
 
 
-@connector(f"dataframe.io.ReadViaPandas {_READER}")
-def _read(transform: Any, node: Any) -> Source:
+def _delimiter(args: Any, kwargs: dict[str, Any]) -> Any:
+    """None unless it is one character. pandas takes a longer one as a regular expression."""
+    if kwargs.get("delim_whitespace"):
+        return None
+    separator = kwargs.get("delimiter") or kwargs.get("sep", args[0] if args else ",")
+    if separator == r"\t":
+        return "\t"
+    return separator if separator and len(separator) == 1 else None
+
+
+def _header(kwargs: dict[str, Any], is_read: bool) -> str | None:
+    header = kwargs.get("header", "infer")
+    if not is_read:
+        has_header = bool(header)
+    elif header == "infer":
+        has_header = not kwargs.get("names")
+    else:
+        has_header = header is not None
+    if not has_header and kwargs.get("skiprows"):  # the line that is skipped may be one
+        return None
+    return str(has_header).lower()
+
+
+def _null_read(kwargs: dict[str, Any]) -> Any:
+    """What a read takes for a null, if it is told to take nothing else."""
+    if kwargs.get("keep_default_na") is not False:
+        return None
+    values = kwargs.get("na_values")
+    if isinstance(values, (list, tuple)) and len(values) == 1:
+        return values[0]
+    return values
+
+
+def read_frame(transform: Any, node: Any) -> Source:
     reader = inner(node, _READER)
     format = reader.reader.__name__.removeprefix("read_")
     csv = _csv_options(reader.args, _options(reader), is_read=True) if format == "csv" else ()
@@ -77,13 +98,8 @@ def _as_sampled(read: Read, reader: Any) -> Read:
     if not read.columns:
         return read
     kwargs, gap = _options(reader), Gap("the job has pandas convert it")
-    conversions = [kwargs.get(each) or () for each in ("dtype", "converters", "parse_dates")]
     stored = tuple(
-        Column(column.name, gap=gap)
-        if any(
-            column.name in each if isinstance(each, (dict, list, tuple)) else each is not True for each in conversions
-        )
-        else column
+        Column(column.name, gap=gap) if _is_converted(column.name, kwargs) else column
         for column in read.columns
         if column.name != getattr(reader, "filename_column", None)
     )
@@ -92,6 +108,17 @@ def _as_sampled(read: Read, reader: Any) -> Read:
         gap = Gap("usecols or index_col may leave some out of pandas' sample")
         return read._replace(projection=tuple(each.name for each in stored), gap=gap)
     return read._replace(gap=Gap("pandas samples only its first file")) if _may_be_several(reader.path) else read
+
+
+def _is_converted(name: str, kwargs: dict[str, Any]) -> bool:
+    for option in ("dtype", "converters", "parse_dates"):
+        given = kwargs.get(option) or ()
+        if isinstance(given, (dict, list, tuple)):
+            if name in given:
+                return True
+        elif given is not True:  # one for every column; `parse_dates=True` is only about the index
+            return True
+    return False
 
 
 def _may_be_several(pattern: str) -> bool:
@@ -142,8 +169,7 @@ def _frame_columns(frame: Any, kwargs: dict[str, Any], is_csv: bool) -> tuple[Co
     )
 
 
-@connector(f"dataframe.io.WriteViaPandas {_WRITER}")
-def _write(transform: Any, node: Any) -> Sink | None:
+def write_frame(transform: Any, node: Any) -> Sink | None:
     writer = inner(node, _WRITER)
     if writer is None:
         return None

@@ -14,7 +14,6 @@ from invaract_launch.pipeline.connectors import (
     Sink,
     Source,
     bigquery,
-    connector,
     files,
     joined,
     read,
@@ -33,17 +32,17 @@ def _pubsub_source(source: Any) -> Source | None:
     return Source([read(source.full_topic or source.full_subscription, "pubsub")], BYTES)
 
 
-@connector("io.gcp.pubsub.ReadFromPubSub io.gcp.pubsub._ReadStringsFromPubSub")
-def _read_pubsub(transform: Any, node: Any) -> Source | None:
+def read_pubsub(transform: Any, node: Any) -> Source | None:
     outer = transform if hasattr(transform, "_source") else node.parts[0].transform
     source = _pubsub_source(outer._source)
-    return source and source._replace(
-        gives=LINES if outer is not transform else MESSAGES if outer.with_attributes else BYTES
-    )
+    if source is None:
+        return None
+    if outer is not transform:  # it decodes each message
+        return source._replace(gives=LINES)
+    return source._replace(gives=MESSAGES if outer.with_attributes else BYTES)
 
 
-@connector("io.gcp.pubsub.WriteToPubSub io.gcp.pubsub._WriteStringsToPubSub")
-def _write_pubsub(transform: Any, node: Any) -> Sink:
+def write_pubsub(transform: Any, node: Any) -> Sink:
     topic = getattr(transform, "full_topic", None) or transform.topic
     return Sink([write(topic, "pubsub")], MESSAGES if getattr(transform, "with_attributes", False) else LINES)
 
@@ -58,8 +57,7 @@ def _tested(conditions: Any) -> list[str]:
     return [*(name for name in conditions if not name.startswith("$")), *inner]
 
 
-@connector("io.mongodbio.ReadFromMongoDB")
-def _read_mongodb(transform: Any, node: Any) -> Source:
+def read_mongodb(transform: Any, node: Any) -> Source:
     source = transform._mongo_source
     names = source.projection
     if isinstance(names, dict) and any(each != 1 for each in names.values()):  # it excludes or computes some
@@ -69,8 +67,7 @@ def _read_mongodb(transform: Any, node: Any) -> Source:
     return Source([read(location, "mongodb", _BAD_URI, restriction=tested or None, **selection)], DICTS)
 
 
-@connector("io.mongodbio.WriteToMongoDB")
-def _write_mongodb(transform: Any, node: Any) -> Sink:
+def write_mongodb(transform: Any, node: Any) -> Sink:
     location = _mongodb(transform._uri, transform._db, transform._coll)
     return Sink([write(location, "mongodb", _BAD_URI, needs_records=True)])
 
@@ -79,24 +76,20 @@ def _bigtable(holder: Any) -> str | None:
     return joined("bigtable", holder._project_id, holder._instance_id, holder._table_id)
 
 
-@connector("io.gcp.bigtableio.ReadFromBigtable")
-def _read_bigtable(transform: Any, node: Any) -> Source:
+def read_bigtable(transform: Any, node: Any) -> Source:
     return Source([read(_bigtable(transform), "bigtable")])
 
 
-@connector("io.gcp.bigtableio.WriteToBigTable")
-def _write_bigtable(transform: Any, node: Any) -> Sink:
+def write_bigtable(transform: Any, node: Any) -> Sink:
     return Sink([write(_bigtable(transform), "bigtable")], OTHER)
 
 
-@connector("io.gcp.datastore.v1new.datastoreio.ReadFromDatastore")
-def _read_datastore(transform: Any, node: Any) -> Source:
+def read_datastore(transform: Any, node: Any) -> Source:
     query = transform._query
     return Source([read(joined("datastore", query.project, *filter(None, [query.namespace, query.kind])), "datastore")])
 
 
-@connector("io.gcp.datastore.v1new.datastoreio.WriteToDatastore io.gcp.datastore.v1new.datastoreio.DeleteFromDatastore")
-def _write_datastore(transform: Any, node: Any) -> Sink:
+def write_datastore(transform: Any, node: Any) -> Sink:
     found = write(joined("datastore", transform._mutate_fn._project), "datastore")
     return Sink([found._replace(gap=found.gap or Gap("its elements name their own kinds"))], OTHER)
 
@@ -116,21 +109,18 @@ def _spanner(transform: Any) -> str | None:
     return joined("spanner", settings.project, settings.instance, settings.database)
 
 
-@connector("io.gcp.experimental.spannerio.ReadFromSpanner")
-def _read_spanner(transform: Any, node: Any) -> Source:
+def read_spanner(transform: Any, node: Any) -> Source:
     operations = [each.kwargs for each in transform._read_operations or ()]
     reads = [spanner_read(_spanner(transform), each.get("table"), each.get("sql")) for each in operations]
     return Source(reads or [read(None, "spanner", Gap("its elements name the tables"))])
 
 
-@connector("io.gcp.experimental.spannerio.WriteToSpanner")
-def _write_spanner(transform: Any, node: Any) -> Sink:
+def write_spanner(transform: Any, node: Any) -> Sink:
     found = write(_spanner(transform), "spanner")
     return Sink([found._replace(gap=found.gap or Gap("its elements name their own tables"))], OTHER)
 
 
-@connector("transforms.enrichment.Enrichment")
-def _enrichment(transform: Any, node: Any) -> Source:
+def read_enrichment(transform: Any, node: Any) -> Source:
     handler = transform._source_handler
     name = (builtin_name(handler) or "").rpartition(".")[2]
     if name == "BigTableEnrichmentHandler":
@@ -140,8 +130,7 @@ def _enrichment(transform: Any, node: Any) -> Source:
     return Source([read(None, None, Gap(f"it looks rows up through {type(handler).__name__}"))])
 
 
-@connector("io.iobase.Read")
-def _read(transform: Any, node: Any) -> Source | None:
+def read_source(transform: Any, node: Any) -> Source | None:
     source = transform.source
     if hasattr(source, "expand"):
         return None
@@ -149,37 +138,12 @@ def _read(transform: Any, node: Any) -> Source | None:
     return files.of_source(source) or bigquery.of_source(source) or _pubsub_source(source) or unknown
 
 
-@connector("io.iobase.Write")
-def _write(transform: Any, node: Any) -> Sink | None:
+def write_sink(transform: Any, node: Any) -> Sink | None:
     sink = transform.sink
     if builtin_name(sink) == "io.gcp.pubsub._PubSubSink":
         return Sink([write(sink.full_topic, "pubsub")], OTHER)
     return None if hasattr(sink, "expand") else files.of_sink(sink, node) or Sink([], OTHER, function=sink)
 
 
-@connector("transforms.core.Impulse")
-def _impulse(transform: Any, node: Any) -> Source:
+def read_impulse(transform: Any, node: Any) -> Source:
     return Source([read(None, None, Gap("it starts from an Impulse, so the steps after it fetch the data themselves"))])
-
-
-# Beam's other public IO. Each is a read or a write whose location is not known.
-UNSUPPORTED_READS = """
-    io.debezium.ReadFromDebezium io.filebasedsource.ReadAllFiles io.gcp.healthcare.dicomio.DicomSearch
-    io.gcp.dicomio.DicomSearch io.gcp.spanner.ReadChangeStreamFromSpanner io.iobase.SDFBoundedSourceReader
-    io.unbounded_source.ReadFromUnboundedSource io.watch.Watch io.gcp.pubsublite.external.ReadFromPubSubLite
-    io.gcp.pubsublite.proto_api.ReadFromPubSubLite io.flink.flink_streaming_impulse_source.FlinkStreamingImpulseSource
-"""
-UNSUPPORTED_WRITES = """
-    io.gcp.healthcare.dicomio.UploadToDicomStore io.gcp.dicomio.UploadToDicomStore io.iobase.WriteImpl
-    io.gcp.pubsublite.proto_api.WriteToPubSubLite
-"""
-
-
-@connector(UNSUPPORTED_READS)
-def _unsupported_read(transform: Any, node: Any) -> Source:
-    return Source([read(None, None, Gap(f"{type(transform).__name__} is not supported"))])
-
-
-@connector(UNSUPPORTED_WRITES)
-def _unsupported_write(transform: Any, node: Any) -> Sink:
-    return Sink([], OTHER, function=transform)
