@@ -176,7 +176,7 @@ def of_no_family(value, rename):
 
 
 def gated_by_every_test(m, flow, *rest, by_tag=operations._by_tag):
-    return by_tag(m, flow.gated(NO_DEPS.union(*m.tests)), *rest)
+    return by_tag(m, flow.gated(NO_DEPS.union(*m.seen.tests)), *rest)
 
 
 # Each rule, the patch that disables it, and a program that shows the difference.
@@ -237,7 +237,7 @@ def assert_unknown(function, reason):
     assert (record.shape.type, record.shape.members) == (None, None)
     assert reason in record.doubt.reason
     assert [(each.dataset, each.path) for each in record.shape.sources if each.gap] == [("in", ())]
-    assert [each.kind for each in visit.machine.effects.values()] == [UNKNOWN]
+    assert [each.kind for each in visit.machine.seen.effects.values()] == [UNKNOWN]
 
 
 def test_a_function_is_read_from_its_file(step):

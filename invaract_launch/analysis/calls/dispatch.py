@@ -38,11 +38,12 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter import records, replays, scopes
 from invaract_launch.analysis.interpreter.attributes import attribute
-from invaract_launch.analysis.interpreter.generators import deferred, note_members
+from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
 from invaract_launch.analysis.interpreter.scopes import Scope
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of
 from invaract_launch.analysis.interpreter.statements import run_body
+from invaract_launch.analysis.loading.function_info import FunctionInfo
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, class_attribute, public_name
 from invaract_launch.analysis.loading.source import NoSource
 from invaract_launch.plan import ALWAYS, Gap
@@ -83,12 +84,12 @@ def apply(m: Machine, callee: Value, call: Call) -> Value:
 def _outside(m: Machine, callee: Value, run: Callable[[], Value], call: Call) -> Value:
     """Runs a call that is not read, noting whose code may have put an output tag on its result."""
     owners = alternatives(call.get(0) or NONE) if call.name.startswith(".") else [callee]
-    names, before = [getattr(m.open(each), "name", "") for each in owners], m.tags_made
+    names, before = [getattr(m.open(each), "name", "") for each in owners], m.seen.tags_made
     result = run()
     if result and any(type(m.open(each)) is Opaque for each in alternatives(result)):
-        m.called.update(dict.fromkeys(names))
-        if m.tags_made > before or (before and any(_holds(Tagged, m.freeze(each)) for each in call.values)):
-            m.called[Tagged] = None
+        m.seen.called.update(dict.fromkeys(names))
+        if m.seen.tags_made > before or (before and any(_holds(Tagged, m.freeze(each)) for each in call.values)):
+            m.seen.called[Tagged] = None
     return result
 
 
@@ -137,7 +138,7 @@ def _is_pydantic(target: Any) -> bool:
 
 
 def _unread(m: Machine, definition: Any, call: Call, gap: Gap | None = None) -> Value:
-    m.called[definition] = None
+    m.seen.called[definition] = None
     return _outside(m, NONE, lambda: call_unknown(m, call, gap), call)
 
 
@@ -151,7 +152,7 @@ def _passes_errors_on(m: Machine, function: types.FunctionType) -> bool:
 
 def _function(m: Machine, function: types.FunctionType, call: Call) -> Value:
     """A helper that cannot be read is an unknown call; the step's own function takes the whole step with it."""
-    before = (m.state.fork(), m.scope, m.node, len(m.calling)) if m.calling else None
+    before = (m.state.fork(), m.frame.scope, m.frame.node, len(m.frame.calling)) if m.frame.calling else None
     try:
         try:
             node = m.world.sources.definition(function)
@@ -169,38 +170,38 @@ def _function(m: Machine, function: types.FunctionType, call: Call) -> Value:
         if before is None or isinstance(error, BudgetSpent):
             raise
         gap = m.gap(str(error))
-        m.state, m.scope, m.node, depth = before
-        del m.calling[depth:]
+        m.state, m.frame.scope, m.frame.node, depth = before
+        del m.frame.calling[depth:]
         return _unread(m, function, call, gap)
 
 
 def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: Call) -> Value:
-    if (m.calling.count(node) > 1 and not _may_recur(m, node, call)) or len(m.calling) > MAX_CALL_DEPTH:
+    function = m.world.sources.info(node)
+    if (m.frame.calling.count(function) > 1 and not _may_recur(m, function, call)) or len(
+        m.frame.calling
+    ) > MAX_CALL_DEPTH:
         raise GiveUp("recursion is not followed")
-    if not hasattr(node, "is_generator"):
-        node.is_generator = _yields(node)
     arguments = _bind(m, node.args, defaults, call)
-    if node.is_generator and m.calling:  # Beam consumes the step's own at once
-        return deferred(m, lambda: _enter(m, node, scope, arguments, call))
-    return _enter(m, node, scope, arguments, call)
+    if function.is_generator and m.frame.calling:  # Beam consumes the step's own at once
+        return deferred(m, lambda: _enter(m, function, scope, arguments, call))
+    return _enter(m, function, scope, arguments, call)
 
 
-def _enter(m: Machine, node: Any, scope: Scope, arguments: dict[str, Value], call: Call) -> Value:
-    if m.making:
-        note_members(node)
+def _enter(m: Machine, function: FunctionInfo, scope: Scope, arguments: dict[str, Value], call: Call) -> Value:
+    if m.frame.making:
         scope.serial = next(serials)  # its variables are the generator's own
-    outer = m.scope, m.node, m.presence
-    m.scope, m.node = scope, node
-    m.calling.append(node)
+    outer = m.frame.scope, m.frame.node, m.frame.presence
+    m.frame.scope, m.frame.node = scope, function.node
+    m.frame.calling.append(function)
     for name, value in arguments.items():
         scopes.store(m, name, value)
     scope.receiver = call.get(0)
-    scope.as_test = call.as_test and not node.is_generator
-    scope.output = m.new(listed((), "iterator")) if node.is_generator else None
-    run_body(m, node)
-    m.calling.pop()
-    m.scope, m.node, m.presence = outer
-    if not scope.has_closure or (m.looping and not any(_holds(Closure, each.value) for each in scope.returns)):
+    scope.as_test = call.as_test and not function.is_generator
+    scope.output = m.new(listed((), "iterator")) if function.is_generator else None
+    run_body(m, function.node)
+    m.frame.calling.pop()
+    m.frame.scope, m.frame.node, m.frame.presence = outer
+    if not scope.has_closure or (m.frame.looping and not any(_holds(Closure, each.value) for each in scope.returns)):
         scope.close(*(each.state for each in scope.returns))
     if scope.as_test:
         m.outcomes = scope.returns
@@ -212,17 +213,6 @@ def _enter(m: Machine, node: Any, scope: Scope, arguments: dict[str, Value], cal
 
 def _holds(kind: type, value: Value) -> bool:
     return type(value) is kind or any(_holds(kind, each) for each in children(value))
-
-
-def _yields(function: Any) -> bool:
-    pending = list(function.body) if isinstance(function.body, list) else [function.body]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, (ast.Yield, ast.YieldFrom)):
-            return True
-        if not isinstance(node, (ast.FunctionDef, ast.Lambda)):
-            pending.extend(ast.iter_child_nodes(node))
-    return False
 
 
 def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call: Call) -> dict[str, Value]:
@@ -318,8 +308,8 @@ def _fill_dataclass(m: Machine, cls: Any, instance: Value, call: Call) -> None:
         m.call(attribute(m, instance, "__post_init__"))
 
 
-def _may_recur(m: Machine, function: Any, call: Call) -> bool:
+def _may_recur(m: Machine, function: FunctionInfo, call: Call) -> bool:
     """A function that walks a record stops where the record does, if its types are known."""
     cells = (m.open(each) for value in call.values for each in alternatives(value))
     is_known = not any(type(each) is Opaque or (type(each) is Data and not type_of(each)) for each in cells)
-    return is_known and m.calling.count(function) < MAX_RECURSION and budget.is_ample()
+    return is_known and m.frame.calling.count(function) < MAX_RECURSION and budget.is_ample()

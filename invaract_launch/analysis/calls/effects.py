@@ -86,11 +86,11 @@ def by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Value
         kind = _DECIDED_BY[kind](m, own, bool(receiver))
     m.may_raise(*call.values)
     deps = (m.deps(*call.values, *_callbacks(m, call)) - {TEMPORARY}) | _markers(m, call)
-    if m.attempts and (error := table.quoting_error(call.name)):
+    if m.frame.attempts and (error := table.quoting_error(call.name)):
         m.may_quote(error, *own.values[:1], own.get(0, "instance") or NONE, package=call.name.partition(".")[0])
-    if m.handling and _shows_error(call, verb):
-        deps = deps.union(*m.handling.values())
-    if m.handling and any(type(each) is Const and "%r" in str(each.value) for each in call.args):
+    if m.frame.handling and _shows_error(call, verb):
+        deps = deps.union(*m.frame.handling.values())
+    if m.frame.handling and any(type(each) is Const and "%r" in str(each.value) for each in call.args):
         deps = in_full(deps)
     if m.world.scratch and (
         call.name.startswith(_SCRATCH_HANDLE)

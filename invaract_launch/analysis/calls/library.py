@@ -83,12 +83,12 @@ def _models() -> dict[str, Model]:
 
 def _modelled(m: Machine, call: Call) -> Value:
     model = _models().get(call.name)
-    m.varying_calls += m.is_probing and table.is_one_of(call.name, _VARYING)
+    m.seen.varying_calls += m.frame.is_speculating and table.is_one_of(call.name, _VARYING)
     if model is None or (call.spread and call.name not in _TAKE_ANY_NUMBER):
         return None
     if call.name in ("map", "filter"):
         return deferred(m, lambda: model(m, call), *call.values)
-    is_wrapper = m.waiting and (call.name in _WRAP_ITERATORS or call.name.startswith("itertools."))
+    is_wrapper = m.frame.waiting and (call.name in _WRAP_ITERATORS or call.name.startswith("itertools."))
     result = deferred(m, lambda: model(m, call)) if is_wrapper else model(m, call)
     for each in call.args if result and call.name not in ("next", "list.append", "isinstance") else ():
         use_up(m, each)
@@ -198,10 +198,10 @@ def call_object(m: Machine, callee: Value, call: Call) -> Value:
 
 def call_mask(m: Machine, mask: str, run: Callable[[], Value]) -> Value:
     """A mask is trusted though it is not read. That goes for no other call on its line."""
-    before = dict(m.effects)
+    before = dict(m.seen.effects)
     result = run()
-    m.effects = {key: each for key, each in m.effects.items() if each.kind != UNKNOWN or each.site != m.site}
-    m.effects.update({key: each for key, each in before.items() if key not in m.effects})
+    m.seen.effects = {key: each for key, each in m.seen.effects.items() if each.kind != UNKNOWN or each.site != m.site}
+    m.seen.effects.update({key: each for key, each in before.items() if key not in m.seen.effects})
     return masked(m, result, mask)
 
 

@@ -35,7 +35,7 @@ from invaract_launch.plan import NONE_ROW, Fault, Join, Key
 
 def _pair(m: Machine, flow: Flow) -> tuple[Value, Value]:
     if any(each[:2] == NONE[:2] for each in alternatives(flow.value)):
-        m.faults[NONE_ROW,] = Fault(NONE_ROW, m.site, True)
+        m.seen.faults[NONE_ROW,] = Fault(NONE_ROW, m.site, True)
     try:
         key, value = unpacked(m, m.place(regrouped(flow.value)), 2)
     except DeadEnd:
@@ -49,7 +49,7 @@ def _doubt(flow: Flow, key: Value) -> Flow:
 
 def grouped(m: Machine, flow: Flow) -> Flow:
     key, value = _pair(m, flow)
-    m.groupings.append(key_members(key))
+    m.seen.groupings.append(key_members(key))
     if len(flow.reads) > 1:
         _note_union_join(m, key)
     sized_by = incidental(deps_of(key) | flow.steering)
@@ -62,7 +62,7 @@ def _note_union_join(m: Machine, key: Value) -> None:
     members = key_members(key)
     sides = [tuple(Key((each,), member.exact) for each in member.origins) for member in members]
     if sides and all(len({one.origins[0].dataset for one in each}) > 1 for each in sides):
-        m.joins[Join(tuple(sides), m.step_site)] = None
+        m.seen.joins[Join(tuple(sides), m.step.site)] = None
 
 
 def cogrouped(m: Machine, flows: list[Flow], tags: list[Any] | None) -> Flow:
@@ -70,9 +70,9 @@ def cogrouped(m: Machine, flows: list[Flow], tags: list[Any] | None) -> Flow:
     key = join_all(each for each, _ in pairs)
     groups = [many(value, incidental(deps_of(key) | flow.steering)) for flow, (_, value) in zip(flows, pairs)]
     keys = [key_members(each) for each, _ in pairs]
-    m.groupings.append(key_members(key))
+    m.seen.groupings.append(key_members(key))
     if len(flows) > 1 and all(may_match(m, pairs[0][0], each) for each, _ in pairs):
-        m.joins[Join(() if any(is_constant(each) for each, _ in pairs) else tuple(zip(*keys)), m.step_site)] = None
+        m.seen.joins[Join(() if any(is_constant(each) for each, _ in pairs) else tuple(zip(*keys)), m.step.site)] = None
     value = Tuple(tuple(groups)) if tags is None else Row({tag: Slot(each) for tag, each in zip(tags, groups)})
     return _doubt(
         paired(flows, Tuple((key, remapped(regrouped(value), lambda group: remapped(group, as_any_item))))), key

@@ -99,7 +99,7 @@ def per_element(
 ) -> Outputs:
     """Runs `emit` for any number of elements. `others` run last, and may emit too."""
     flow = inputs.flow
-    m.has_sides, m.pooling = bool(inputs.sides), (flow.pool_depth, 0)
+    m.has_sides, m.frame.pooling = bool(inputs.sides), (flow.pool_depth, 0)
     kept = range(m.first_serial + 1, next(serials))  # side inputs, and whatever was set up for all elements
     emitted: list[Items] = []
     failed_on: set[Any] = set()
@@ -141,7 +141,7 @@ def per_element(
 
 def _as_left(m: Machine, element: Value) -> Value:
     """The element with whatever the step may have done to it."""
-    for change in m.changes:
+    for change in m.seen.changes:
         element = weakened(element, change)
     return element
 
@@ -204,8 +204,8 @@ def _may_be_tagged(m: Machine, values: dict[Any, Value]) -> Value:
     if not unknown or len(values) < 2:
         return None
 
-    if Tagged not in m.called:  # else a library was handed a tagged value, or a function that makes one
-        unknown = [each for each in unknown if each.unread and may_tag(m.world, m.called)]
+    if Tagged not in m.seen.called:  # else a library was handed a tagged value, or a function that makes one
+        unknown = [each for each in unknown if each.unread and may_tag(m.world, m.seen.called)]
     return join_all(each._replace(unread=True) for each in unknown)
 
 
@@ -215,17 +215,17 @@ def _repeated(m: Machine, items: Items) -> Family:
         return NO_FAMILY
     looped = families_in(items.rest) if items.rest else ()
     # Each round of a loop makes its own objects, and each item of an input's array is its own object.
-    again = (each for each in looped if (each[0] >= 0 and OTHERS not in each) or each[1:] in m.stored_twice)
+    again = (each for each in looped if (each[0] >= 0 and OTHERS not in each) or each[1:] in m.seen.stored_twice)
     return frozenset(shared_between(filter(None, [*items.items, items.rest])).union(again))
 
 
 def settle_posts(m: Machine, values: Any) -> None:
     """A POST whose answer reaches the output is a look-up; any other is a write."""
-    if any(effect.kind == POST for effect in m.effects.values()):
+    if any(effect.kind == POST for effect in m.seen.effects.values()):
         answered = {each.path for value in values for each in deps_of(value) if each.dataset == ANSWER and each.direct}
-        for key, effect in m.effects.items():
+        for key, effect in m.seen.effects.items():
             if effect.kind == POST:
-                m.effects[key] = effect._replace(kind=READ if (repr(effect.site),) in answered else WRITE)
+                m.seen.effects[key] = effect._replace(kind=READ if (repr(effect.site),) in answered else WRITE)
 
 
 def _note_cross_join(m: Machine, flow: Flow, items: Items) -> int:
@@ -234,10 +234,10 @@ def _note_cross_join(m: Machine, flow: Flow, items: Items) -> int:
     Gives the pool depth of the step's output.
     """
     depth = pool_depth(items) or flow.pool_depth
-    if (m.loops_over_side and items.rest is not None) or (depth > 1 and not m.relates_pooled_rows):
-        is_related = m.joins or any(len({each.dataset for each in test} - {ABSENT}) > 1 for test in m.tests)
+    if (m.seen.loops_over_side and items.rest is not None) or (depth > 1 and not m.seen.relates_pooled_rows):
+        is_related = m.seen.joins or any(len({each.dataset for each in test} - {ABSENT}) > 1 for test in m.seen.tests)
         if not is_related:
-            m.joins[Join((), m.step_site)] = None
+            m.seen.joins[Join((), m.step.site)] = None
     return depth % 2
 
 

@@ -19,6 +19,7 @@ from invaract_launch.analysis.graph.filter_coverage import Routes
 from invaract_launch.analysis.graph.flows import Flow, paired
 from invaract_launch.analysis.graph.operations import Inputs, Operation, Outputs, settle_posts
 from invaract_launch.analysis.interpreter import expressions, statements
+from invaract_launch.analysis.interpreter.heap import StepContext
 from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine, Semantics, serials
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import UNKNOWN, Briefing, Column, Effect, Gap, Port, Site
@@ -60,9 +61,8 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
 
     def run(index: int, inputs: Inputs, merged_tags: frozenset[Any] = frozenset()) -> tuple[Machine, Outputs]:
         budget.start_step(index)
-        machine = Machine(world, briefing, nodes[index].site, PYTHON)
-        machine.unstable, machine.merged_tags = shared.unstable_for(index), merged_tags
-        machine.downstream = shared.downstream.get(index, [])
+        step = StepContext(nodes[index].site, shared.unstable_for(index), shared.downstream.get(index, []), merged_tags)
+        machine = Machine(world, briefing, step, PYTHON)
         return machine, _run(machine, nodes[index].operation, inputs)
 
     def tested_by(index: int, tags: frozenset[Any]) -> Deps:
@@ -79,7 +79,7 @@ def _walk(nodes: list[Node], briefing: Briefing, world: World, shared: _Sharing)
         inputs = Inputs(main, [_tagged(visits[at].outputs, tag) for at, tag in node.sides])
         machine, outputs = run(index, inputs)
         if briefing.filter_columns:
-            lost = routes.enter(feeds, machine.predicate)
+            lost = routes.enter(feeds, machine.seen.predicate)
             outputs = {tag: _credited(flow, lost, not feeds) for tag, flow in outputs.items()}
         visits.append(Visit(machine, inputs, {tag: shared.leaving(index, flow) for tag, flow in outputs.items()}))
     return visits
@@ -104,13 +104,13 @@ def _run(m: Machine, operation: Operation, inputs: Inputs) -> Outputs:
     except (DeadEnd, RecursionError):
         gap = m.gap("code that always raises an error, or nests too deeply")
     except Exception as error:
-        m.internal_error = internal_errors.describe(error)
-        gap = m.gap(f"code that the analysis failed on ({m.internal_error})")
+        m.seen.internal_error = internal_errors.describe(error)
+        gap = m.gap(f"code that the analysis failed on ({m.seen.internal_error})")
     budget.renew()
-    m.misreads.clear()
-    m.faults.clear()
-    m.groupings.clear()
-    m.joins.clear()
+    m.seen.misreads.clear()
+    m.seen.faults.clear()
+    m.seen.groupings.clear()
+    m.seen.joins.clear()
     settle_posts(m, ())
     return unknown_step(m, inputs, gap)
 
@@ -121,7 +121,7 @@ def unknown_step(m: Machine, inputs: Inputs, gap: Gap, may_act: bool = True) -> 
     if may_act:
         m.observe(Effect(UNKNOWN, gap.reason, gap.site), deps)
         for flow in inputs.main:
-            m.changes.append(Change(families_in(flow.value), forgetting(gap, deps), None, deep=True))
+            m.seen.changes.append(Change(families_in(flow.value), forgetting(gap, deps), None, deep=True))
     together = (
         inputs.flow
         if len(inputs.main) == 1
@@ -173,14 +173,14 @@ class _Sharing:
         budget.renew()
         readers: dict[Any, int] = {}
         for visit in visits:
-            for key in visit.machine.captured:
+            for key in visit.machine.seen.captured:
                 readers[key] = readers.get(key, 0) + 1
         for index, visit in enumerate(visits):
-            for key in visit.machine.captured_changes:
-                if readers.get(key, 0) > (key in visit.machine.captured):
+            for key in visit.machine.seen.captured_changes:
+                if readers.get(key, 0) > (key in visit.machine.seen.captured):
                     self.changed_by.setdefault(key, set()).add(index)
         self.seen, self.downstream = {}, {}
-        if any(visit.machine.changes for visit in visits):
+        if any(visit.machine.seen.changes for visit in visits):
             self._follow_changes(visits)
         places: dict[Any, list[Change]] = {**self.seen, **self.downstream}
         distinct = {id(each): each for changes in places.values() for each in changes}
@@ -196,12 +196,12 @@ class _Sharing:
             m, inputs, outputs = visits[index]
             changes = below.pop(index, [])
             repeated = NO_FAMILY.union(*(flow.repeated for flow in outputs.values()))
-            if m.resumes or repeated:
+            if m.seen.resumes or repeated:
                 changes = _touching(changes, outputs.values())
-                if again := [each for each in changes if m.resumes or each.reaches(repeated)]:
+                if again := [each for each in changes if m.seen.resumes or each.reaches(repeated)]:
                     self.downstream[index] = again
-            control = m.steered_by.union(*(flow.steering for flow in inputs.main))
-            changes += [each._replace(control=each.control | control) for each in m.changes]
+            control = m.seen.steered_by.union(*(flow.steering for flow in inputs.main))
+            changes += [each._replace(control=each.control | control) for each in m.seen.changes]
             for port, flow in zip(self.nodes[index].inputs, inputs.main) if changes else ():
                 siblings = list(self.consumers[port])
                 siblings.remove(index)

@@ -39,7 +39,7 @@ def assign(m: Machine, target: Any, value: Value) -> None:
         for each, member in zip(target.elts, _members(m, target.elts, value)):
             assign(m, getattr(each, "value", each) if type(each) is ast.Starred else each, member)
     elif kind is ast.Attribute:
-        name = m.scope.mangled(target.attr)
+        name = m.frame.scope.mangled(target.attr)
         m.split(m.evaluate(target.value), lambda holder: set_attribute(m, holder, name, value))
     else:
         holders, key = m.evaluate(target.value), m.evaluate(target.slice)
@@ -66,7 +66,7 @@ def set_attribute(m: Machine, holder: Value, name: str, value: Value) -> None:
     if type(holder) is Named and isinstance(holder.target, type) and m.world.is_own(holder.target) and value:
         key, before = (-holder.key, name), class_attribute(holder.target, name)
         m.initial.setdefault(key, None if before is MISSING else m.world.lift(before))
-        m.captured_changes.add(key)
+        m.seen.captured_changes.add(key)
         m.state.variables[key] = value
         return
     if type(holder) is Named or (isinstance(cls, type) and isinstance(class_attribute(cls, name, None), property)):

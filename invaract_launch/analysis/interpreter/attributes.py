@@ -150,12 +150,12 @@ def misread(m: Machine, holder: Value, name: str, spelling: str) -> None:
     slot = None if type(cell) is Tuple else slot_of(as_row(cell), name)
     is_column = name in cell.names if type(cell) is Tuple else slot and slot.presence == ALWAYS
     if is_column and not m.is_caught:
-        m.misreads.setdefault((id(m.node), name), Misread(spelling, (name,), m.site, True))
+        m.seen.misreads.setdefault((id(m.frame.node), name), Misread(spelling, (name,), m.site, True))
 
 
 def _is_called(m: Machine, name: str) -> bool:
     """Whether the attribute being read is about to be called, which makes it a method."""
-    return getattr(m.node, "is_callee", False) and getattr(m.node, "attr", None) == name
+    return bool(m.frame.calling) and m.frame.node in m.function.callees and getattr(m.frame.node, "attr", None) == name
 
 
 def _method(holder: Value, name: str) -> Value:
@@ -166,8 +166,8 @@ def _set_on_class(m: Machine, cls: type, name: str) -> Value:
     """A class attribute that the job's functions store to, as for a client that all instances share."""
     for base in cls.__mro__:
         key = -id(base), name
-        m.captured.add(key)
-        if key in m.unstable:
+        m.seen.captured.add(key)
+        if key in m.step.unstable:
             return m.place(m.unsettled())
         if key in m.state.variables:
             m.state.variables[key] = m.place(m.state.variables[key])
@@ -186,8 +186,8 @@ def _of_definition(m: Machine, owner: Named, name: str) -> Value:
         if found is MISSING and m.world.is_own(target):
             found = m.world.unimported(f"{target.__name__}.{name}") or MISSING
         key = -id(vars(target)), name
-        m.captured.add(key)
-        if key in m.unstable or key in m.state.variables:
+        m.seen.captured.add(key)
+        if key in m.step.unstable or key in m.state.variables:
             return m.place(m.state.variables.get(key) or m.unsettled())
     elif isinstance(target, type):
         if name == "__name__":
@@ -238,7 +238,7 @@ def _of_object(m: Machine, holder: Value, cell: Value, name: str) -> Value:
             return value if presence == ALWAYS else m.either([value, _bound(m, member, cls, holder)])
     if member is MISSING:
         if type(cell) is Tuple and not m.is_caught:
-            m.misreads.setdefault((id(m.node), name), Misread(name, cell.names, m.site, True))
+            m.seen.misreads.setdefault((id(m.frame.node), name), Misread(name, cell.names, m.site, True))
         return m.new(Opaque(m.gap(f"the attribute '{name}', which is not set"), unread=True))
     if name in ROW_METHODS and not (isinstance(member, types.FunctionType) and m.world.is_own(member)):
         return _method(holder, name)
@@ -267,7 +267,7 @@ def _bound(m: Machine, member: Any, cls: Any, holder: Value) -> Value:
 
 def inherited(m: Machine, name: str) -> Value:
     """`super().name`."""
-    function, receiver = m.scope.function, m.scope.receiver
+    function, receiver = m.frame.scope.function, m.frame.scope.receiver
     cls = receiver and getattr(m.open(receiver), "cls", None)
     owners = [base for base in getattr(cls, "__mro__", ()) if function.__qualname__.startswith(f"{base.__qualname__}.")]
     if not owners:

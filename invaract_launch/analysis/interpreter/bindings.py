@@ -5,19 +5,21 @@ from __future__ import annotations
 import ast
 from typing import Any
 
+from invaract_launch.analysis.loading.function_info import FunctionInfo
 
-def source_of(function: Any, use: Any) -> Any:
+
+def source_of(function: FunctionInfo, use: Any) -> Any:
     """The expression for the member, if nothing in it has been assigned to since."""
-    if not hasattr(function, "sources"):
-        function.sources = {}
-        for node in ast.walk(function):
+    if function.member_sources is None:
+        function.member_sources = {}
+        for node in ast.walk(function.node):
             if type(node) is ast.For and (source := _of_items(node)):
-                _bind(function.sources, node.target.elts[1].id, source, node.body)  # type: ignore[attr-defined]
+                _bind(function.member_sources, node.target.elts[1].id, source, node.body)  # type: ignore[attr-defined]
             for block in (getattr(node, part, None) for part in ("body", "orelse")):
                 for at, each in enumerate(block if type(block) is list else ()):
                     if type(each) is ast.Assign and type(each.targets[0]) is ast.Name:
-                        _bind(function.sources, each.targets[0].id, each.value, block[at + 1 :])  # type: ignore[index]
-    return function.sources.get(use)
+                        _bind(function.member_sources, each.targets[0].id, each.value, block[at + 1 :])  # type: ignore[index]
+    return function.member_sources.get(use)
 
 
 def _of_items(loop: Any) -> Any:

@@ -22,17 +22,17 @@ def execute(m: Machine, statements: list[Any]) -> None:
 
 def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
     """The states in which a block ends. After an `if` that some paths leave early, the others are kept apart."""
-    paths, scope = [Exit(m.state)], m.scope
+    paths, scope = [Exit(m.state)], m.frame.scope
     for node in statements:
         handler = m.semantics.statements.get(type(node).__name__)
-        m.node, entering, paths = node, paths, []
+        m.frame.node, entering, paths = node, paths, []
         if handler is None:
             raise GiveUp(f"{type(node).__name__} is syntax that is not read")
         for m.state, _ in entering:
-            m.node = node
+            m.frame.node = node
             spend()
             before, since = m.state.fork(), serials.last
-            scope.replay = m.looping if type(node) in _SIMPLE else None
+            scope.replay = m.frame.looping if type(node) in _SIMPLE else None
             ends = _paths(m, handler, node)
             if hasattr(scope.replay, "choices"):
                 ends = replays.all_paths(m, node, before, ends, partial(_paths, m, handler, node))
@@ -78,16 +78,18 @@ def attempted(
 ) -> tuple[list[Exit], list[Exit]]:
     """The state that a run ends in, and the states from which it can raise, each with its exception."""
     attempt, test = Attempt(m.state, catches, quotes), next(serials)
-    m.attempts.append(attempt)
+    m.frame.attempts.append(attempt)
     try:
         ends = ends_of(m, run)
     finally:
-        m.attempts.pop()
+        m.frame.attempts.pop()
     failures = [
         Exit(State(each.variables, each.heap, (*attempt.conditions, (test, index, attempt.deps))))
         for index, each in enumerate(attempt.failed)
     ]
     failures += [Exit(each.state.fork(), each.value) for each in attempt.raised]
-    for state, _ in failures if m.looping else ():  # or each round would add the variables of the calls that failed
+    for state, _ in (
+        failures if m.frame.looping else ()
+    ):  # or each round would add the variables of the calls that failed
         state.variables = {key: each for key, each in state.variables.items() if key[0] < test}
     return ends, failures

@@ -10,7 +10,7 @@ from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.values import Row, Value, listed
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.assignments import assign
-from invaract_launch.analysis.interpreter.generators import deferred, note_members, note_yield
+from invaract_launch.analysis.interpreter.generators import deferred, note_yield
 from invaract_launch.analysis.interpreter.loops import for_each
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.scopes import Scope
@@ -22,9 +22,8 @@ _KINDS: dict[type, str] = {ast.ListComp: "list", ast.SetComp: "set", ast.Generat
 
 def comprehension(m: Machine, node: Any, on_either: OnEither) -> Value:
     outermost = m.evaluate(node.generators[0].iter)
-    if type(node) is not ast.GeneratorExp or getattr(node, "is_drained", False):
+    if type(node) is not ast.GeneratorExp or m.is_drained(node):
         return _built(m, node, outermost, on_either)
-    note_members(node)
     return deferred(m, lambda: _built(m, node, outermost, on_either, is_lazy=True), outermost)
 
 
@@ -33,7 +32,7 @@ def _built(m: Machine, node: Any, outermost: Value, on_either: OnEither, is_lazy
     result = m.new(Row({}, site=m.site) if is_dict else listed((), _KINDS[type(node)]))
 
     def produce() -> None:
-        m.node = node
+        m.frame.node = node
         if is_dict:
             records.put(m, result, m.evaluate(node.key), m.evaluate(node.value))
             return
@@ -62,14 +61,14 @@ def _built(m: Machine, node: Any, outermost: Value, on_either: OnEither, is_lazy
 
         for_each(m, iterable, body)
 
-    outer = m.scope
-    m.scope = Scope(outer.function, outer.file, outer)
-    m.scope.is_comprehension, m.scope.receiver = True, outer.receiver
-    inner = m.scope
+    outer = m.frame.scope
+    m.frame.scope = Scope(outer.function, outer.file, outer)
+    m.frame.scope.is_comprehension, m.frame.scope.receiver = True, outer.receiver
+    inner = m.frame.scope
     try:
         level(0, outermost)
     finally:
-        m.scope = outer
-    if not inner.has_closure or m.looping:
+        m.frame.scope = outer
+    if not inner.has_closure or m.frame.looping:
         inner.close(m.state)
     return result

@@ -26,10 +26,10 @@ _ANY_ERROR = (BaseException, "")  # one whose class is not known, so that any ha
 def try_statement(m: Machine, node: Any) -> list[Exit]:
     if not node.finalbody:
         return _handled(m, node)
-    scope = m.scope
+    scope = m.frame.scope
     pending = [(exits, len(exits)) for exits in (scope.returns, scope.breaks, scope.continues)]
     ends, failures = attempted(
-        m, lambda: m.resume(_handled(m, node)), m.attempts[-1].quotes if m.attempts else {}, False
+        m, lambda: m.resume(_handled(m, node)), m.frame.attempts[-1].quotes if m.frame.attempts else {}, False
     )
     leaving = [exits[count:] for exits, count in pending]
     for exits, count in pending:
@@ -47,9 +47,9 @@ def try_statement(m: Machine, node: Any) -> list[Exit]:
 def _handled(m: Machine, node: Any) -> list[Exit]:
     """A `try` statement up to its `finally`."""
     quotes: Quotes = {}
-    known = set(m.faults)
+    known = set(m.seen.faults)
     ends, failures = attempted(m, lambda: execute(m, node.body), quotes, bool(node.handlers))
-    faults = {key: each for key, each in m.faults.items() if each and each.kind == NOT_JSON and key not in known}
+    faults = {key: each for key, each in m.seen.faults.items() if each and each.kind == NOT_JSON and key not in known}
     ends = continued(m, ends, node.orelse)
     if failures:
         deps = frozenset().union(*(each[2] for failure in failures for each in failure.state.conditions[-1:]))
@@ -57,23 +57,28 @@ def _handled(m: Machine, node: Any) -> list[Exit]:
         start, test = m.merge([Exit(each.state) for each in failures]).state, next(serials)
         chosen_by = frozenset(each for each in deps if each.incidental)
         for index, handler in enumerate(node.handlers):
-            m.state, m.node = start.fork(test, index, chosen_by), handler
-            outer, m.handling = m.handling, {key: each for key, each in quotes.items() if _catches(m, handler, *key)}
-            quotes = {key: each for key, each in quotes.items() if key not in m.handling or key == _ANY_ERROR}
-            for key in m.handling.keys() & {(UnicodeEncodeError, ""), (UnicodeDecodeError, "")}:
-                kept = (each._replace(computed=True) for each in m.handling[key] if each.direct)
-                m.handling[key] = incidental(frozenset(kept))  # for `in_full`
+            m.state, m.frame.node = start.fork(test, index, chosen_by), handler
+            outer, m.frame.handling = (
+                m.frame.handling,
+                {key: each for key, each in quotes.items() if _catches(m, handler, *key)},
+            )
+            quotes = {key: each for key, each in quotes.items() if key not in m.frame.handling or key == _ANY_ERROR}
+            for key in m.frame.handling.keys() & {(UnicodeEncodeError, ""), (UnicodeDecodeError, "")}:
+                kept = (each._replace(computed=True) for each in m.frame.handling[key] if each.direct)
+                m.frame.handling[key] = incidental(frozenset(kept))  # for `in_full`
             if handler.name:
-                scopes.store(m, handler.name, m.unknown(EXCEPTION, deps.union(quoted, *m.handling.values())))
-            takes_over, tags = faults and _catches(m, handler, TypeError, ""), m.tags_made
+                scopes.store(m, handler.name, m.unknown(EXCEPTION, deps.union(quoted, *m.frame.handling.values())))
+            takes_over, tags = faults and _catches(m, handler, TypeError, ""), m.seen.tags_made
             try:
                 handled = ends_of(m, lambda handler=handler: execute(m, handler.body))  # type: ignore[misc]
             finally:
-                m.handling = outer
+                m.frame.handling = outer
             ends += handled
-            m.guesses |= _falls_back(handler)
-            if takes_over and m.tags_made == tags and type(handler.body[-1]) is not ast.Raise:  # it may be a fallback
-                m.faults.update({key: each._replace(proved=False) for key, each in faults.items()})
+            m.seen.guesses |= _falls_back(handler)
+            if (
+                takes_over and m.seen.tags_made == tags and type(handler.body[-1]) is not ast.Raise
+            ):  # it may be a fallback
+                m.seen.faults.update({key: each._replace(proved=False) for key, each in faults.items()})
     m.pass_on(quotes)
     return m.by_flag(ends)
 
@@ -97,8 +102,8 @@ def _catches(m: Machine, handler: Any, error: type, package: str) -> bool:
 def raise_statement(m: Machine, node: Any) -> None:
     exception = m.freeze(evaluate(m, node.exc)) if node.exc else None
     if exception is None or (type(exception) is Opaque and exception.gap.reason == EXCEPTION):
-        m.pass_on(m.handling)
-    elif m.attempts:
+        m.pass_on(m.frame.handling)
+    elif m.frame.attempts:
         maker: Any = getattr(node.exc, "func", None)
         said = m.deps(exception) | ({SILENT} if type(exception) is Named or (maker and not node.exc.args) else set())
         is_named = type(getattr(maker, "value", maker)) is ast.Name
@@ -113,7 +118,7 @@ def assert_statement(m: Machine, node: Any) -> None:
 
     holds, fails = branch(m, node.test)
     for m.state, _ in fails:
-        m.node = node
+        m.frame.node = node
         ends_of(m, lambda: m.pass_on({(AssertionError, ""): said()}))
         m.throw()
     m.resume(holds)

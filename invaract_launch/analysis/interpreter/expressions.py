@@ -65,12 +65,12 @@ _EDITS = frozenset(["append", "clear", "extend", "pop", "setdefault", "update"])
 
 def evaluate(m: Machine, node: Any) -> Value:
     handler = _HANDLERS.get(type(node))
-    outer, m.node = m.node, node
+    outer, m.frame.node = m.frame.node, node
     if handler is None:
         raise GiveUp(f"{type(node).__name__} is syntax that is not read")
     spend()
     value = handler(m, node)
-    m.node = outer
+    m.frame.node = outer
     return value
 
 
@@ -83,7 +83,7 @@ def branch(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
         evaluate(m, first)
         name = ast.copy_location(ast.Name(first.target.id), first)
         rest = name if first is node else ast.copy_location(ast.Compare(name, node.ops, node.comparators), node)
-        return branch(m, vars(node).setdefault("rest", rest))
+        return branch(m, m.function.after_walrus.setdefault(node, rest))
     before = m.state.conditions
     sides = m.two_ways(before, *(_boolean_test if type(node) is ast.BoolOp else _plain_test)(m, node))
     return ranges.unless_idle(m, node, sides) if all(sides) and m.briefing.filter_columns else sides
@@ -146,8 +146,8 @@ def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
     if known is not None:
         return ([Exit(m.state)], []) if known else ([], [Exit(m.state)])
     test, deps = next(serials), test_deps(m, value)
-    m.tests.add(deps)
-    m.guesses |= not deps
+    m.seen.tests.add(deps)
+    m.seen.guesses |= not deps
     return [Exit(m.state.fork(test, 0, deps))], [Exit(m.state.fork(test, 1, deps))]
 
 
@@ -246,9 +246,9 @@ def _dict(m: Machine, node: Any) -> Value:
     for key_node, value_node in zip(node.keys, node.values):
         key, value = key_node and evaluate(m, key_node), evaluate(m, value_node)
         if type(key) is Const and not key.deps:
-            m.node = key_node
+            m.frame.node = key_node
             pending[records.constant_key(key)] = Slot(value, ALWAYS, m.site)
-            m.node = node
+            m.frame.node = node
             continue
         flush()
         if key is None:
@@ -270,17 +270,17 @@ def closure(m: Machine, node: Any) -> Value:
     arguments = node.args
     named = [*zip((arguments.posonlyargs + arguments.args)[::-1], arguments.defaults[::-1])]
     named += zip(arguments.kwonlyargs, arguments.kw_defaults)
-    scope = m.scope
+    scope = m.frame.scope
     while scope is not None:
         scope.has_closure, scope = True, scope.parent
-    return Closure(node, m.scope, tuple((name.arg, evaluate(m, default)) for name, default in named if default))
+    return Closure(node, m.frame.scope, tuple((name.arg, evaluate(m, default)) for name, default in named if default))
 
 
 def _call(m: Machine, node: Any, as_test: bool = False) -> Value:
     function = node.func
     if type(function) is ast.Attribute and getattr(getattr(function.value, "func", None), "id", "") == "super":
         return _applied(m, node, inherited(m, function.attr), as_test)
-    function.is_callee = True
+    m.function.callees.add(function)
     if getattr(function, "attr", "") in _EDITS and type(function.value) is ast.Name:
         # Splitting around the whole call lets the variable's own object take the change.
         return m.split(evaluate(m, function.value), lambda _: _applied(m, node, evaluate(m, function), False))
@@ -292,7 +292,7 @@ def _applied(m: Machine, node: Any, callee: Value, as_test: bool) -> Value:
     kwargs: dict[str, Value] = {}
     spread = mapping = None
     if len(node.args) == 1:
-        node.args[0].is_drained = getattr(getattr(callee, "callee", callee), "name", "") in DRAINS
+        m.function.drained[node.args[0]] = getattr(getattr(callee, "callee", callee), "name", "") in DRAINS
     for each in node.args:
         items = positional(m, evaluate(m, each.value)) if type(each) is ast.Starred else Items((evaluate(m, each),))
         if spread is None:
@@ -307,7 +307,7 @@ def _applied(m: Machine, node: Any, callee: Value, as_test: bool) -> Value:
         else:
             mapping = mapping or m.new(Row({}))
             records.update(m, mapping, value)
-    m.node = node
+    m.frame.node = node
     if mapping and type(callee) is Partial and callee.callee == Named(".format") and type(callee.args[0]) is Const:
         return brace_format(m, callee.args[0], Call(tuple(args), kwargs), mapping)
     kwargs = {**kwargs, "**": mapping} if mapping else kwargs
@@ -321,7 +321,7 @@ def _has_known_keys(cell: Value) -> bool:
 
 
 def _walrus(m: Machine, node: Any) -> Value:
-    value, scope = evaluate(m, node.value), m.scope
+    value, scope = evaluate(m, node.value), m.frame.scope
     while scope.is_comprehension:
         scope = scope.parent
     scopes.store(m, node.target.id, value, scope)
@@ -340,14 +340,14 @@ def _ends_with(block: Any, node: Any) -> bool:
 def _yield(m: Machine, node: Any) -> Value:
     is_one = type(node) is ast.Yield
     if not is_one:
-        node.value.is_drained = not m.attempts
+        m.function.drained[node.value] = not m.frame.attempts
     value = evaluate(m, node.value) if node.value else NONE
-    if m.making:
+    if m.frame.making:
         note_yield(m, value)
     value = m.freeze(value if is_one else drained(m, value))
-    (append if is_one else extend)(m, m.scope.output, value)
-    if m.looping or len(m.calling) > 1 or not _ends_with(m.calling[-1], node):
-        m.hand_over(value, m.scope.output)
+    (append if is_one else extend)(m, m.frame.scope.output, value)
+    if m.frame.looping or len(m.frame.calling) > 1 or not _ends_with(m.function.node, node):
+        m.hand_over(value, m.frame.scope.output)
     return NONE
 
 
@@ -356,7 +356,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
         const(node.value) if is_constant_type(node.value) else m.unknown("a constant", frozenset())
     ),
     ast.Name: lambda m, node: scopes.load(m, node.id),
-    ast.Attribute: lambda m, node: attribute(m, evaluate(m, node.value), m.scope.mangled(node.attr)),
+    ast.Attribute: lambda m, node: attribute(m, evaluate(m, node.value), m.frame.scope.mangled(node.attr)),
     ast.Subscript: _subscript,
     ast.BinOp: lambda m, node: operators.binary(m, type(node.op), evaluate(m, node.left), evaluate(m, node.right)),
     ast.UnaryOp: _unary,

@@ -235,7 +235,7 @@ def _by_class(m: Machine, test: Any, outcome: bool, value: Value) -> Value:
 
 def _edit_source(m: Machine, name: Any, value: Value, edit: Callable[[Value], Value]) -> None:
     """What is learnt of a variable holds for the row's member that it was read from, while that is as it was."""
-    source = source_of(m.calling[-1], name)
+    source = source_of(m.function, name)
     slot = source and (found := _tested_slot(m, source)) and found[3]
     if slot and type(slot.value) is Data and (slot.site is None or type(value) is Data):
         is_same = type(value) is not Data or (slot.value.identity, slot.value.column) == (value.identity, value.column)
@@ -282,7 +282,7 @@ def _note_conversion(m: Machine, test: Any, done: list[Exit], skipped: list[Exit
         is_same = tuple(left) == alternatives(value)
         return value if is_same else tainted(m.either(left, indirect(m.deps(value))), value.deps)
 
-    for place in filter(None, [subject, source_of(m.calling[-1], subject)]):
+    for place in filter(None, [subject, source_of(m.function, subject)]):
         kinds.clear()
         for m.state, _ in done:
             _edit(m, place, seen)

@@ -6,7 +6,6 @@ what it uses makes it unknown from then on.
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -40,24 +39,24 @@ DRAINS = frozenset(["list", "tuple", "set", "dict", "sorted", "sum", "min", "max
 
 def deferred(m: Machine, run: Callable[[], Value], *sources: Value) -> Value:
     """Makes an iterator by `run`, from the sources and from whatever variables it loads."""
-    if getattr(m.node, "is_drained", False):
+    if m.is_drained(m.frame.node):
         return run()
     start, lazy = m.state.fork(), Lazy(Attempt(m.state, False, {}))
     lazy.reads.update((each, WHOLE) for source in sources for each in families_in(m.freeze(source)))
-    m.making.append(lazy)
-    m.attempts.append(lazy.attempt)
+    m.frame.making.append(lazy)
+    m.frame.attempts.append(lazy.attempt)
     try:
         result = run()
     except DeadEnd:
         raise GiveUp("a generator that always raises an error is not read") from None
     finally:
-        m.making.pop()
-        m.attempts.pop()
+        m.frame.making.pop()
+        m.frame.attempts.pop()
     if type(result) is Ref and type(items := m.open(result)) is Items:
         if any(not _marks(each.state.heap.get(result.address)) <= _marks(items) for each in lazy.attempt.raised):
             raise GiveUp("a generator that yields on its way to an error is not read")
         lazy.family = items.family
-        m.waiting.append(lazy)
+        m.frame.waiting.append(lazy)
         if lazy.changes or lazy.stores or lazy.attempt.raised:  # what its errors rule out holds only once it has run
             _leave_undecided(m, start, lazy)
     return result
@@ -82,33 +81,20 @@ def _leave_undecided(m: Machine, start: State, lazy: Lazy) -> None:
         m.state.variables[key] = Joiner(control, weak=True).join(held and m.freeze(held), value)
 
 
-def note_members(function: Any) -> None:
-    """Marks each name that is used only for one member, as in `row["k"]`, `row.get("k")` and `self.k`."""
-    if hasattr(function, "has_members"):
-        return
-    function.has_members = True
-    for node in ast.walk(function):
-        if type(node) is ast.Attribute:
-            node.value.attribute = node.attr  # type: ignore[attr-defined]
-        elif type(node) is ast.Subscript and type(node.slice) is ast.Constant:
-            node.value.key = node.slice.value  # type: ignore[attr-defined]
-        elif type(node) is ast.Call and getattr(node.func, "attr", "") == "get" and node.args:
-            node.func.value.key = node.args[0].value if type(node.args[0]) is ast.Constant else WHOLE  # type: ignore[attr-defined]
-
-
 def note_load(m: Machine, variable: Any, value: Value) -> None:
     """A generator that is being read uses a variable."""
     reads: set[tuple[Any, Any]] = set()
     for each in () if type(value) in LEAVES else alternatives(value):
         cell, key = m.open(each), WHOLE
         if type(cell) is Row or (type(cell) is Data and cell.members):
-            key = getattr(m.node, "key" if cell.kind == "dict" else "attribute", WHOLE)
+            taken = m.function.keys_taken if cell.kind == "dict" else m.function.attributes_taken
+            key = taken.get(m.frame.node, WHOLE)
         if key is not WHOLE and not str(key).startswith(("__", "_asdict", "_replace", "as_dict")):
             reads.update((member, key) for member in family_of(cell))
             slot = slot_of(as_row(cell), key)
             each = slot and slot.value
         reads.update((member, WHOLE) for member in (families_in(m.freeze(each)) if each else ()))
-    for lazy in m.making:
+    for lazy in m.frame.making:
         lazy.variables.add(variable)
         lazy.reads |= reads
         lazy.rereads |= (type(value) is Ref and value.address in lazy.yielded_at) or any(
@@ -117,14 +103,14 @@ def note_load(m: Machine, variable: Any, value: Value) -> None:
 
 
 def note_store(m: Machine, variable: Any, value: Value) -> None:
-    for lazy in (each for each in m.making if variable[0] < each.since):
+    for lazy in (each for each in m.frame.making if variable[0] < each.since):
         lazy.variables.add(variable)
         lazy.stores.append((variable, m.freeze(value)))
 
 
 def note_yield(m: Machine, value: Value) -> None:
     """Each item of an array is its own object, so only its address shows that it is the one that was yielded."""
-    for lazy in m.making:
+    for lazy in m.frame.making:
         lazy.yielded.update(each for each in _own_objects(m.freeze(value)) if OTHERS not in each)
         lazy.yielded_at.update([value.address] if type(value) is Ref else ())
 
@@ -141,15 +127,15 @@ def consume(m: Machine, cell: Value) -> list[Lazy]:
     if type(cell) is Opaque and cell.gap.reason == DISTURBED:
         line = f" (at line {cell.gap.site.line})" if cell.gap.site else ""
         raise GiveUp(f"{DISTURBED}{line}, where a list would be read")
-    running = [each for each in m.waiting if each.is_in(cell)] if type(cell) is Items else []
+    running = [each for each in m.frame.waiting if each.is_in(cell)] if type(cell) is Items else []
     for lazy in running:
-        for outer in m.making:
+        for outer in m.frame.making:
             outer.variables |= lazy.variables
             outer.reads |= lazy.reads
             outer.rereads |= lazy.rereads
             outer.owns_since = min(outer.owns_since, lazy.owns_since)
         attempt = lazy.attempt
-        if m.attempts and (attempt.failed or attempt.raised):
+        if m.frame.attempts and (attempt.failed or attempt.raised):
             m.may_raise(Scalar("boolean", attempt.deps.union(*(each.state.control for each in attempt.raised))))
             m.pass_on(attempt.quotes)
     return running

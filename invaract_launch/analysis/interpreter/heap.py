@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.aliases import Change, Edit, forgetting, is_handle, same_objects, weakened
@@ -18,7 +18,6 @@ from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     Data,
     Deps,
-    Family,
     Items,
     OneOf,
     Opaque,
@@ -35,6 +34,8 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     through,
 )
+from invaract_launch.analysis.interpreter.frame import Frame
+from invaract_launch.analysis.interpreter.observations import Observations
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import Gap, Site
 
@@ -42,40 +43,38 @@ MAX_NESTING = 16
 _FROZEN = LEAVES | {Data, Opaque}  # they never hold a reference
 
 
+class StepContext(NamedTuple):
+    """What the rest of the pipeline means for one step. It is fixed while the step is read."""
+
+    site: Site | None
+    unstable: frozenset[Any]  # captured state that other steps change
+    downstream: list[Change]  # what later steps do to the objects that this one emits
+    merged_tags: frozenset[Any]  # output tags that are to be read as one
+
+
 class Heap:
-    def __init__(self, world: World, site: Site | None) -> None:
+    def __init__(self, world: World, step: StepContext) -> None:
         self.world = world
+        self.step = step
         self.state = State({}, {}, ())
-        self.scope: Any = None
-        self.node: Any = None
-        self.step_site = site
-        self.first_serial = next(serials)
-        self.unstable: frozenset[Any] = frozenset()  # captured state that other steps change
-        self.downstream: list[Change] = []  # what later steps do to the objects that this one emits
-        self.parents: dict[int, tuple[int, Any]] = {}
-        self._copied: set[tuple[Any, ...]] = set()
-        self.making: list[Lazy] = []  # the generators being read
-        self.waiting: list[Lazy] = []  # those that have been read, and may not have run yet
-        # What was observed:
-        self.changes: list[Change] = []
-        self.written: list[tuple[int, Family]] = []  # when each change was made, and to what
-        self.steered_by = NO_DEPS  # whatever chose between two paths
-        self.captured: set[Any] = set()
-        self.captured_changes: set[Any] = set()
-        self.resumes = False  # it runs on after it has emitted an element
+        self.frame = Frame()
+        self.seen = Observations(step.site)
+        self.first_serial = next(serials)  # anything older was made by an earlier step
+        self.parents: dict[int, tuple[int, Any]] = {}  # for an object that was read from another: that one, and the key
+        self._copied: set[tuple[Any, ...]] = set()  # the objects that may have a second cell
 
     @property
     def site(self) -> Site | None:
-        if self.scope is None or self.scope.file is None:
-            return self.step_site
-        return Site(self.scope.file, self.node.lineno)
+        if self.frame.scope is None or self.frame.scope.file is None:
+            return self.step.site
+        return Site(self.frame.scope.file, self.frame.node.lineno)
 
     def gap(self, reason: str) -> Gap:
         return Gap(reason, self.site)
 
     def new(self, cell: Value) -> Ref:
         address = next(serials)
-        self.state.heap[address] = cell._replace(family=frozenset([(address, id(self.node))]))
+        self.state.heap[address] = cell._replace(family=frozenset([(address, id(self.frame.node))]))
         return Ref(address)
 
     def place(self, value: Value, parent: Value = None, key: Any = None) -> Value:
@@ -102,8 +101,8 @@ class Heap:
             return cell
         if address > 0:
             raise GiveUp("an object outlived the code that made it")
-        self.captured.add(address)
-        return self.unsettled() if address in self.unstable else self.world.cell(address)
+        self.seen.captured.add(address)
+        return self.unsettled() if address in self.step.unstable else self.world.cell(address)
 
     def unsettled(self) -> Opaque:
         return Opaque(self.gap("state that another step changes"), unread=True)
@@ -144,8 +143,8 @@ class Heap:
         """Changes one object for sure, and allows for the change in every object that may be the same one."""
         heap, cell = self.state.heap, self._cell(ref.address, self.state)
         family = families_in(self.freeze(ref)) if deep else family_of(cell)
-        self.written.append((serials.last, family))
-        if self.making or self.waiting:
+        self.seen.written.append((serials.last, family))
+        if self.frame.making or self.frame.waiting:
             self._tell_generators(cell, Change(family, edit, argument and self.freeze(argument), deep))
         self._attach(ref.address, cell)
         older = [each for each in family if abs(each[0]) < self.first_serial]
@@ -158,23 +157,25 @@ class Heap:
             deps = self.deps(edit(cell._replace(deps=NO_DEPS), argument))
             change = change._replace(edit=forgetting(cell.gap, through(cell.gap, deps | cell.deps)), deep=True)
         for _, address in (each for each in older if each[0] == 0):
-            self.captured_changes.add(address)
+            self.seen.captured_changes.add(address)
             heap[address] = self._cell(address, self.state)
         if any(each[0] for each in older):
-            self.changes.append(change)
+            self.seen.changes.append(change)
         changed = edit(cell, argument)
         self._allow_for(change, ref.address)
         heap[ref.address] = remapped(changed, lambda inner: weakened(inner, change))
 
     def _tell_generators(self, cell: Value, change: Change) -> None:
-        for lazy in self.making:
+        for lazy in self.frame.making:
             if any(abs(each[0]) < lazy.since for each in change.family):
                 lazy.changes.append(change)
-        if self.waiting and getattr(cell, "kind", "") != "iterator":
+        if self.frame.waiting and getattr(cell, "kind", "") != "iterator":
             keys = (
                 None if change.deep or type(cell) is Items else changed_keys(cell, change.edit(cell, change.argument))
             )
-            self.disturb([each for each in self.waiting if each.is_disturbed_by(change.family, keys, change.deep)])
+            self.disturb(
+                [each for each in self.frame.waiting if each.is_disturbed_by(change.family, keys, change.deep)]
+            )
 
     def disturb(self, generators: list[Lazy]) -> None:
         """They may yet run, on data that is no longer as they were read with."""
@@ -194,14 +195,14 @@ class Heap:
 
     def hand_over(self, value: Value, output: Ref) -> None:
         """Later steps run while a generator waits at a `yield`, and may change the frozen value's objects."""
-        self.resumes = True
-        held = families_in(value) if self.downstream else ()
-        control = self.steered_by | self.state.control
-        for change in self.downstream:
+        self.seen.resumes = True
+        held = families_in(value) if self.step.downstream else ()
+        control = self.seen.steered_by | self.state.control
+        for change in self.step.downstream:
             spend(len(held))
             family = frozenset(same_objects(change.family, held, self.first_serial))
             if family:
-                self.disturb([each for each in self.waiting if each.is_disturbed_by(family, None, change.deep)])
+                self.disturb([each for each in self.frame.waiting if each.is_disturbed_by(family, None, change.deep)])
                 self._allow_for(change._replace(family=family, control=change.control | control), output.address)
 
     def refine(self, ref: Ref, cell: Value) -> None:

@@ -49,14 +49,14 @@ def may_match(m: Machine, a: Value, b: Value) -> bool:
     kinds = {type_of(a), type_of(b)}
     if "string" not in kinds or kinds.isdisjoint(("integer", "long", "double")) or is_constant(a) or is_constant(b):
         return True
-    m.faults[UNLIKE_KEYS, m.site] = Fault(UNLIKE_KEYS, m.site, True)
+    m.seen.faults[UNLIKE_KEYS, m.site] = Fault(UNLIKE_KEYS, m.site, True)
     return False
 
 
 def note_equality(m: Machine, a: Value, b: Value) -> None:
     """In a step with side inputs, comparing two values from the data is a join."""
-    if (m.has_sides or any(m.pooling)) and may_match(m, a, b):
+    if (m.has_sides or any(m.frame.pooling)) and may_match(m, a, b):
         pairs = tuple((x, y) for x, y in zip(key_members(a), key_members(b)) if x.origins and y.origins)
-        m.relates_pooled_rows |= bool(pairs)
+        m.seen.relates_pooled_rows |= bool(pairs)
         if pairs and m.has_sides:
-            m.joins[Join(pairs, m.site)] = None
+            m.seen.joins[Join(pairs, m.site)] = None

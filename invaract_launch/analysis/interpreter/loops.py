@@ -36,12 +36,12 @@ def for_each(m: Machine, iterable: Value, body: Callable[[Value], object], can_b
     items = items_of(m, iterable)
     cell = m.open(iterable)
     body = partial(_by_label, m, body)
-    if m.waiting:
+    if m.frame.waiting:
         body = in_turns(m, iterable, body)
     holds_items = type(iterable) is Ref and (type(cell) is Items or type_of(cell) == "array")
     deps = indirect(length_deps(items))
-    m.loops_over_side |= items.kind == "side"
-    outer = m.presence
+    m.seen.loops_over_side |= items.kind == "side"
+    outer = m.frame.presence
     is_held = holds_items or not all(type(each) in LEAVES for each in (*items.items, items.rest or NONE))
     if is_held and not holds_items:
         iterable = m.new(items)  # in the heap, the items still to come show what the body does to their aliases
@@ -57,22 +57,22 @@ def for_each(m: Machine, iterable: Value, body: Callable[[Value], object], can_b
 
     for index in range(len(items.items)):
         presence = items.presences[index] if items.presences else ALWAYS
-        m.presence = ASSUMED if presence == ASSUMED else outer
+        m.frame.presence = ASSUMED if presence == ASSUMED else outer
         try:
             if presence in (ALWAYS, ASSUMED):
                 run(index)
             else:
                 m.paths([partial(run, index), lambda: None], deps, weak=presence == UNSURE)
         finally:
-            m.presence = outer
+            m.frame.presence = outer
     now = m.open(iterable)
     if items.rest is not None:
-        around = m.pooling, m.over_cells
-        m.pooling, m.over_cells = (*m.pooling, pool_depth(items)), items.padded
+        around = m.frame.pooling, m.frame.over_cells
+        m.frame.pooling, m.frame.over_cells = (*m.frame.pooling, pool_depth(items)), items.padded
         try:
             _for_the_rest(m, iterable if is_held else None, items, body, can_break)
         finally:
-            m.pooling, m.over_cells = around
+            m.frame.pooling, m.frame.over_cells = around
     elif holds_items and type(now) is Items and (now.rest or len(now.items) > len(items.items)):
         # The loop goes on to the items that its body added.
         m.repeat(lambda: body(m.place(any_item(m, items_of(m, iterable)))), indirect(length_deps(now)))
@@ -114,12 +114,12 @@ def _for_the_rest(
             changed.append(m.freeze(item))
 
     if is_filled(items) and not items.items:
-        m.looping += 1
+        m.frame.looping += 1
         try:
             run(incidental(items.deps))  # no later round may show what decides which item comes first
         finally:
-            m.looping -= 1
-    m.repeat(run, indirect(length_deps(items)), m.over_cells and not can_break)
+            m.frame.looping -= 1
+    m.repeat(run, indirect(length_deps(items)), m.frame.over_cells and not can_break)
     # Every item went through the body, so what the body did to one holds for all.
     if holder and changed and not can_break and changed[0] != items.rest and type(m.open(holder)) in (Items, Data):
         after = None

@@ -37,9 +37,10 @@ from invaract_launch.analysis.domain.values import (
     may_be_none,
     tainted,
 )
-from invaract_launch.analysis.interpreter.heap import Heap
+from invaract_launch.analysis.interpreter.heap import Heap, StepContext
+from invaract_launch.analysis.loading.function_info import FunctionInfo
 from invaract_launch.analysis.loading.live import World
-from invaract_launch.plan import ALWAYS, Briefing, Effect, Fault, Join, Key, Misread, Site
+from invaract_launch.plan import Briefing, Effect
 
 __all__ = ["IN_BREACH", "Attempt", "Call", "DeadEnd", "Exit", "Machine", "State", "serials"]
 
@@ -74,41 +75,49 @@ class Semantics(NamedTuple):
 
 
 class Machine(Heap):
-    def __init__(self, world: World, briefing: Briefing, site: Site | None, semantics: Semantics) -> None:
-        super().__init__(world, site)
+    """It is on one path at a time, whose `state` it holds. `frame` says where it is, and `seen` what it has found."""
+
+    def __init__(self, world: World, briefing: Briefing, step: StepContext, semantics: Semantics) -> None:
+        super().__init__(world, step)
         self.briefing = briefing
         self.semantics = semantics
-        self.outcomes: list[Exit] | None = None
-        self.looping = 0
-        self.is_probing = False
-        self.pooling: tuple[int, ...] = (0,)  # for each open loop, the `pool_depth` of what it goes over
-        self.presence = ALWAYS  # of the keys being stored
-        self.over_cells = False  # the innermost loop of unknown length is over a split line
-        self.calling: list[Any] = []
-        self.attempts: list[Attempt] = []
-        self.handling: Quotes = {}  # of the errors that the handler being read has caught
+        self.outcomes: list[Exit] | None = None  # of the latest call that was made `as_test`
         self.initial: dict[Any, Value] = {}  # captured variables, as they were before the step stored to them
-        self.merged_tags: frozenset[Any] = frozenset()  # output tags that are to be read as one
-        # What was observed:
-        self.thrown_at: tuple[Any, Site | None] = None, site  # the latest error
-        self.internal_error: str | None = None
-        self.predicate: Any = None  # a filter's test
-        self.effects: dict[tuple[Any, ...], Effect] = {}
-        self.misreads: dict[Any, Misread | None] = {}
-        self.faults: dict[Any, Fault | None] = {}
-        self.joins: dict[Join, None] = {}
-        self.groupings: list[tuple[Key, ...]] = []
-        self.stored_twice: set[tuple[Any, ...]] = set()  # objects that a loop put in one list more than once
-        self.tests: set[Deps] = set()
-        self.guesses = False  # see `Step.guesses`
-        self.has_sides = self.loops_over_side = self.relates_pooled_rows = False
-        self.mixes_yield_and_return: Site | None = None
-        self.tags_made = self.varying_calls = 0
-        self.called: dict[Any, None] = {}  # the job's definitions that were not read, and libraries by name
+        self.has_sides = False  # the step has side inputs
+
+    @property
+    def function(self) -> FunctionInfo:
+        """The function being read."""
+        return self.frame.calling[-1]
+
+    def is_drained(self, node: Any) -> bool:
+        """Whether the expression's value is consumed whole and at once, so that it need not be lazy."""
+        return bool(self.frame.calling) and self.function.drained.get(node, False)
+
+    @contextlib.contextmanager
+    def speculate(self, start: State) -> Iterator[None]:
+        """Runs code again from a state, to ask what it would do. The caller then chooses the state to go on from.
+
+        The real run has seen all that this one can, so its errors, misreads and changes are dropped.
+        """
+        frame, seen = self.frame, self.seen
+        place = frame.scope, frame.node, frame.calling
+        modes = frame.attempts, frame.waiting, frame.is_speculating
+        found = seen.misreads, seen.changes
+        self.state = start.fork()
+        frame.calling = list(frame.calling)
+        frame.attempts, frame.waiting, frame.is_speculating = [], list(frame.waiting), True
+        seen.misreads, seen.changes = {}, []
+        try:
+            yield
+        finally:
+            frame.scope, frame.node, frame.calling = place
+            frame.attempts, frame.waiting, frame.is_speculating = modes
+            seen.misreads, seen.changes = found
 
     @property
     def is_caught(self) -> bool:
-        return any(attempt.catches for attempt in self.attempts)
+        return any(attempt.catches for attempt in self.frame.attempts)
 
     def evaluate(self, node: Any) -> Value:
         return self.semantics.evaluate(self, node)
@@ -120,10 +129,10 @@ class Machine(Heap):
         return self.semantics.apply(self, callee, Call(args))
 
     def tagged(self, tag: str, value: Value, deps: Deps = NO_DEPS) -> Value:
-        self.tags_made += 1
-        if tag not in self.merged_tags:
+        self.seen.tags_made += 1
+        if tag not in self.step.merged_tags:
             return Tagged(tag, value, deps)
-        return value if None in self.merged_tags else Tagged(min(self.merged_tags), value, deps)
+        return value if None in self.step.merged_tags else Tagged(min(self.step.merged_tags), value, deps)
 
     def unknown(self, reason: str, deps: Deps) -> Value:
         """A harmless value of a type that is not known."""
@@ -187,7 +196,7 @@ class Machine(Heap):
     def _join(self, left: Exit, right: Exit, weak: bool, widen: bool = False, is_assumed: bool = False) -> Exit:
         a, b, shared = left.state, right.state, shared_conditions(left, right)
         control = NO_DEPS.union(*[each[2] for each in (*a.conditions[shared:], *b.conditions[shared:])])
-        self.steered_by |= control
+        self.seen.steered_by |= control
         is_breach = (IN_BREACH in a.variables) != (IN_BREACH in b.variables)
         if is_breach and IN_BREACH in b.variables and not is_assumed:
             return self._join(right, left, weak, widen)
@@ -217,7 +226,7 @@ class Machine(Heap):
     def paths(self, runs: Iterable[Callable[[], Value]], deps: Deps, weak: bool = False) -> Value:
         """Runs each on its own copy of the state, as chosen by `deps`, and carries on from all that return."""
         start, test, exits = self.state, next(serials), []
-        self.guesses |= not deps
+        self.seen.guesses |= not deps
         for outcome, run in enumerate(runs):
             self.state = start.fork(test, outcome, deps)
             try:
@@ -272,14 +281,14 @@ class Machine(Heap):
         for rounds in range(MAX_LOOP_ROUNDS):
             head, test = self.state, next(serials)
             self.state = head.fork(test, 0, deps)
-            self.looping += 1
+            self.frame.looping += 1
             try:
                 body()
             except DeadEnd:
                 self.state = head
                 return
             finally:
-                self.looping -= 1
+                self.frame.looping -= 1
             after = self._settled(self.state, head, since)
             self.state = self._join(Exit(head.fork(test, 1, deps)), Exit(after), False, rounds > 0, is_assumed).state
             if self.state.variables == head.variables and self.state.heap == head.heap:
@@ -302,9 +311,9 @@ class Machine(Heap):
 
     def may_raise(self, *values: Value) -> None:
         """Notes that an exception may come here, depending on the values."""
-        if self.attempts:
+        if self.frame.attempts:
             deps = incidental(self.deps(*values) | self.state.control)
-            for attempt in self.attempts:
+            for attempt in self.frame.attempts:
                 attempt.deps |= deps
                 last = attempt.failed[-1] if attempt.failed else None
                 if not last or not last.is_same(self.state):
@@ -312,29 +321,29 @@ class Machine(Heap):
 
     def may_quote(self, error: type, *values: Value, package: str = "") -> None:
         """Notes that the error's message repeats the values. A test on the way may have ruled the error out."""
-        if self.attempts:
+        if self.frame.attempts:
             tested = {each[:2] for each in self.state.control if not each.incidental}
             shown = (each for each in self.deps(*values) if each.direct and not each.dataset.startswith("\0"))
             quoted = frozenset(each._replace(quoted=self.site, direct=each[:2] not in tested) for each in shown)
             self.pass_on({(error, package): quoted})
 
     def pass_on(self, quotes: Quotes) -> None:
-        for attempt in self.attempts[-1:]:
+        for attempt in self.frame.attempts[-1:]:
             attempt.quotes.update({error: deps | attempt.quotes.get(error, NO_DEPS) for error, deps in quotes.items()})
 
     def dereference(self, value: Value) -> None:
         """Notes that looking inside a column fails where the column is null."""
-        if self.attempts and may_be_none(cell := self.open(value)) and any(each.path for each in cell.origins):
+        if self.frame.attempts and may_be_none(cell := self.open(value)) and any(each.path for each in cell.origins):
             self.may_raise(cell)
 
     def throw(self, exception: Value = None) -> DeadEnd:
-        self.thrown_at = self.node, self.site
-        for attempt in self.attempts:
+        self.seen.thrown_at = self.frame.node, self.site
+        for attempt in self.frame.attempts:
             attempt.raised.append(Exit(self.state.fork(), exception))
         return DeadEnd()
 
     def observe(self, effect: Effect, deps: Deps) -> None:
         key = effect.kind, effect.call, effect.site
-        old = self.effects.get(key, effect)
+        old = self.seen.effects.get(key, effect)
         sends_data = old.sends_data or effect.sends_data
-        self.effects[key] = old._replace(sources=tuple(deps.union(old.sources)), sends_data=sends_data)
+        self.seen.effects[key] = old._replace(sources=tuple(deps.union(old.sources)), sends_data=sends_data)

@@ -28,22 +28,23 @@ def is_compare(node: Any, *ops: type) -> bool:
     return type(node) is ast.Compare and len(node.ops) == 1 and type(node.ops[0]) in ops
 
 
-def _subjects(test: Any) -> list[Any]:
-    if not hasattr(test, "subjects"):
-        test.subjects = [each for each in ast.walk(test) if type(each) is ast.Name or _parts(each)]
-    return test.subjects  # type: ignore[no-any-return]
+def _subjects(m: Machine, test: Any) -> list[Any]:
+    known = m.function.subjects
+    if test not in known:
+        known[test] = [each for each in ast.walk(test) if type(each) is ast.Name or _parts(each)]
+    return known[test]
 
 
 def may_probe(m: Machine, test: Any) -> tuple[State, int] | None:
     """The state and the time, if the test uses a value that the code built and may have left incomplete."""
-    used = (scopes.peek(m, each.id) for each in _subjects(test) if type(each) is ast.Name)
+    used = (scopes.peek(m, each.id) for each in _subjects(m, test) if type(each) is ast.Name)
     is_built = any(type(m.open(each)) in (Row, Tuple, OneOf) for each in used)
-    return (m.state.fork(), next(serials)) if is_built and not (m.is_probing or m.making) else None
+    return (m.state.fork(), next(serials)) if is_built and not (m.frame.is_speculating or m.frame.making) else None
 
 
 def cases_of(m: Machine, test: Any) -> list[State]:
     """One state for each alternative of the first variable or member in a test that has several. Absence is one."""
-    for subject in _subjects(test)[:8]:
+    for subject in _subjects(m, test)[:8]:
         name, key = member(subject, m) or (getattr(subject, "id", ""), None)
         holder = value = scopes.peek(m, name)
         if key is not None:

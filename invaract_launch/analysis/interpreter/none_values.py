@@ -57,12 +57,12 @@ def note_printed(m: Machine, lines: Value, header: str | None) -> None:
     choices = alternatives(lines)
     for line in choices:
         if len(choices) > 1 and type_of(line) == "null":
-            m.faults[NONE_LINE, type(line)] = Fault(NONE_LINE, m.site, type(line) is Const)
+            m.seen.faults[NONE_LINE, type(line)] = Fault(NONE_LINE, m.site, type(line) is Const)
         marked = _marked(line) if type(line) is Text else line
         record = record_of(marked, True, header) if marked != line else None
         for cell in record.shape.members or () if record and record.encoding == "csv" else ():
             for kind in {_PRINTED, _MAY_BE_PRINTED}.intersection(str(cell.type).split("|")):
-                m.faults[NONE_CELL, cell.name, kind] = Fault(NONE_CELL, m.site, kind == _PRINTED, cell.name)
+                m.seen.faults[NONE_CELL, cell.name, kind] = Fault(NONE_CELL, m.site, kind == _PRINTED, cell.name)
 
 
 def given_none(m: Machine, none: Value, step: Callable[[Value], Value]) -> Value:
@@ -70,9 +70,9 @@ def given_none(m: Machine, none: Value, step: Callable[[Value], Value]) -> Value
     try:
         return step(none)
     except DeadEnd:
-        node, site = m.thrown_at
+        node, site = m.seen.thrown_at
         if not isinstance(node, (ast.Raise, ast.Assert)) and (type(none) is Const or BREACH in none.deps):
-            m.faults[NONE_ROW, type(none)] = Fault(NONE_ROW, site, type(none) is Const)
+            m.seen.faults[NONE_ROW, type(none)] = Fault(NONE_ROW, site, type(none) is Const)
         raise
 
 

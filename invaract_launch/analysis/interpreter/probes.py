@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -120,26 +120,14 @@ def _put(m: Machine, doubt: _Doubt, new: Slot | None) -> None:
     scopes.narrow(m, doubt.name, edited(value, doubt.path) if doubt.path else new and new.value)
 
 
-@contextmanager
-def aside(m: Machine, start: State) -> Iterator[None]:
-    """For running code again from a state. The real run has seen all that this one can, so nothing is kept of it."""
-    kept = m.attempts, m.misreads, m.waiting, m.changes, m.node, m.is_probing
-    m.state, m.attempts, m.misreads, m.waiting, m.changes = start.fork(), [], {}, list(m.waiting), []
-    m.is_probing = True
-    try:
-        yield
-    finally:
-        m.attempts, m.misreads, m.waiting, m.changes, m.node, m.is_probing = kept
-
-
 def has_changed(m: Machine, since: int) -> bool:
     """Whether an object from before that time has been changed."""
-    later = takewhile(lambda each: each[0] >= since, reversed(m.written))
+    later = takewhile(lambda each: each[0] >= since, reversed(m.seen.written))
     return any(abs(member[0]) < since for _, family in later for member in family)
 
 
 def _tried(m: Machine, start: State, doubt: _Doubt, run: Callable[[], Sides]) -> Sides:
-    with aside(m, start), suppress(DeadEnd):
+    with m.speculate(start), suppress(DeadEnd):
         _put(m, doubt, doubt.lacking)
         return run()
     return [], []
@@ -179,8 +167,8 @@ def sharpen(m: Machine, start: Start, test: Any, run: Callable[[], Sides], sides
 
 def passing(m: Machine, start: Start, element: Value, run: Callable[[Value], Sides]) -> Value:
     """A step's element, given that the test which `run` made of it from `start` has held."""
-    after, outer, name = m.state, m.scope, ast.Name("element")
-    m.scope = scopes.Scope(passing, None)  # type: ignore[arg-type]
+    after, outer, name = m.state, m.frame.scope, ast.Name("element")
+    m.frame.scope = scopes.Scope(passing, None)  # type: ignore[arg-type]
     try:
         for m.state in (after, start[0]):
             scopes.store(m, name.id, element)
@@ -189,8 +177,8 @@ def passing(m: Machine, start: Start, element: Value, run: Callable[[Value], Sid
         _settle(m, start, doubts)
         return scopes.peek(m, name.id)
     finally:
-        m.scope.close(after)
-        m.state, m.scope = after, outer
+        m.frame.scope.close(after)
+        m.state, m.frame.scope = after, outer
 
 
 def _is_present(m: Machine, value: Value) -> bool | None:

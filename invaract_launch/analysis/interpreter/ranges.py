@@ -31,7 +31,8 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter.bounds import OPERATORS, possible
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, DeadEnd, Exit, Machine, State, serials
-from invaract_launch.analysis.interpreter.probes import Sides, aside, has_changed
+from invaract_launch.analysis.interpreter.probes import Sides, has_changed
+from invaract_launch.analysis.loading.function_info import FunctionInfo
 from invaract_launch.plan import LOG
 
 MAX_COMBINATIONS = 5000
@@ -41,22 +42,22 @@ _VARIES = object()
 Test = Callable[[dict[str, Any]], Any]  # its outcome, given a value for each subject
 
 
-def link(block: list[Any], failed: tuple[Any, ...] = ()) -> None:
-    """Notes on the last test of each chain the others that have just failed whenever it is reached."""
+def link(function: FunctionInfo, block: list[Any], failed: tuple[Any, ...] = ()) -> None:
+    """Notes for the last test of each chain the others that have just failed whenever it is reached."""
     for node, following in zip(block, [*block[1:], None]):
         if type(node) is ast.If:
             tests = _tests_that_leave(node)
             after: Any = node.orelse[0] if node.orelse else tests and following
-            is_last = type(after) is not ast.If or _spelt(after.test).isdisjoint(_spelt(node.test))
-            vars(node.test)["failed"] = failed if is_last else ()
-            link(node.body)
-            link(node.orelse, (*failed, node.test))
+            is_last = type(after) is not ast.If or _spelt(function, after.test).isdisjoint(_spelt(function, node.test))
+            function.failed_before[node.test] = failed if is_last else ()
+            link(function, node.body)
+            link(function, node.orelse, (*failed, node.test))
             failed = (*failed, *tests) if tests else ()
             continue
         failed = ()
         for holder in (node, *getattr(node, "handlers", ())):
             for name in ("body", "orelse", "finalbody"):
-                link(getattr(holder, name, []))
+                link(function, getattr(holder, name, []))
 
 
 def _tests_that_leave(node: Any) -> list[Any]:
@@ -72,13 +73,15 @@ def _tests_that_leave(node: Any) -> list[Any]:
 
 def is_tested_again(m: Machine, test: Any) -> bool:
     """Whether a later `if` of the function, outside this one's chain, is about the same expression."""
-    function = m.calling[-1]
-    if not hasattr(function, "tested_again"):
-        ifs = [each for each in ast.walk(function) if type(each) is ast.If]
+    function = m.function
+    if function.tested_again is None:
+        ifs = [each for each in ast.walk(function.node) if type(each) is ast.If]
         function.tested_again = set()
-        last = {key: each.lineno for each in sorted(ifs, key=lambda one: one.lineno) for key in _spelt(each.test)}
+        last = {
+            key: each.lineno for each in sorted(ifs, key=lambda one: one.lineno) for key in _spelt(function, each.test)
+        }
         for each in ifs:
-            if any(last[key] > (each.end_lineno or 0) for key in _spelt(each.test)):
+            if any(last[key] > (each.end_lineno or 0) for key in _spelt(function, each.test)):
                 function.tested_again.update(ast.walk(each.test))
     return test in function.tested_again
 
@@ -91,15 +94,17 @@ def apart(m: Machine, paths: list[Exit]) -> bool:
 
 def unless_exhausted(m: Machine, test: Any, before: tuple[Any, ...], sides: Sides) -> Sides:
     """The sides of an `if`, with no failing one if the tests before it leave nothing else."""
-    function = m.calling[-1]
-    if not hasattr(function, "is_linked"):
-        function.is_linked = True
-        link([] if type(function) is ast.Lambda else function.body)
-        for node in ast.walk(function):  # outer ones first
+    function = m.function
+    if not function.are_chains_linked:
+        function.are_chains_linked = True
+        link(function, [] if type(function.node) is ast.Lambda else function.node.body)
+        for node in ast.walk(function.node):  # outer ones first
             if type(node) is ast.IfExp and type(node.orelse) is ast.IfExp:
-                vars(node.orelse.test)["failed"] = (*getattr(node.test, "failed", ()), node.test)
-    failed = getattr(test, "failed", ())
-    if not failed or (len(failed) > 1 and _spelt(test).isdisjoint(set().union(*map(_spelt, failed)))):
+                function.failed_before[node.orelse.test] = (*function.failed_before.get(node.test, ()), node.test)
+    failed = function.failed_before.get(test, ())
+    if not failed or (
+        len(failed) > 1 and _spelt(function, test).isdisjoint(one for each in failed for one in _spelt(function, each))
+    ):
         return sides
     holds, fails = sides
     trial = _Trial(m, fails[0].state, [*failed, test])
@@ -127,14 +132,14 @@ def _called(node: Any) -> str:
     return getattr(getattr(node, "func", None), "id", "")
 
 
-def _spelt(test: Any) -> set[str]:
+def _spelt(function: FunctionInfo, test: Any) -> set[str]:
     """The expressions that a test is about."""
-    if not hasattr(test, "spelt"):
+    if test not in function.spelt:
         is_plain = type(test) not in (ast.BoolOp, ast.UnaryOp, ast.Compare)
         parts = (each for each in ast.iter_child_nodes(test) if isinstance(each, ast.expr))
         named = set() if type(test) is ast.Constant else {_key(test)}
-        test.spelt = named if is_plain else set().union(*map(_spelt, parts))
-    return test.spelt  # type: ignore[no-any-return]
+        function.spelt[test] = named if is_plain else {one for each in parts for one in _spelt(function, each)}
+    return function.spelt[test]
 
 
 def _key(node: Any) -> str:
@@ -183,9 +188,10 @@ class _Trial:
         if any(type(each) in (ast.NamedExpr, ast.Yield) for each in ast.walk(node)):
             self.is_repeatable = False
             return None
-        kept, m.effects = (m.effects, m.varying_calls, m.scope, len(m.calling)), {}
+        effects, calls = m.seen.effects, m.seen.varying_calls
+        m.seen.effects = {}
         try:
-            with aside(m, self.state):
+            with m.speculate(self.state):
                 value = m.freeze(m.evaluate(node))
                 is_stored = ast.Call in map(type, ast.walk(node)) and self._has_stored()
         except budget.BudgetSpent:
@@ -193,10 +199,9 @@ class _Trial:
         except (DeadEnd, budget.GiveUp):
             is_stored = ast.Call in map(type, ast.walk(node))
         finally:
-            acts = any(each.kind != LOG for each in m.effects.values())
-            m.effects, calls, m.scope, depth = kept
-            del m.calling[depth:]
-        if acts or m.varying_calls > calls or has_changed(m, since) or is_stored:
+            acts = any(each.kind != LOG for each in m.seen.effects.values())
+            m.seen.effects = effects
+        if acts or m.seen.varying_calls > calls or has_changed(m, since) or is_stored:
             self.is_repeatable = False
         return value
 
@@ -261,7 +266,7 @@ class _Trial:
 
     def _declared(self, node: Any) -> list[Any]:
         """The values that a parameter's or a field's annotation allows, if it lists them."""
-        function, hint = self.m.scope.function, None
+        function, hint = self.m.frame.scope.function, None
         if type(node) is ast.Name:
             hint = function.__annotations__.get(node.id)
         elif type(node) is ast.Attribute and isinstance(cls := getattr(self._value(node.value), "cls", None), type):

@@ -115,15 +115,15 @@ def _note_read(m: Machine, row: Row, name: str, value: Value, presence: str, has
 
     One with a default cannot fail, and is a misread only if the key looks like a column that is there.
     """
-    key, absent = (id(m.node), name), value is None
+    key, absent = (id(m.frame.node), name), value is None
     is_declared = presence != UNSURE or name in row.fields or row.rest or not all(base.members for base in row.bases)
     if (absent or not is_declared) and (has_default or not m.is_caught) and all(each[0] for each in row.family):
         present = tuple(map(str, known_slots(row)))
         meant = _meant(name, present) if has_default else None
         if meant or not has_default:
-            m.misreads.setdefault(key, Misread(name, present, m.site, absent, meant))
+            m.seen.misreads.setdefault(key, Misread(name, present, m.site, absent, meant))
             return True
-    m.misreads[key] = None
+    m.seen.misreads[key] = None
     return False
 
 
@@ -151,7 +151,12 @@ def has(m: Machine, holder: Value, key: Value) -> Value:
 
 
 def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
-    name, site, presence, gap = constant_key(key), m.site, m.presence, m.gap("a key that is computed from the data")
+    name, site, presence, gap = (
+        constant_key(key),
+        m.site,
+        m.frame.presence,
+        m.gap("a key that is computed from the data"),
+    )
     m.dereference(holder)
     key = m.freeze(key)
     key_deps = deps_of(key)
@@ -182,11 +187,11 @@ def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
 
     if type(key) is not OneOf or any(constant_key(each) is DYNAMIC for each in key.alternatives):
         m.write(holder, edit, value)
-    elif m.over_cells and key_deps and all(each.incidental for each in key_deps):
+    elif m.frame.over_cells and key_deps and all(each.incidental for each in key_deps):
         m.write(holder, edit_each, value)
     else:
         # In a loop over keys that are known only as a set, no one of them is proved to be left out.
-        is_weak = m.looping > 0 and all(each.incidental for each in key.deps)
+        is_weak = m.frame.looping > 0 and all(each.incidental for each in key.deps)
         runs = [partial(put, m, holder, each, value) for each in key.alternatives]
         m.paths(runs, indirect(key.deps), is_weak)
 

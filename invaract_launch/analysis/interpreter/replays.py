@@ -33,11 +33,11 @@ class Replay:
 
 def chosen(m: Machine, returns: list[Exit]) -> list[Exit]:
     """Those of a call's returns that this run of the caller's statement follows."""
-    scope = m.scope
+    scope = m.frame.scope
     while scope.is_comprehension:
         scope = scope.parent
     replay = Replay(scope.replay) if type(scope.replay) is int else scope.replay
-    if not replay or replay.looping != m.looping or m.is_probing or m.making or m.waiting:
+    if not replay or replay.looping != m.frame.looping or m.frame.is_speculating or m.frame.making or m.frame.waiting:
         return returns
     extra = len(replay.choices) - len(replay.script)
     for whole in returns if extra < 0 or (replay.spare > 0 and budget.is_ample()) else ():
@@ -78,7 +78,7 @@ def all_paths(m: Machine, node: Any, before: State, ends: list[Exit], run: Calla
     """The ends of a statement, given those of its first run. A `return` leaves its ends with the scope."""
     if type(node) is not ast.Return:
         return _all_runs(m, before, ends, run)
-    returns, earlier = m.scope.returns, m.scope.replay.returned
+    returns, earlier = m.frame.scope.returns, m.frame.scope.replay.returned
 
     def taken(_: object = None) -> list[Exit]:
         found: list[Exit] = returns[earlier:]
@@ -91,7 +91,7 @@ def all_paths(m: Machine, node: Any, before: State, ends: list[Exit], run: Calla
 
 def _all_runs(m: Machine, before: State, ends: list[Exit], run: Callable[[], list[Exit]]) -> list[Exit]:
     """Given the ends of the first run: those of all runs, as one path for each set of flags."""
-    scope, spare = m.scope, MAX_RUNS
+    scope, spare = m.frame.scope, MAX_RUNS
     scripts: list[tuple[bool, ...]] = []
     by_flags: dict[frozenset[Any], list[Exit]] = {}
     first = scope.replay

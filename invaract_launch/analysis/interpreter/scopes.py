@@ -39,46 +39,46 @@ class Scope:
 
 
 def load(m: Machine, name: str) -> Value:
-    key = _local_key(m.scope, name)
+    key = _local_key(m.frame.scope, name)
     if key is None:
         key = _captured_key(m, name)
-        if key in m.unstable:
+        if key in m.step.unstable:
             return m.place(m.unsettled())
-        m.captured.add(key)
+        m.seen.captured.add(key)
     value = m.state.variables.get(key) or m.initial.get(key)
     if value is None:
         raise GiveUp(f"'{name}' has no value here")
     placed = m.place(value)
     if placed is not value:
         m.state.variables[key] = placed
-    if m.making:
+    if m.frame.making:
         note_load(m, key, placed)
     return placed
 
 
 def store(m: Machine, name: str, value: Value, scope: Scope | None = None) -> None:
-    scope = scope or m.scope
+    scope = scope or m.frame.scope
     key: Any = scope.serial, name
     if name not in scope.declared:
         scope.names.add(name)
     elif (key := _local_key(scope, name)) is None:
         key = _captured_key(m, name)
-        m.captured_changes.add(key)
-    if m.making:
+        m.seen.captured_changes.add(key)
+    if m.frame.making:
         note_store(m, key, value)
     m.state.variables[key] = value
-    if m.waiting:
-        m.disturb([each for each in m.waiting if key in each.variables])
+    if m.frame.waiting:
+        m.disturb([each for each in m.frame.waiting if key in each.variables])
 
 
 def narrow(m: Machine, name: str, value: Value) -> None:
     """Records that more is known about a variable's value."""
-    m.state.variables[_local_key(m.scope, name) or _captured_key(m, name)] = value
+    m.state.variables[_local_key(m.frame.scope, name) or _captured_key(m, name)] = value
 
 
 def peek(m: Machine, name: str) -> Value:
     """A variable's value, if the code being read has set it."""
-    return m.state.variables.get(_local_key(m.scope, name))
+    return m.state.variables.get(_local_key(m.frame.scope, name))
 
 
 def _local_key(scope: Scope | None, name: str) -> tuple[int, str] | None:
@@ -92,7 +92,7 @@ def _local_key(scope: Scope | None, name: str) -> tuple[int, str] | None:
 
 
 def _captured_key(m: Machine, name: str) -> tuple[int, str]:
-    function = m.scope.function
+    function = m.frame.scope.function
     free = function.__code__.co_freevars
     cell = function.__closure__[free.index(name)] if name in free else None
     key = -id(function.__globals__ if cell is None else cell), name

@@ -49,7 +49,7 @@ from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, UNKNOWN, Effect
 def items_of(m: Machine, value: Value) -> Items:
     cell = m.open(value)
     kind = type(cell)
-    if m.waiting:
+    if m.frame.waiting:
         consume(m, cell)
     if kind is Items:
         return cell  # type: ignore[no-any-return]
@@ -197,7 +197,7 @@ def item_at(m: Machine, holder: Value, items: Items, index: int) -> Value:
 
 
 def append(m: Machine, ref: Ref, value: Value) -> None:
-    mark, presence = -depth_within(m.pooling) or id(m.node), m.presence
+    mark, presence = -depth_within(m.frame.pooling) or id(m.frame.node), m.frame.presence
 
     def edit(cell: Value, item: Value) -> Value:
         if type(cell) not in (Items, Data):
@@ -219,8 +219,8 @@ def append(m: Machine, ref: Ref, value: Value) -> None:
 
 def _note_repeats(m: Machine, ref: Ref, added: list[Value]) -> None:
     """After a loop, its objects are no longer told apart; only now can it be seen that one is stored twice."""
-    if m.looping and any(type(each) not in LEAVES for each in added):
-        m.stored_twice.update(member[1:] for member in shared_between(map(m.freeze, [m.open(ref), *added])))
+    if m.frame.looping and any(type(each) not in LEAVES for each in added):
+        m.seen.stored_twice.update(member[1:] for member in shared_between(map(m.freeze, [m.open(ref), *added])))
 
 
 def concatenated(m: Machine, a: Items, b: Items) -> Items:
@@ -228,7 +228,7 @@ def concatenated(m: Machine, a: Items, b: Items) -> Items:
     tallies = dict(a.tallies)
     for tag, each in b.tallies.items():
         old = tallies.get(tag, Tally(False))
-        tallies[tag] = Tally(old.sure or each.sure, old.marks | each.marks | {id(m.node)}, old.gate | each.gate)
+        tallies[tag] = Tally(old.sure or each.sure, old.marks | each.marks | {id(m.frame.node)}, old.gate | each.gate)
     both = a._replace(tallies=tallies, deps=a.deps | b.deps, padded=False)
     if a.rest is not None:
         return both._replace(rest=join(a.rest, any_item(m, b)))
@@ -247,8 +247,8 @@ def extend(m: Machine, ref: Ref, value: Value) -> None:
         return concatenated(m, as_items(cell), more) if type(cell) in (Items, Data) else tainted(cell, m.deps(more))
 
     items = drained(m, value)
-    if any(m.pooling):
-        items = pooled(items, depth_within((*m.pooling, pool_depth(items)) if items.rest else m.pooling))
+    if any(m.frame.pooling):
+        items = pooled(items, depth_within((*m.frame.pooling, pool_depth(items)) if items.rest else m.frame.pooling))
     _note_repeats(m, ref, [*items.items, *[items.rest] * 2] if items.rest else list(items.items))
     m.write(ref, edit, items)
 

@@ -57,15 +57,15 @@ def run_body(m: Machine, function: Any) -> None:
 
 def give_back(m: Machine, node: Any) -> None:
     """Returns an expression's value. For a caller that only tests it, keeps the two outcomes apart."""
-    scope = m.scope
+    scope = m.frame.scope
     if node is not None and scope.as_test:
         scope.replay = None
         for exits, value in zip(branch(m, node), (TRUE, FALSE)):
             scope.returns += [Exit(each.state, value) for each in exits]
     else:
         value = NONE if node is None else evaluate(m, node)
-        if scope.output and type_of(value) != "null" and len(m.calling) == 1:
-            m.mixes_yield_and_return = m.site
+        if scope.output and type_of(value) != "null" and len(m.frame.calling) == 1:
+            m.seen.mixes_yield_and_return = m.site
         scope.returns.append(Exit(m.state, value))
     raise DeadEnd
 
@@ -117,16 +117,24 @@ def _augmented(m: Machine, node: Any) -> None:
 
 def _evaluated_once(m: Machine, target: Any) -> Any:
     """A target that is both read and stored to, with the calls in it made now and kept in hidden variables."""
-    if not hasattr(target, "once"):
-        target.once, target.calls = copy.copy(target), {}
-        for field, part in ast.iter_fields(target):
-            if isinstance(part, ast.expr) and any(type(each) in (ast.Call, ast.NamedExpr) for each in ast.walk(part)):
-                name = ast.copy_location(ast.Name(f"\0{field}{target.lineno}"), part)
-                target.calls[name.id] = part
-                setattr(target.once, field, name)
-    for hidden, part in target.calls.items():
+    known = m.function.simple_targets
+    if target not in known:
+        known[target] = _without_calls(target)
+    simple, calls = known[target]
+    for hidden, part in calls.items():
         scopes.store(m, hidden, evaluate(m, part))
-    return target.once
+    return simple
+
+
+def _without_calls(target: Any) -> tuple[ast.AST, dict[str, ast.AST]]:
+    simple = copy.copy(target)
+    calls: dict[str, ast.AST] = {}
+    for field, part in ast.iter_fields(target):
+        if isinstance(part, ast.expr) and any(type(each) in (ast.Call, ast.NamedExpr) for each in ast.walk(part)):
+            name = ast.copy_location(ast.Name(f"\0{field}{target.lineno}"), part)
+            calls[name.id] = part
+            setattr(simple, field, name)
+    return simple, calls
 
 
 def _delete(m: Machine, node: Any) -> None:
@@ -136,7 +144,7 @@ def _delete(m: Machine, node: Any) -> None:
 
 
 def _if(m: Machine, node: Any) -> list[Exit]:
-    scope = m.scope
+    scope = m.frame.scope
     paths: list[Exit] = []
     left_early = len(scope.returns) + len(scope.breaks) + len(scope.continues)
     for states, block in zip(choice(m, node.test), (node.body, node.orelse)):
@@ -150,7 +158,7 @@ def _if(m: Machine, node: Any) -> list[Exit]:
 
 
 def _loop(m: Machine, node: Any) -> list[Exit]:
-    scope = m.scope
+    scope = m.frame.scope
     outer, scope.breaks = (scope.breaks, scope.continues), []
     finished: list[Exit] = []
     flagged: list[Exit] = []  # a second path, which goes through the same rounds
@@ -176,7 +184,7 @@ def _loop(m: Machine, node: Any) -> list[Exit]:
         nonlocal source
         iterable = evaluate(m, node.iter)
         source = iterable if loops.is_unrolled(m, iterable) else None
-        loops.for_each(m, iterable, body, node.can_break)
+        loops.for_each(m, iterable, body, _can_break(m, node))
 
     def rounds() -> None:
         for _ in range(MAX_COUNTED_ROUNDS if _is_counted(node) else 0):
@@ -188,11 +196,16 @@ def _loop(m: Machine, node: Any) -> list[Exit]:
     if type(node) is ast.While:
         ends_of(m, rounds)
     else:
-        if not hasattr(node, "can_break"):
-            node.can_break = any(type(each) is ast.Break for each in ast.walk(node))
         finished = ends_of(m, each_item) + flagged
     breaks, (scope.breaks, scope.continues) = scope.breaks, outer
     return m.by_flag((continued(m, finished, node.orelse) if node.orelse else finished) + breaks)
+
+
+def _can_break(m: Machine, loop: Any) -> bool:
+    known = m.function.can_break
+    if loop not in known:
+        known[loop] = any(type(each) is ast.Break for each in ast.walk(loop))
+    return known[loop]
 
 
 def _is_counted(loop: Any) -> bool:
@@ -201,7 +214,7 @@ def _is_counted(loop: Any) -> bool:
 
 
 def _jump(m: Machine, node: Any) -> None:
-    (m.scope.breaks if type(node) is ast.Break else m.scope.continues).append(Exit(m.state))
+    (m.frame.scope.breaks if type(node) is ast.Break else m.frame.scope.continues).append(Exit(m.state))
     raise DeadEnd
 
 
@@ -214,7 +227,7 @@ def _import(m: Machine, node: Any) -> None:
             name = alias.name if alias.asname else alias.name.partition(".")[0]
             scopes.store(m, alias.asname or name, module(name))
         else:
-            package = m.scope.function.__globals__.get("__package__")
+            package = m.frame.scope.function.__globals__.get("__package__")
             parent = module(resolve_name("." * node.level + (node.module or ""), package))
             scopes.store(m, alias.asname or alias.name, attribute(m, parent, alias.name))
 
@@ -230,14 +243,15 @@ def _match(m: Machine, node: Any) -> None:
     scopes.store(m, f"{patterns.SUBJECT}{node.lineno}", evaluate(m, node.subject))
     for name, helper in patterns.HELPERS.items():
         scopes.store(m, name, m.world.lift(helper))
-    if not hasattr(node, "as_ifs"):
-        node.as_ifs = patterns.as_ifs(node)
-        ranges.link(node.as_ifs)
-    execute(m, node.as_ifs)
+    known = m.function.matches_as_ifs
+    if node not in known:
+        known[node] = patterns.as_ifs(node)
+        ranges.link(m.function, known[node])
+    execute(m, known[node])
 
 
 def _declare(m: Machine, node: Any) -> None:
-    m.scope.declared.update(dict.fromkeys(node.names, type(node) is ast.Global))
+    m.frame.scope.declared.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
 
 HANDLERS: dict[str, Callable[[Machine, Any], object]] = {

@@ -31,7 +31,7 @@ def _tuples(m: Machine, call: Call) -> Value:
     if "repeat" in call.kwargs:
         return None
     sides = [items_of(m, each) for each in sources]
-    m.loops_over_side |= call.name == "itertools.product" and any(each.kind == "side" for each in sides)
+    m.seen.loops_over_side |= call.name == "itertools.product" and any(each.kind == "side" for each in sides)
     members = [join(any_item(m, each), filler and m.freeze(filler)) for each in sides]
     deps = incidental(frozenset().union(*map(length_deps, sides)))
     depth = 0 if call.name.endswith(("pairwise", "longest")) else sum(map(pool_depth, sides))

@@ -85,7 +85,7 @@ def _to_json(m: Machine, call: Call) -> Value:
         value = _converted(m, value, default, takes, MAX_CONVERSIONS)
     if default == NONE and (encoder != NONE or "**" in call.kwargs):
         value = _without_objects(m, value)
-    elif not m.is_probing and "skipkeys" not in call.kwargs:
+    elif not m.frame.is_speculating and "skipkeys" not in call.kwargs:
         _note_rejected(m, value, takes, is_printed=getattr(default, "name", None) == "str")
     m.may_raise(value)
     layout = [Origin(WRITTEN_AS, ("layout", "indent="))] if call.kwargs.get("indent", NONE) != NONE else []
@@ -129,12 +129,16 @@ def _note_rejected(m: Machine, value: Value, takes: tuple[str, ...], is_printed:
     """The call is proved to fail only if it does so each time that it is reached."""
     found = [each for each in _rejected(m, value, "") if not each[1].startswith(takes)]
     found = [each for each in found if each[1] == "key" or not is_printed]
-    call = NOT_JSON, id(m.node)
+    call = NOT_JSON, id(m.frame.node)
     if not any(is_sure for *_, is_sure in found):
-        m.faults.update({key: each._replace(proved=False) for key, each in m.faults.items() if each and key[0] == call})
-        m.faults[call] = None
+        m.seen.faults.update(
+            {key: each._replace(proved=False) for key, each in m.seen.faults.items() if each and key[0] == call}
+        )
+        m.seen.faults[call] = None
     for name, kind, is_sure in found:
-        m.faults.setdefault((call, name), Fault(NOT_JSON, m.site, is_sure and call not in m.faults, name, kind))
+        m.seen.faults.setdefault(
+            (call, name), Fault(NOT_JSON, m.site, is_sure and call not in m.seen.faults, name, kind)
+        )
 
 
 def _rejected(m: Machine, value: Value, name: str) -> Iterator[_Rejected]:

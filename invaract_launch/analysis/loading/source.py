@@ -10,6 +10,8 @@ from importlib.util import decode_source
 from types import CodeType, FunctionType
 from typing import Any, Union
 
+from invaract_launch.analysis.loading.function_info import FunctionInfo
+
 Definition = Union[ast.FunctionDef, ast.Lambda]
 MAX_SOURCE_CHARACTERS = 4 << 20
 
@@ -23,6 +25,12 @@ class Sources:
         self._files: dict[Any, _File] = {}
         self._found: dict[int, tuple[CodeType, Definition]] = {}
         self._given: dict[int, str] = {}
+        self._infos: dict[Definition, FunctionInfo] = {}
+
+    def info(self, node: Definition) -> FunctionInfo:
+        if node not in self._infos:
+            self._infos[node] = FunctionInfo(node)
+        return self._infos[node]
 
     def give(self, function: FunctionType, text: str) -> None:
         """Names the text that the function's module was compiled from, when that is no file."""

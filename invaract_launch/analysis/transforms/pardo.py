@@ -182,7 +182,7 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
     target = captured(wrapper, "fn") if kind in ("Map", "Filter", "MapTuple", "FlatMapTuple") else wrapper
     function, given = lifted(m, target), _with_element(target, call, int(isinstance(target, types.MethodType)))
     if kind == "Filter" and m.briefing.filter_columns and not call.values:
-        m.predicate = predicate_of(m.world, target)
+        m.seen.predicate = predicate_of(m.world, target)
 
     def emit(element: Value) -> Value:
         if (function_name(target) or "").endswith("log_for_testing.<locals>.log_and_return"):  # it recurses
@@ -278,7 +278,7 @@ def partition(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     def route(element: Value) -> Value:
         start = (m.state.fork(), next(serials)) if type(m.open(element)) in (Row, Tuple) else None
         index = index_of(element)
-        if not m.merged_tags.issuperset(map(tag_of, alternatives(index))):
+        if not m.step.merged_tags.issuperset(map(tag_of, alternatives(index))):
             tests.append(m.deps(index))
         return m.split(index, lambda each: m.tagged(tag_of(each), in_part(tag_of(each), element, start)))
 
@@ -289,13 +289,13 @@ def partition(m: Machine, inputs: Inputs, part: Part) -> Outputs:
         def sides(given: Value) -> Any:
             return [Exit(m.state) for each in alternatives(index_of(given)) if tag_of(each) in (tag, ANY_TAG)], []
 
-        is_told_apart = start and tag != ANY_TAG and tag not in m.merged_tags
+        is_told_apart = start and tag != ANY_TAG and tag not in m.step.merged_tags
         return m.freeze(probes.passing(m, start, element, sides)) if is_told_apart else element
 
     def tag_of(index: Value) -> str:
         if type(index) is Const and index.type in ("long", "boolean"):
             return str(int(index.value))
-        return "0" if len(m.merged_tags) == getattr(call.get(0), "value", None) else ANY_TAG  # all parts are one
+        return "0" if len(m.step.merged_tags) == getattr(call.get(0), "value", None) else ANY_TAG  # all parts are one
 
     outputs = mapped(m, inputs, route)
     return {tag: each.gated(indirect(NO_DEPS.union(*tests))) for tag, each in outputs.items()}

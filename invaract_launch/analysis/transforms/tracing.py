@@ -101,21 +101,21 @@ def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ..
     m, flows = visit.machine, [*visit.inputs.main, *visit.inputs.sides]
     effects = tuple(
         each._replace(sources=origins(frozenset(each.sources)), target=each.target and connectors.scrubbed(each.target))
-        for each in m.effects.values()
+        for each in m.seen.effects.values()
     )
-    read = {name for _, name in m.misreads}
+    read = {name for _, name in m.seen.misreads}
     may_be_sink = is_sink or (effects and (step.last or any(each.kind != READ for each in effects)))
     return step._replace(
         sees_data=not flows or any(flow.is_data for flow in flows),
         effects=effects,
-        misreads=tuple(each._replace(drops_meant=each.meant not in read) for each in m.misreads.values() if each),
-        faults=tuple(filter(None, m.faults.values())),
-        guesses=m.guesses,
-        internal_error=m.internal_error,
-        groupings=tuple(dict.fromkeys(m.groupings)),
-        joins=tuple(m.joins),
+        misreads=tuple(each._replace(drops_meant=each.meant not in read) for each in m.seen.misreads.values() if each),
+        faults=tuple(filter(None, m.seen.faults.values())),
+        guesses=m.seen.guesses,
+        internal_error=m.seen.internal_error,
+        groupings=tuple(dict.fromkeys(m.seen.groupings)),
+        joins=tuple(m.seen.joins),
         carries=carried([flow.value for flow in visit.outputs.values()], watched) if watched else (),
-        mixes_yield_and_return=m.mixes_yield_and_return,
+        mixes_yield_and_return=m.seen.mixes_yield_and_return,
         entering=sources_and_sinks.entering(flattened(visit.inputs.main))
         if may_be_sink and visit.inputs.main
         else None,

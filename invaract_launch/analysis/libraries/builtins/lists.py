@@ -224,7 +224,7 @@ def _length(m: Machine, call: Call) -> Value:
         counts = range(sum(each.presence == ALWAYS for each in slots), len(slots) + 1)
         if len(counts) == 1:
             return const(counts[0], deps)
-        if m.is_probing:  # to find which keys a test of the count requires
+        if m.frame.is_speculating:  # to find which keys a test of the count requires
             return OneOf(tuple(map(const, counts)), deps)
     is_record = type(cell) is Row or type_of(cell) == "struct"
     return Scalar("long", operators.test_deps(m, cell) if is_record else m.deps(cell))

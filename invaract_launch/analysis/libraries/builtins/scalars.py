@@ -72,7 +72,7 @@ def _convert(m: Machine, call: Call) -> Value:
         return const(0 if call.name == "int" else 0.0)
     m.may_raise(*call.values)
     value, kind = call.get(0), _CONVERSIONS[call.name]
-    if call.name in ("int", "float") and m.attempts:
+    if call.name in ("int", "float") and m.frame.attempts:
         m.may_quote(ValueError, *(each for each in alternatives(value) if type_of(each) in ("string", "binary", None)))
     if call.name == "float" and type(value) is Const and str(value.value).lstrip("+-").lower() in ("inf", "infinity"):
         return const(float(value.value), value.deps)
