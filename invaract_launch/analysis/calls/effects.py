@@ -7,10 +7,10 @@ import os
 import re
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
+from invaract_launch.analysis.domain.marks import ANSWER, HTTP_METHOD, MATCHED, TEMPORARY
 from invaract_launch.analysis.domain.traversal import children
 from invaract_launch.analysis.domain.values import (
     FALSE,
-    MATCHED,
     NO_DEPS,
     NONE,
     Closure,
@@ -30,7 +30,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter import file_paths
-from invaract_launch.analysis.interpreter.attributes import ANSWER, TEMPORARY, in_full, typed
+from invaract_launch.analysis.interpreter.attributes import in_full, typed
 from invaract_launch.analysis.interpreter.file_paths import texts
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import is_buffer, opened
@@ -39,7 +39,6 @@ from invaract_launch.shared import library_calls as table
 
 FRAME = "pandas.DataFrame()"
 _SCRATCH_HANDLE = "tempfile()"
-_METHOD = "\0method"
 _NUMBERS = ("byte", "short", "integer", "long", "float", "double")
 
 
@@ -67,7 +66,7 @@ def _by_statement(m: Machine, call: Call, is_method: bool) -> str:
 
 
 def _by_method(m: Machine, call: Call, is_method: bool) -> str:
-    stated = [each.path[0] for each in m.deps(*call.values[:1]) if each.dataset == _METHOD]
+    stated = [each.path[0] for each in m.deps(*call.values[:1]) if each.dataset == HTTP_METHOD]
     methods = stated if call.name.startswith("urllib.") else texts(m, call.get(0, "method"))
     kinds = {UNKNOWN if "*" in each else table.http_kind(each) for each in methods}
     has_body = (call.get(1, "data") or NONE) != NONE
@@ -185,7 +184,7 @@ def _markers(m: Machine, call: Call) -> Deps:
     if call.name != "urllib.request.Request":
         return NO_DEPS
     implied = const("GET" if (call.get(1, "data") or NONE) == NONE else "POST")
-    return frozenset(Origin(_METHOD, (each,)) for each in texts(m, call.kwargs.get("method", implied)))
+    return frozenset(Origin(HTTP_METHOD, (each,)) for each in texts(m, call.kwargs.get("method", implied)))
 
 
 def _shows_error(call: Call, verb: str) -> bool:

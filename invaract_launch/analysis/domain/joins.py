@@ -9,10 +9,10 @@ from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.flags import are_flagged, flag_of
+from invaract_launch.analysis.domain.marks import BREACH
 from invaract_launch.analysis.domain.rows import candidates, differing_keys, spelt_out
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
-    ABSENT,
     NO_DEPS,
     NO_FAMILY,
     Closure,
@@ -43,12 +43,11 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Gap, Origin, worst
+from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Gap, worst
 
 MAX_ALTERNATIVES = 16
 MAX_ROW_SHAPES = 4
 NOT_EMPTY = frozenset([""])  # what a string excludes
-BREACH = Origin(ABSENT, direct=False)  # marks a value that only an input which breaks its contract leads to
 
 
 def _same(value: Value) -> Value:

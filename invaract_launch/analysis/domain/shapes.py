@@ -6,14 +6,13 @@ from functools import reduce
 from itertools import islice, product
 from typing import Any
 
-from invaract_launch.analysis.domain.joins import BREACH, Joiner, excused, is_stray, join_all
+from invaract_launch.analysis.domain.joins import Joiner, excused, is_stray, join_all
+from invaract_launch.analysis.domain.marks import ABSENT, BREACH, WRITTEN_AS, is_mark
 from invaract_launch.analysis.domain.rows import is_closed, unnamed_values
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
-    ABSENT,
     CELL_TYPES,
     NO_DEPS,
-    WRITTEN_AS,
     Const,
     Data,
     Deps,
@@ -57,7 +56,7 @@ def patterns(value: Value, wildcard: str = "*") -> list[str]:
 
 def origins(deps: Deps) -> tuple[Origin, ...]:
     """The real columns among the dependencies; the analysis's own markers stay behind."""
-    return tuple([each for each in deps if not each.dataset.startswith("\0")])
+    return tuple([each for each in deps if not is_mark(each)])
 
 
 def carried(values: list[Value], watched: tuple[Origin, ...]) -> tuple[tuple[Origin, str], ...]:

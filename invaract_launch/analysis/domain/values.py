@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, final
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
@@ -21,23 +21,41 @@ NO_DEPS: Deps = frozenset()
 NO_FAMILY: Family = frozenset()
 ANY_TAG = "\0any"
 DOCUMENT = "\0document"  # the name of a whole file, and of the JSON parsed from one
-ABSENT = "\0absent"  # the dataset of an origin that marks the default for a key that looks misspelt
 EXCEPTION = "an exception"  # the reason why a caught one is not known
-MATCHED = "\0matched"  # the dataset of an origin that marks a matched file's path; its path lists the real datasets
-WRITTEN_AS = "\0written as"  # the dataset of an origin that marks a line; its path is an option and its value
 SIDE_KEYS = "a side input's keys"
 SYMBOLIC = object()
-MADE = frozenset([Origin("\0made")])  # as what a Scalar excludes: it is a date or a Decimal itself, and not its text
 INTEGERS = ("boolean", "byte", "short", "integer", "long")
 FLOATS = ("float", "double")
 
 
+_Class = TypeVar("_Class", bound=type)
+
+
+def _equal(a: Any, b: Any) -> bool:
+    return type(a) is type(b) and tuple.__eq__(a, b)
+
+
+def _unequal(a: Any, b: Any) -> bool:
+    return type(a) is not type(b) or tuple.__ne__(a, b)
+
+
+def _distinct(cls: _Class) -> _Class:
+    """Named tuples are quick to make and copy, but two with equal members are equal whatever their classes."""
+    for name, method in (("__eq__", _equal), ("__ne__", _unequal)):
+        setattr(cls, name, method)
+    return cls
+
+
+@final
+@_distinct
 class Const(NamedTuple):
     type: str  # keeps 1 and True apart
     value: Any
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Scalar(NamedTuple):
     """An immutable value of a known type. The type "null" is a None that the code does not write plainly."""
 
@@ -47,6 +65,8 @@ class Scalar(NamedTuple):
     facts: Facts = frozenset()
 
 
+@final
+@_distinct
 class Data(NamedTuple):
     """An exact copy of input data: a record, a column, or a line of text."""
 
@@ -61,6 +81,8 @@ class Data(NamedTuple):
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Text(NamedTuple):
     """A string (or bytes) made of literal pieces and formatted frozen values."""
 
@@ -69,12 +91,16 @@ class Text(NamedTuple):
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Json(NamedTuple):
     type: str
     value: Value
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Tuple(NamedTuple):
     items: tuple[Value, ...]
     names: tuple[str, ...] = ()
@@ -82,12 +108,16 @@ class Tuple(NamedTuple):
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Tagged(NamedTuple):
     tag: str
     value: Value
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Named(NamedTuple):
     """A live function, class or module, or a name inside a library that is not imported yet."""
 
@@ -97,6 +127,8 @@ class Named(NamedTuple):
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Closure(NamedTuple):
     """A function defined inside the code being read."""
 
@@ -106,6 +138,8 @@ class Closure(NamedTuple):
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Partial(NamedTuple):
     callee: Value
     args: tuple[Value, ...]
@@ -113,11 +147,15 @@ class Partial(NamedTuple):
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class OneOf(NamedTuple):
     alternatives: tuple[Value, ...]
     deps: Deps = NO_DEPS  # what chose among them
 
 
+@final
+@_distinct
 class Ref(NamedTuple):
     address: int
     deps: Deps = NO_DEPS
@@ -129,6 +167,8 @@ class Slot(NamedTuple):
     site: Site | None = None
 
 
+@final
+@_distinct
 class Row(NamedTuple):
     """A dict, or an object's attributes."""
 
@@ -154,6 +194,8 @@ class Tally(NamedTuple):
     gate: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Items(NamedTuple):
     """A list, set or iterator: known items, then any number that are like `rest`."""
 
@@ -169,6 +211,8 @@ class Items(NamedTuple):
     deps: Deps = NO_DEPS
 
 
+@final
+@_distinct
 class Opaque(NamedTuple):
     """Any object that is not modelled: a library's handle, or the result of code that was not read."""
 
@@ -192,6 +236,11 @@ def const(value: Any, deps: Deps = NO_DEPS) -> Value:
     if type(value) is float and value != value:
         return Scalar("double", deps)
     return Const(_CONSTANT_TYPES.get(type(value), "other"), value, deps)
+
+
+def is_literal(value: Value, wanted: bool | None) -> bool:
+    """Whether it is that very constant, whatever it depends on."""
+    return type(value) is Const and value.value is wanted
 
 
 def is_constant_type(value: Any) -> bool:

@@ -13,7 +13,6 @@ from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NO_FAMILY,
-    NONE,
     Items,
     Row,
     Slot,
@@ -21,6 +20,7 @@ from invaract_launch.analysis.domain.values import (
     Value,
     alternatives,
     incidental,
+    is_literal,
     listed,
     many,
 )
@@ -34,7 +34,7 @@ from invaract_launch.plan import NONE_ROW, Fault, Join, Key
 
 
 def _pair(m: Machine, flow: Flow) -> tuple[Value, Value]:
-    if any(each[:2] == NONE[:2] for each in alternatives(flow.value)):
+    if any(is_literal(each, None) for each in alternatives(flow.value)):
         m.seen.faults[NONE_ROW,] = Fault(NONE_ROW, m.site, True)
     try:
         key, value = unpacked(m, m.place(regrouped(flow.value)), 2)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.aliases import as_any_item, shared_between, unshared, weakened
 from invaract_launch.analysis.domain.joins import join, join_all
+from invaract_launch.analysis.domain.marks import ABSENT, ANSWER
 from invaract_launch.analysis.domain.self_joins import pool_depth
 from invaract_launch.analysis.domain.states import Quotes
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
-    ABSENT,
     ANY_TAG,
     NO_DEPS,
     NO_FAMILY,
@@ -36,7 +36,6 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.graph.flows import Flow, with_sides
 from invaract_launch.analysis.interpreter import none_values, probes
-from invaract_launch.analysis.interpreter.attributes import ANSWER
 from invaract_launch.analysis.interpreter.blocks import attempted
 from invaract_launch.analysis.interpreter.expressions import outcomes
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, State, serials

@@ -9,10 +9,9 @@ from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.joins import NOT_EMPTY, slot_of
+from invaract_launch.analysis.domain.marks import ANSWER, MADE, TEMPORARY
 from invaract_launch.analysis.domain.values import (
-    ABSENT,
     EXCEPTION,
-    MADE,
     SYMBOLIC,
     Const,
     Data,
@@ -36,7 +35,7 @@ from invaract_launch.analysis.domain.values import (
 from invaract_launch.analysis.interpreter import bounds, records
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.loading.live import MISSING, class_attribute, public_name
-from invaract_launch.plan import ALWAYS, Misread, Origin
+from invaract_launch.plan import ALWAYS, Misread
 from invaract_launch.shared.library_calls import RESULT_TYPES, is_array_call, result_type
 
 ROW_METHODS = frozenset(["_asdict", "as_dict", "_replace"])
@@ -46,11 +45,6 @@ _PROPERTIES = {
 }  # fmt: skip
 _METHODS_OF_DATES = ("isoformat", "strftime", "date", "timestamp", "weekday", "total_seconds")
 _RECEIPTS = ("status_code", "ok", "reason")
-ANSWER = "\0answer"  # the dataset of an origin that marks an HTTP POST's answer
-SILENT = Origin(ABSENT, direct=False, incidental=True, computed=True)  # marks an error that has no message
-# Marks a library's object for a temporary file or its path. Any text that is made from one inherits its dependencies,
-# so a Scalar that still starts with the folder has the mark in its `excludes` too.
-TEMPORARY = Origin("\0temporary")
 
 
 def typed(m: Machine, kind: str, deps: Deps) -> Value:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from invaract_launch.analysis.domain.marks import AS_TEXT, MADE, is_mark
 from invaract_launch.analysis.domain.traversal import deps_of
-from invaract_launch.analysis.domain.values import MADE, Data, Opaque, Scalar, Value, type_of
+from invaract_launch.analysis.domain.values import Data, Opaque, Scalar, Value, type_of
 from invaract_launch.analysis.interpreter.machine import Machine
-from invaract_launch.plan import Origin
 
 OBJECT, TEXT, EITHER = "object", "text", "either"
-AS_TEXT = frozenset([Origin("\0text")])  # marks one that is text, though its input gives objects
 NOT_IN_JSON = ("date", "time", "decimal", "interval", "binary")  # how the names of such types start
 
 
@@ -25,7 +24,7 @@ def held_as(m: Machine, value: Value) -> str | None:
     if not is_copy and (type(value) is Data or kind in ("binary", "interval")):
         return OBJECT
     sources = value.origins if is_copy else (each for each in deps_of(value) if each.direct)
-    inputs = {each.dataset for each in sources if not each.dataset.startswith("\0")}
+    inputs = {each.dataset for each in sources if not is_mark(each)}
     if is_copy and not inputs:  # a query computes it
         return EITHER
     return OBJECT if inputs <= m.world.typed else TEXT if inputs <= m.world.parsed else EITHER

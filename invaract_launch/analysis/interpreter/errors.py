@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Any
 
+from invaract_launch.analysis.domain.marks import SILENT
 from invaract_launch.analysis.domain.states import Quotes
 from invaract_launch.analysis.domain.values import (
     EXCEPTION,
@@ -14,7 +15,6 @@ from invaract_launch.analysis.domain.values import (
     incidental,
 )
 from invaract_launch.analysis.interpreter import scopes
-from invaract_launch.analysis.interpreter.attributes import SILENT
 from invaract_launch.analysis.interpreter.blocks import attempted, continued, ends_of, execute, paths_through
 from invaract_launch.analysis.interpreter.expressions import branch, evaluate
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, serials

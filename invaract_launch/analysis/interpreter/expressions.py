@@ -9,9 +9,9 @@ from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.joins import join
+from invaract_launch.analysis.domain.marks import ABSENT
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
 from invaract_launch.analysis.domain.values import (
-    ABSENT,
     IS_TRUE,
     NONE,
     Closure,

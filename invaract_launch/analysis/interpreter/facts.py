@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any
 
 from invaract_launch.analysis.domain.aliases import one_of_many
-from invaract_launch.analysis.domain.joins import BREACH, slot_of
+from invaract_launch.analysis.domain.joins import slot_of
+from invaract_launch.analysis.domain.marks import AS_TEXT, BREACH
 from invaract_launch.analysis.domain.rows import is_promised, with_slot
 from invaract_launch.analysis.domain.values import (
     TRUE,
@@ -27,6 +28,7 @@ from invaract_launch.analysis.domain.values import (
     const,
     indirect,
     is_cell,
+    is_literal,
     listed,
     may_be_none,
     tainted,
@@ -35,7 +37,7 @@ from invaract_launch.analysis.domain.values import (
 from invaract_launch.analysis.interpreter import ranges, records, scopes
 from invaract_launch.analysis.interpreter.bindings import source_of
 from invaract_launch.analysis.interpreter.bounds import as_fact, learnt
-from invaract_launch.analysis.interpreter.datetimes import AS_TEXT, EITHER, as_object, held_as
+from invaract_launch.analysis.interpreter.datetimes import EITHER, as_object, held_as
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, Exit, Machine
 from invaract_launch.analysis.interpreter.narrowing import blank, is_compare, member
 from invaract_launch.analysis.interpreter.sequences import is_exact
@@ -225,11 +227,11 @@ def _by_class(m: Machine, test: Any, outcome: bool, value: Value) -> Value:
     function, wanted, filled = m.evaluate(test.func), m.evaluate(test.args[1]), as_filled(value)
     if getattr(function, "target", None) not in (isinstance, hasattr):
         return value
-    if m.call(function, filled, wanted)[:2] == const(not outcome)[:2]:
+    if is_literal(m.call(function, filled, wanted), not outcome):
         return as_none(value)
     if outcome:
         return value
-    is_text = held_as(m, value) == EITHER and m.call(function, as_object(value), wanted)[:2] == TRUE[:2]
+    is_text = held_as(m, value) == EITHER and is_literal(m.call(function, as_object(value), wanted), True)
     return tainted(value, AS_TEXT) if is_text else value
 
 
@@ -273,7 +275,7 @@ def _note_conversion(m: Machine, test: Any, done: list[Exit], skipped: list[Exit
         if not may_be_none(cell) or kind in (*kinds, None, "null") or not (is_plain or kind in _CAN_BE_EMPTY):
             return [value]
         deps = indirect(m.deps(cell))
-        if is_of_class and m.call(m.evaluate(test.func), _filled(cell), m.evaluate(test.args[1]))[:2] != TRUE[:2]:
+        if is_of_class and not is_literal(m.call(m.evaluate(test.func), _filled(cell), m.evaluate(test.args[1])), True):
             return [value]
         return [Scalar("null", deps), *[Const(EMPTY, "", deps)] * (not is_plain)]
 

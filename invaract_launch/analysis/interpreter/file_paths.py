@@ -6,6 +6,7 @@ import ast
 import os
 import tempfile
 
+from invaract_launch.analysis.domain.marks import TEMPORARY
 from invaract_launch.analysis.domain.shapes import patterns
 from invaract_launch.analysis.domain.values import (
     NONE,
@@ -20,7 +21,6 @@ from invaract_launch.analysis.domain.values import (
     Value,
     type_of,
 )
-from invaract_launch.analysis.interpreter.attributes import TEMPORARY
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.strings import text
 from invaract_launch.shared.library_calls import is_one_of

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from invaract_launch.analysis.domain.marks import ABSENT
 from invaract_launch.analysis.domain.traversal import children, deps_of
 from invaract_launch.analysis.domain.values import (
-    ABSENT,
     Data,
     Items,
     Json,

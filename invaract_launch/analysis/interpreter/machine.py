@@ -11,6 +11,7 @@ from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.aliases import renamed
 from invaract_launch.analysis.domain.flags import are_flagged, differences, is_flagged
 from invaract_launch.analysis.domain.joins import Joiner, excused, join_all
+from invaract_launch.analysis.domain.marks import is_mark
 from invaract_launch.analysis.domain.states import (
     Attempt,
     DeadEnd,
@@ -323,7 +324,7 @@ class Machine(Heap):
         """Notes that the error's message repeats the values. A test on the way may have ruled the error out."""
         if self.frame.attempts:
             tested = {each[:2] for each in self.state.control if not each.incidental}
-            shown = (each for each in self.deps(*values) if each.direct and not each.dataset.startswith("\0"))
+            shown = (each for each in self.deps(*values) if each.direct and not is_mark(each))
             quoted = frozenset(each._replace(quoted=self.site, direct=each[:2] not in tested) for each in shown)
             self.pass_on({(error, package): quoted})
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
-from invaract_launch.analysis.domain.joins import BREACH, excused
+from invaract_launch.analysis.domain.joins import excused
+from invaract_launch.analysis.domain.marks import BREACH
 from invaract_launch.analysis.domain.shapes import record_of
 from invaract_launch.analysis.domain.states import DeadEnd
 from invaract_launch.analysis.domain.values import (
-    NONE,
     Const,
     Data,
     Deps,
@@ -19,6 +19,7 @@ from invaract_launch.analysis.domain.values import (
     Value,
     alternatives,
     const,
+    is_literal,
     type_of,
 )
 from invaract_launch.analysis.interpreter.machine import Machine
@@ -46,7 +47,7 @@ def _marked(value: Value) -> Value:
         return value._replace(parts=tuple(each if type(each) is str else _marked(each) for each in value.parts))
     if type(value) is OneOf:
         return value._replace(alternatives=tuple(map(_marked, value.alternatives)))
-    if value[:2] == NONE[:2]:
+    if is_literal(value, None):
         return Scalar(_PRINTED)
     is_nullable = value.column.nullable if type(value) is Data else type_of(value) == "null"
     return Scalar(_MAY_BE_PRINTED) if is_nullable and BREACH not in value.deps else value
@@ -82,5 +83,5 @@ def unless_filtered(element: OneOf, tested: Deps) -> Value:
     if not deciding or not deciding <= earlier:
         return element
     return element._replace(
-        alternatives=tuple(excused(each) if each[:2] == NONE[:2] else each for each in element.alternatives)
+        alternatives=tuple(excused(each) if is_literal(each, None) else each for each in element.alternatives)
     )

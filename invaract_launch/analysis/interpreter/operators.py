@@ -8,13 +8,13 @@ import operator
 from typing import Any
 
 from invaract_launch.analysis.domain.aliases import one_of_many
+from invaract_launch.analysis.domain.marks import MADE, TEMPORARY
 from invaract_launch.analysis.domain.rows import is_closed, known_slots
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     FALSE,
     FLOATS,
     INTEGERS,
-    MADE,
     TRUE,
     Closure,
     Const,
@@ -42,7 +42,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter import bounds, file_paths, records
-from invaract_launch.analysis.interpreter.attributes import TEMPORARY, misread, special
+from invaract_launch.analysis.interpreter.attributes import misread, special
 from invaract_launch.analysis.interpreter.join_keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.sequences import (

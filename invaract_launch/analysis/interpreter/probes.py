@@ -28,6 +28,7 @@ from invaract_launch.analysis.domain.values import (
     Value,
     alternatives,
     const,
+    is_literal,
     listed,
     may_be_none,
     tainted,
@@ -68,7 +69,7 @@ def _inside(m: Machine, name: str, path: tuple[Any, ...], slot: Slot | None) -> 
         return
     if slot.presence == SOMETIMES:
         yield _Doubt(name, scopes.peek(m, name), path, slot, True)
-    if type(slot.value) is OneOf and any(each[:2] == NONE[:2] for each in slot.value.alternatives):
+    if type(slot.value) is OneOf and any(is_literal(each, None) for each in slot.value.alternatives):
         yield _Doubt(name, scopes.peek(m, name), path, slot, False)
     for key, inner in _slots(m, slot.value).items() if len(path) < MAX_DEPTH else ():
         yield from _inside(m, name, (*path, key), inner)

@@ -8,10 +8,10 @@ from typing import Any
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import Joiner, is_stray, join, join_all, slot_of
+from invaract_launch.analysis.domain.marks import ABSENT
 from invaract_launch.analysis.domain.rows import is_closed, known_slots, spelt_out, unnamed_values, with_slot
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
-    ABSENT,
     FALSE,
     TRUE,
     Const,

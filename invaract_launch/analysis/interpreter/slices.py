@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
+from invaract_launch.analysis.domain.marks import TEMPORARY
 from invaract_launch.analysis.domain.values import (
     Const,
     Items,
@@ -19,7 +20,6 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter import file_paths
-from invaract_launch.analysis.interpreter.attributes import TEMPORARY
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.operators import truth
 from invaract_launch.analysis.interpreter.sequences import as_declared, blurred, positional

@@ -9,6 +9,7 @@ from typing import Any
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
+from invaract_launch.analysis.domain.marks import SILENT
 from invaract_launch.analysis.domain.values import (
     EXCEPTION,
     NO_DEPS,
@@ -23,7 +24,7 @@ from invaract_launch.analysis.domain.values import (
     const,
     tainted,
 )
-from invaract_launch.analysis.interpreter.attributes import SILENT, in_full, special
+from invaract_launch.analysis.interpreter.attributes import in_full, special
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.records import get, is_record
 from invaract_launch.analysis.interpreter.sequences import as_declared, is_exact, items_of

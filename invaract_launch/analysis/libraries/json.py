@@ -7,14 +7,13 @@ from collections.abc import Iterator
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join
+from invaract_launch.analysis.domain.marks import AS_TEXT, MADE, WRITTEN_AS
 from invaract_launch.analysis.domain.rows import known_slots, spelt_out, unnamed_values
 from invaract_launch.analysis.domain.states import DeadEnd
 from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     EXCEPTION,
-    MADE,
     NONE,
-    WRITTEN_AS,
     Const,
     Data,
     Items,
@@ -39,15 +38,7 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import attribute
-from invaract_launch.analysis.interpreter.datetimes import (
-    AS_TEXT,
-    NOT_IN_JSON,
-    OBJECT,
-    TEXT,
-    as_object,
-    held_as,
-    is_uuid,
-)
+from invaract_launch.analysis.interpreter.datetimes import NOT_IN_JSON, OBJECT, TEXT, as_object, held_as, is_uuid
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.analysis.libraries.builtins.texts import is_raw
 from invaract_launch.analysis.libraries.registry import model

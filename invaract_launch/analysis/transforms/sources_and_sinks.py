@@ -7,12 +7,12 @@ from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.joins import join
+from invaract_launch.analysis.domain.marks import MATCHED, is_mark
 from invaract_launch.analysis.domain.rows import spelt_out
 from invaract_launch.analysis.domain.shapes import origins, patterns
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
-    MATCHED,
     NO_DEPS,
     Data,
     Items,
@@ -292,7 +292,7 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
     if is_text and type(value) is not Json:
         note_printed(m, value, sink.header)
     if value is not flow.value and sink.takes != connectors.OTHER:  # keys and attributes leave too
-        beside = tuple(each for each in deps_of(flow.value) - deps_of(value) if not each.dataset.startswith("\0"))
+        beside = tuple(each for each in deps_of(flow.value) - deps_of(value) if not is_mark(each))
         record = record._replace(beside=beside)
     if sink.file_names:
         record = record._replace(beside=_named_by(m, sink.file_names, inputs.main[0].value))

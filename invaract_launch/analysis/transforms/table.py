@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from invaract_launch.analysis.domain.marks import MADE_BY_THE_JOB
 from invaract_launch.analysis.domain.values import ANY_TAG, Named, Opaque, Tuple, Value, many, tainted
 from invaract_launch.analysis.graph.flows import Flow, flattened
 from invaract_launch.analysis.graph.operations import Inputs, Outputs, regrouped
@@ -15,10 +16,8 @@ from invaract_launch.analysis.transforms import combiners, pardo, sources_and_si
 from invaract_launch.analysis.transforms.pardo import arguments, lifted, mapped
 from invaract_launch.pipeline.beam_names import captured, function_name
 from invaract_launch.pipeline.steps import Part, kind_of
-from invaract_launch.plan import Origin
 
 Model = Callable[[Machine, Inputs, Part], Outputs]
-MADE_BY_THE_JOB = frozenset([Origin("\0created")])
 
 
 def _made(m: Machine, values: Any) -> Outputs:

@@ -6,12 +6,12 @@ import textwrap
 from typing import Any
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
+from invaract_launch.analysis.domain.marks import TEMPORARY, WRITTEN_AS
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
     NO_DEPS,
     NONE,
-    WRITTEN_AS,
     Const,
     Data,
     Items,
@@ -29,7 +29,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter.attributes import TEMPORARY, in_full, typed
+from invaract_launch.analysis.interpreter.attributes import in_full, typed
 from invaract_launch.analysis.interpreter.bounds import result_of
 from invaract_launch.analysis.interpreter.file_paths import gives_temporary, is_temporary, start_of
 from invaract_launch.analysis.interpreter.machine import Call, Machine
