@@ -11,15 +11,14 @@ from typing import NoReturn
 
 from invaract_launch.errors import BAD_CONFIGURATION, ConfigurationError
 
-_COMMANDS = {"lint": "lint", "diff": "diff", "fleet": "fleet", "install-hook": "hook", "uninstall-hook": "hook"}
-
 
 def main() -> NoReturn:
     if os.name != "posix":
         print("invaract-launch: Windows is not supported; run it under WSL or in a Linux container", file=sys.stderr)
         sys.exit(BAD_CONFIGURATION)
-    if guard := sys.modules.get("invaract_launch.hooks.driver"):  # under another launcher, which takes this for a job
-        guard.set_mode(guard.OFF)
+    for finder in sys.meta_path:  # under another launcher, which takes this process for a job
+        if guard := getattr(finder, "marks_invaract_hook", False) and vars(finder)["guard"]:
+            guard.interceptor.stop()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(50_000)  # a start makes many objects and no garbage
@@ -36,16 +35,20 @@ def main() -> NoReturn:
 
 def run(arguments: list[str]) -> int:
     """The exit code, or minus the signal to end by."""
-    if not arguments or arguments[0] not in _COMMANDS:
-        from invaract_launch.launcher.commands.launch import run as launch
-
-        return launch(arguments)
-    import importlib
-
+    name = arguments[0] if arguments else None
+    # Each command imports only what it needs, because a job is waiting to start.
+    if name == "lint":
+        from invaract_launch.launcher.commands.lint import run as command
+    elif name == "diff":
+        from invaract_launch.launcher.commands.diff import run as command
+    elif name == "fleet":
+        from invaract_launch.launcher.commands.fleet import run as command
+    elif name in ("install-hook", "uninstall-hook"):
+        from invaract_launch.launcher.commands.hook import run as command
+    else:
+        from invaract_launch.launcher.commands.launch import run as command
     try:
-        return int(
-            importlib.import_module(f"invaract_launch.launcher.commands.{_COMMANDS[arguments[0]]}").run(arguments)
-        )
+        return command(arguments)
     except ConfigurationError as error:
         print(error, file=sys.stderr)
         return BAD_CONFIGURATION

@@ -26,11 +26,6 @@ EMPTY = "empty"
 NOT_JSON, NONE_CELL, NONE_LINE, NONE_ROW = "json", "cell", "line", "row"
 UNLIKE_KEYS = "keys"  # or a join of text with numbers
 
-# What the job does with its pipeline.
-RUN, SKIP, REFUSE, FAIL = "run", "skip", "refuse", "fail"
-SETTLE = "settle"  # the message of a RUN that must first finish what a wrapper began
-
-
 Port = tuple[int, Any]  # a step's index, and one of its output tags
 
 
@@ -251,19 +246,6 @@ class Briefing(NamedTuple):
     masks: tuple[str, ...] = ()
     watched: tuple[Origin, ...] = ()
     filter_columns: tuple[str, ...] = ()  # a test of these for None counts, even if the file allows no nulls
-
-
-class Orders(NamedTuple):
-    """The settings that act inside the job."""
-
-    check_only: bool = False
-    delegate: str | None = None
-    beam_options: tuple[tuple[str, str], ...] = ()
-
-
-class Answer(NamedTuple):
-    action: str
-    message: str = ""
 
 
 class Finding(NamedTuple):

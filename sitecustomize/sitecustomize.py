@@ -8,18 +8,8 @@ import sys
 
 GATES = "INVARACT_GATES"
 HERE = os.path.dirname(os.path.abspath(__file__))
-
-
-def load_package():
-    """Imports invaract_launch without leaving the launcher's environment on the job's path."""
-    if "invaract_launch" not in sys.modules:
-        folder = os.path.dirname(HERE)
-        is_wheel = os.path.exists(os.path.join(folder, "plan.py"))
-        sys.path.insert(0, os.path.dirname(folder) if is_wheel else folder)
-        try:
-            import invaract_launch  # noqa: F401
-        finally:
-            del sys.path[0]
+IS_WHEEL = os.path.basename(HERE) == "site"
+ROOT = os.path.dirname(os.path.dirname(HERE) if IS_WHEEL else HERE)  # the folder that holds the launcher's package
 
 
 def ancestors_gates():
@@ -49,7 +39,7 @@ def give_up(gates, reason):
             connection = socket.socket(socket.AF_UNIX)
             connection.settimeout(60)
             connection.connect(gate)
-            connection.sendall((json.dumps(["failed", reason]) + "\n").encode())
+            connection.sendall((json.dumps({"CheckFailed": [reason]}) + "\n").encode())
             connection.recv(1)
             connection.close()
         except (IOError, OSError):
@@ -68,13 +58,15 @@ class Finder(object):
         self.watched = {"apache_beam": self.hook_beam}
         self.searching = set()
         self.is_hooked = False
-        self.driver = None
+        self.guard = None
 
     def find_module(self, name, path=None):  # Python 2
         if name == "apache_beam":
             self.announce()
 
     def find_spec(self, name, path=None, target=None):
+        if name == "invaract_launch" and self.gates:  # the launcher's own, which need not be on the job's path
+            return sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, [ROOT])
         if name not in self.watched or name in self.searching:
             return None
         import importlib.util
@@ -103,19 +95,19 @@ class Finder(object):
         if not self.is_hooked:
             give_up(self.gates, "it runs on Python %d.%d, and the check needs 3.9 or later" % sys.version_info[:2])
 
-    def guard(self):
-        if not self.driver:
-            load_package()
-            from invaract_launch.hooks import driver
+    def start_guard(self):
+        if not self.guard:
+            from invaract_launch.fence.guard import Guard
 
-            driver.start(self.gates, self.watched)
-            self.driver = driver
+            self.guard = Guard(self.gates, self.watched)
 
     def hook_beam(self, beam):
         try:
             if self.is_hooked:
-                self.guard()
-                self.driver.load("invaract_launch.hooks.install").install(self.gates)
+                self.start_guard()
+                from invaract_launch.hooks.install import install
+
+                install(self.guard)
         except Exception as error:
             version = getattr(beam, "__version__", "of an unknown version")
             give_up(self.gates, "the hook could not be set on Beam %s (%r)" % (version, error))
@@ -142,7 +134,6 @@ def keep_hook_across(name, gates):
 
     def execute(path, args, *env, **named):
         try:
-            load_package()
             from invaract_launch.starts.rewrite import before_exec
 
             path, args, env = before_exec(path, args, env, gates)
@@ -157,20 +148,19 @@ def keep_hook_across(name, gates):
 
 def arm():
     if any(getattr(finder, "marks_invaract_hook", False) for finder in sys.meta_path):
-        return None
+        return
     finder = Finder()
     sys.meta_path.insert(0, finder)
     if finder.gates and sys.version_info >= (3, 9):
         keep_hook_across("execv", finder.gates)
         keep_hook_across("execve", finder.gates)
         try:
-            finder.guard()
+            finder.start_guard()
         except Exception:  # it is tried again when Beam is imported, and then fails the import
             pass
-    return finder
 
 
-def wait_for_launcher(finder):
+def wait_for_launcher():
     """The job's Python starts while the launcher is still reading the contract, which may turn out to be wrong."""
     try:
         descriptor, inode = map(int, os.environ.pop("INVARACT_HOLD").split())
@@ -200,6 +190,7 @@ def run_hidden_sitecustomize():
         sys.modules.setdefault("sitecustomize", this)
 
 
-wait_for_launcher(arm())
+arm()
+wait_for_launcher()
 if __name__ == "sitecustomize":
     run_hidden_sitecustomize()

@@ -22,7 +22,7 @@ from invaract_launch.contract.locations import (
 from invaract_launch.contract.model import Contract, Dataset, Field
 from invaract_launch.contract.types import ANY, KEYWORDS, keyword_of
 from invaract_launch.plan import ASSUMED, FILE, FOLDER, TABLE, Column, Finding, Gap, Plan, Read, Record, Site, Write
-from invaract_launch.shared.spelling import scrubbed
+from invaract_launch.shared.redaction import scrubbed
 
 VIOLATION, WARNING, UNCHECKED = range(3)
 Flag = tuple[int, Finding]

@@ -11,7 +11,7 @@ from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader, open_reader
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.shared.spelling import scrubbed
+from invaract_launch.shared.redaction import scrubbed
 
 if TYPE_CHECKING:
     from invaract_launch.contract.odcs import Standard

@@ -12,7 +12,8 @@ from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Catalog, Contract, Dataset, Field
 from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.rules import RULE_TYPES, Rule
-from invaract_launch.shared.spelling import nearest, scrubbed, suggestion
+from invaract_launch.shared.redaction import scrubbed
+from invaract_launch.shared.spelling import nearest, suggestion
 
 CONTRACT_KEYS = ("id", "version", "status", "inputs", "outputs", "rules", "customRuleTypes", "extensions")
 MAX_SUGGESTIONS = 20  # each compares a name with every input's

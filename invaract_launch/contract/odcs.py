@@ -14,7 +14,8 @@ from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type, render_type
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.plan import Column
-from invaract_launch.shared.spelling import scrubbed, suggestion
+from invaract_launch.shared.redaction import scrubbed
+from invaract_launch.shared.spelling import suggestion
 
 _TOP_KEYS = ("apiVersion", "kind", "id", "name", "version", "status", "servers", "schema", "slaProperties")
 _SERVER_KEYS = tuple(

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from invaract_launch.contract.files import MAX_FILE_BYTES
 from invaract_launch.errors import ConfigurationError
+from invaract_launch.shared import redaction
 from invaract_launch.shared.deadline import run_within
 
 DEADLINE_SECONDS = 15
@@ -27,14 +28,6 @@ def token_from(variable: str | None) -> str | None:
         name = variable if re.fullmatch(r"[A-Z_][A-Z\d_]*", variable) else "that is named for the token"
         raise ConfigurationError(f"the variable {name} is {'not a bearer token' if token else 'not set'}")
     return token
-
-
-def shown(url: str) -> str:
-    """Without a password or a query."""
-    scheme, _, rest = url.partition("://")
-    login, _, rest = rest.rpartition("@")
-    is_clear = not any(mark in login for mark in "/?#")  # or else the "@" may be in a token, after the host
-    return f"{scheme}://{rest.partition('?')[0] if is_clear else '...'}"
 
 
 def is_transient(status: int) -> bool:
@@ -83,7 +76,7 @@ def _get(url: str, token: str | None, accept: str, follow_redirects: bool) -> by
 
     run_within(DEADLINE_SECONDS, [attempts])
     if isinstance(result := outcome[0], str):
-        raise ConfigurationError(f"{shown(url)} {result}")
+        raise ConfigurationError(f"{redaction.endpoint(url)} {result}")
     return result
 
 
@@ -109,5 +102,5 @@ def fetch_location(name: str, url: str, token: str | None) -> str:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         location = ""
     if not location or location.startswith("ref://"):
-        raise ConfigurationError(f'{shown(url)} did not answer with {{"location": "..."}}')
+        raise ConfigurationError(f'{redaction.endpoint(url)} did not answer with {{"location": "..."}}')
     return str(location)

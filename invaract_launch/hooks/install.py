@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from invaract_launch.hooks import children, driver, options, runs
+from invaract_launch.fence.guard import Guard
+from invaract_launch.hooks import children, options, runs
 from invaract_launch.hooks.session import Session
 from invaract_launch.pipeline import sites
-from invaract_launch.shared import socket_names
 
 
-def install(addresses: list[str]) -> None:
-    session = Session(addresses)
+def install(guard: Guard) -> None:
+    session = Session(guard)
 
     def obey_orders() -> None:
         session.refresh_orders()
@@ -17,10 +17,10 @@ def install(addresses: list[str]) -> None:
             from invaract_launch.hooks import offline
 
             offline.patch()
-            if not driver.has_gate(socket_names.UNGUARDED):
-                driver.set_mode(driver.SKIP)
+            guard.skip_unfenced()
 
+    guard.on_check = obey_orders
     runs.patch(session)
     sites.patch()
-    children.patch(addresses)
+    children.patch(guard.gates)
     options.patch(session, obey_orders)

@@ -16,7 +16,6 @@ from apache_beam.runners.runner import PipelineRunner, create_runner
 from apache_beam.transforms.ptransform import PTransform
 
 from invaract_launch.errors import CheckNotRun, ContractViolation
-from invaract_launch.hooks import driver
 from invaract_launch.hooks.session import Session
 from invaract_launch.pipeline import sites
 from invaract_launch.shared import socket_names
@@ -94,7 +93,7 @@ def _patch_construction(session: Session) -> None:
             options = options or PipelineOptions([])
             options.view_as(StandardOptions).runner = session.orders.delegate
         original_init(self, runner, options, *args, **kwargs)
-        return session.tell("built", self, sites.caller())
+        return session.note_built(self, sites.caller())
 
     @functools.wraps(original_copy)
     def from_runner_api(*args: Any, **kwargs: Any) -> Any:
@@ -141,23 +140,21 @@ def _cleared(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _submit(session: Session, pipeline: Any, runner: Any, proceed: Callable[[], Any], eager: bool = False) -> Any:
-    if not _is_cleared(pipeline):
-        is_live = pipeline is not None and pipeline not in _copies
-        if not (session.may_run(pipeline, runner, eager) if is_live else session.may_run_unchecked(_ONLY_A_PROTO)):
-            from invaract_launch.hooks.offline import stand_in_result
+    if _is_cleared(pipeline):
+        with _running(pipeline):
+            return proceed()
+    is_live = pipeline is not None and pipeline not in _copies
+    if not (session.may_run(pipeline, runner, eager) if is_live else session.may_run_unchecked(_ONLY_A_PROTO)):
+        from invaract_launch.hooks.offline import stand_in_result
 
-            driver.load(f"{driver.__name__}.files").reveal()
-            return stand_in_result(pipeline)
-        if not (eager or driver.has_gate(socket_names.MULTI_GATE)):
-            driver.set_mode(driver.OFF)
-    with _running(pipeline), _runner_at_work(driver.state.mode == driver.WAIT and not eager):
-        return proceed()
-
-
-@contextlib.contextmanager
-def _runner_at_work(is_unwatched: bool) -> Iterator[None]:
-    driver.state.runs += is_unwatched
+        session.guard.policy.note_skipped_pipeline()
+        return stand_in_result(pipeline)
+    guard = session.guard
+    if not guard.is_check:
+        guard.interceptor.stop()
     try:
-        yield
+        with _running(pipeline):
+            return proceed()
     finally:
-        driver.state.runs -= is_unwatched
+        if not guard.is_check and (eager or guard.has_gate(socket_names.MULTI_GATE)):
+            guard.watch()

@@ -9,15 +9,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from invaract_launch.errors import CheckNotRun, ContractViolation
-from invaract_launch.hooks.client import Launcher
-from invaract_launch.hooks.driver import guard, load, state
-from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, Answer, Briefing, Orders
+from invaract_launch.fence.guard import Guard
+from invaract_launch.plan import Briefing, Site
+from invaract_launch.shared import messages
+from invaract_launch.shared.client import Launcher
 from invaract_launch.shared.internal_errors import describe
+from invaract_launch.shared.messages import Action, Answer, Orders
 
 
 class Session:
-    def __init__(self, addresses: list[str]) -> None:
-        self.launchers = [Launcher(address) for address in addresses]  # outermost first
+    def __init__(self, guard: Guard) -> None:
+        self.guard = guard
+        self.launchers = [Launcher(address) for address in guard.gates]  # outermost first
         self.job_settings: dict[str, str] = {}
         self.orders = Orders()
         self._trouble: dict[Launcher, str] = {}
@@ -27,28 +30,32 @@ class Session:
         given = []
         for launcher in self.launchers:
             try:
-                given.append(launcher.ask(Orders, "orders", tuple(self.job_settings.items())))
+                given.append(launcher.ask(Orders, messages.OrdersWanted(tuple(self.job_settings.items()))))
             except CheckNotRun as error:
                 self._trouble[launcher] = str(error)
         self.orders = Orders(
-            state.is_rehearsal or any(each.check_only for each in given),
+            bool(self.guard.fork) or any(each.check_only for each in given),
             next((each.delegate for each in given if each.delegate), None),
             tuple(option for each in reversed(given) for option in each.beam_options),
         )
 
-    def tell(self, verb: str, pipeline: Any, *details: Any) -> None:
-        for launcher in self.launchers if not state.is_rehearsal else ():
-            launcher.tell(verb, f"{os.getpid()}:{id(pipeline)}", *details)
+    def note_built(self, pipeline: Any, site: Site | None) -> None:
+        self._tell(messages.Built(_key(pipeline), site))
+
+    def _tell(self, message: object) -> None:
+        if not self.guard.fork:
+            for launcher in self.launchers:
+                launcher.tell(message)
 
     def may_run(self, pipeline: Any, runner: Any, eager: bool = False) -> bool:
         """False under check-only. Raises if any launcher refuses the pipeline or cannot check it."""
-        self.tell("submitted", pipeline)
+        self._tell(messages.Submitted(_key(pipeline)))
         with collection_paused():
             answers = [self._answer(launcher, pipeline, runner, eager) for launcher in self.launchers]
         return self._obey(answers)
 
     def may_run_unchecked(self, reason: str) -> bool:
-        return self._obey([launcher.give_up(reason) for launcher in self.launchers])
+        return self._obey([self._give_up(launcher, reason) for launcher in self.launchers])
 
     def _answer(self, launcher: Launcher, pipeline: Any, runner: Any, eager: bool) -> Answer:
         try:
@@ -56,32 +63,36 @@ class Session:
                 raise CheckNotRun(self._trouble[launcher])
             from invaract_launch.analysis.transforms.tracing import read_pipeline
 
-            _, plan = read_pipeline(pipeline, runner, lambda outline: launcher.ask(Briefing, "outline", outline), eager)
-            return launcher.ask(Answer, "rehearse" if state.is_rehearsal else "check", plan)  # type: ignore[no-any-return]
+            _, plan = read_pipeline(
+                pipeline, runner, lambda outline: launcher.ask(Briefing, messages.BriefingWanted(outline)), eager
+            )
+            if self.guard.fork and self.guard.fork.was_misled:
+                os._exit(0)
+            return launcher.ask(Answer, messages.VerdictWanted(plan, is_look_ahead=bool(self.guard.fork)))
         except CheckNotRun as error:
-            return launcher.give_up(str(error))
+            return self._give_up(launcher, str(error))
         except Exception as error:
             import apache_beam
 
-            return launcher.give_up(
-                f"the pipeline could not be read on Beam {apache_beam.__version__} ({describe(error)})"
+            return self._give_up(
+                launcher, f"the pipeline could not be read on Beam {apache_beam.__version__} ({describe(error)})"
             )
 
+    def _give_up(self, launcher: Launcher, reason: str) -> Answer:
+        return Answer(Action.FAIL) if self.guard.fork else launcher.give_up(reason)
+
     def _obey(self, answers: list[Answer]) -> bool:
-        if state.is_rehearsal and any(each.action not in (RUN, SKIP) for each in answers):
-            load(guard.REHEARSAL).end()
-        for answer in answers:
-            if answer.action == REFUSE:
-                raise ContractViolation(answer.message)
-        for answer in answers:
-            if answer.action not in (RUN, SKIP):
-                raise CheckNotRun(
-                    answer.message if answer.action == FAIL else "invaract-launch gave a malformed answer"
-                )
-        may_run = all(answer.action == RUN for answer in answers)
-        if may_run and (RUN, SETTLE) in answers:
-            load(guard.CUSTODY).settle()
-        return may_run
+        if self.guard.fork:  # the launcher has the look-ahead's verdict, and nothing more of the job may run
+            os._exit(0)
+        for action, error in ((Action.REFUSE, ContractViolation), (Action.FAIL, CheckNotRun)):
+            for answer in answers:
+                if answer.action == action:
+                    raise error(answer.message)
+        return all(answer.action == Action.RUN for answer in answers)
+
+
+def _key(pipeline: Any) -> str:
+    return f"{os.getpid()}:{id(pipeline)}"
 
 
 @contextlib.contextmanager

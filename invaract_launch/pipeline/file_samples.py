@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import math
+import socket
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -93,7 +94,12 @@ def _each_by(deadline: float, task: Callable[[str, str], Any], inputs: list[File
     return dict(results)
 
 
-def _paths(pattern: str, _: str) -> list[str]:
+def _paths(pattern: str, _: str) -> list[str] | Gap:
+    if "://" in pattern:
+        try:
+            socket.socket().close()
+        except PermissionError:  # the store's client would retry until the deadline
+            return Gap("a check has no network to read its files; pass --allow-network")
     matches = FileSystems.match([pattern], [MAX_FILES_LISTED])[0].metadata_list
     return sorted(each.path for each in matches if each.size_in_bytes)
 

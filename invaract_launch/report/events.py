@@ -20,8 +20,8 @@ from invaract_launch.plan import Finding, Plan, Verdict
 from invaract_launch.report.delivery import Event, Route, as_line, deliver
 from invaract_launch.report.log import Log
 from invaract_launch.report.result import Result
+from invaract_launch.shared.redaction import scrubbed
 from invaract_launch.shared.settings import Settings
-from invaract_launch.shared.spelling import scrubbed
 
 if TYPE_CHECKING:
     from invaract_launch.report.drafts import Drafts

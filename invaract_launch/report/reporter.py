@@ -113,6 +113,7 @@ class Reporter:
         if result.outcome == "refused" and result.contract:
             self.notify(filter(None, [result.reason]))
             words = text.refusal(result.contract, result.cases, result.verdict)
+            words += f"\n\n{result.advice}" if result.advice else ""
             self.log.error(words, outcome="refused", violations=[each._asdict() for each in violations])
         elif result.code == BAD_CONFIGURATION and not result.contract and result.reason:
             self.log.error(
@@ -120,6 +121,8 @@ class Reporter:
                 outcome="not_checked",
             )
         elif result.reason:
+            if violations and result.contract and not self.settings.warn_only:
+                self.log.error(text.explanation("found, but in doubt:", result.contract, result.cases, result.verdict))
             say = self.log.info if result.code == 0 and self.settings.allow_no_pipeline else self.log.error
             say(
                 f"{'NOT CHECKED' if result.code == NOT_CHECKED else 'not checked'}: {result.reason}",

@@ -25,6 +25,8 @@ class Result(NamedTuple):
     cases: tuple[Case, ...] = ()
     notices: tuple[str, ...] = ()  # warnings about the launch, rather than about a pipeline
     draft: str | None = None  # the file that one was written to
+    fenced: tuple[str, ...] = ()  # what the kernel enforced
+    advice: str | None = None  # follows a refusal
 
     @property
     def exit_code(self) -> int | None:
@@ -49,6 +51,7 @@ class Result(NamedTuple):
             **{name: [each._asdict() for each in findings] for name, findings in self.verdict._asdict().items()},
             "notices": list(self.notices),
             "draft": self.draft,
+            "fenced": list(self.fenced),
             "pipelines": list(map(pipeline_json, self.cases)),
         }
 

@@ -18,6 +18,7 @@ from invaract_launch.report.delivery import (
     one_file_each,
 )
 from invaract_launch.report.properties import RETRY_KEYS, Properties
+from invaract_launch.shared import redaction
 from invaract_launch.shared.spelling import suggestion
 
 ENTRY_POINTS = "invaract_launch.sinks"
@@ -54,12 +55,12 @@ def _folder(properties: Properties, notices: list[str]) -> list[Route]:
 
 
 def _http(properties: Properties, notices: list[str]) -> list[Route]:
-    from invaract_launch.contract.registry import bearer, is_transient, shown, token_from
+    from invaract_launch.contract.registry import bearer, is_transient, token_from
 
     url, timeout = properties.required("url"), properties.number("timeoutMs", 5000, 1) / 1000
     if not re.match(r"(?i)https?://[^/?#\s]", url):
         raise ConfigurationError("'url' must start with http:// or https://")
-    host = re.split("[/#]", shown(url))[2]  # a webhook's path is its secret
+    host = redaction.host(url)  # a webhook's path is its secret
     headers = {"Content-Type": "application/json", **properties.headers()}
     token = token_from(properties.text("bearerTokenEnv"))
 

@@ -35,12 +35,13 @@ def _switch(help: str, upstream: str | None = None) -> Any:
 
 
 def _text(value_name: str, help: str, upstream: str | None = None, kind: str = TEXT, **limits: tuple[str, ...]) -> Any:
-    return Setting(kind, value_name, help, upstream, value_name.startswith(("FILE", "REF")), **limits)
+    return Setting(kind, value_name, help, upstream, value_name.startswith(("FILE", "REF", "PATH")), **limits)
 
 
 class Settings:
     contract: str | None = _text("REF", "The contract: a path, gs://, s3:// or registry://id@version", UNLESS_GOVERNED)
     check_only: bool = _switch("Check, and hand the pipeline to no runner", ALWAYS)
+    check_first: bool = _switch("Make a fenced check of the whole command, and start it unless that is refused")
     infer: bool = _switch("Draft a contract instead of enforcing one", UNLESS_GOVERNED)
     draft: str | None = _text("FILE", "Write the draft there, unless the file exists; implies --infer")
     warn_only: bool = _switch("Report violations and let the job run")
@@ -60,7 +61,9 @@ class Settings:
     location_root: str | None = _text("URI", "Anchor the contract's relative locations there")
     multi_pipeline: bool = _switch("Judge missing inputs and outputs over all the job's pipelines, at exit")
     allow_no_pipeline: bool = _switch("Exiting 0 without running a pipeline is fine")
-    allow_driver_writes: bool = _switch("Let the job's own start-up code change data unguarded")
+    allow_write: tuple[str, ...] = _text("PATH", "Let a check write there; repeatable", kind=LIST)
+    allow_network: bool = _switch("Let a check reach the network; covered changes are still skipped")
+    allow_driver_writes: bool = _switch("No fence, skipping or look-ahead: the job's own code may change anything")
     beam_option: tuple[tuple[str, str], ...] = _text("NAME=VALUE", "Force a Beam option; repeatable", kind=OPTIONS)
     delegate: str | None = _text("RUNNER", "Replace the job's runner, even one set in code", ALWAYS)
     config: str | None = _text("FILE", "The platform file")
@@ -119,12 +122,8 @@ def parse_value(name: str, texts: Iterable[str], split: bool = True) -> Any:
         if setting.choices and texts[-1].lower() not in setting.choices:
             raise ValueError(f"must be {' or '.join(setting.choices)}, not '{texts[-1]}'")
         return texts[-1].lower() if setting.choices else texts[-1]
-    items = [
-        item.strip()
-        for text in texts
-        for item in text.split("\n" if setting.kind == OPTIONS or setting.endings or not split else ",")
-        if item.strip()
-    ]
+    separator = "," if split and "," in setting.value_name else "\n"
+    items = [item.strip() for text in texts for item in text.split(separator) if item.strip()]
     if setting.endings and not all(item.lower().endswith(setting.endings) for item in items):
         raise ValueError(f"must end in {' or '.join(setting.endings)}")
     if setting.kind == LIST:

@@ -13,17 +13,6 @@ def fold(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
-def scrubbed(location: str) -> str:
-    """A location without its user name and password, or a signed query. Both sides must spell it alike."""
-    if not any(mark in location for mark in "@?;"):
-        return location
-    import re
-
-    location = re.sub(r"(?i);\s*(?:password|pwd)=.*|(?<=jdbc:oracle:thin:)[^@]+(?=@)", "", location)
-    # In `host:8020/a@b` the "@" is a path's, and `box@account` is how Azure names a container.
-    return re.sub(r"(?<=://)[^/:]*:(?!\d+/).*@|\?\w+=.*", "", location)
-
-
 def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known name within one edit (two, if it is longer than four characters)."""
     word = fold(name)

@@ -1,4 +1,4 @@
-"""The socket's messages: one line of JSON each way, holding the records of `plan`.
+"""The socket's messages: one line of JSON each way, holding the records of `messages` and `plan`.
 
 Records travel field by field, so that thousands of columns take a few calls, and a value that all share is sent once.
 """
@@ -11,13 +11,14 @@ from itertools import chain, islice, repeat
 from typing import IO, Any
 
 from invaract_launch import plan
+from invaract_launch.shared import messages
 
 MAX_MESSAGE_BYTES = 256 << 20
 MAX_VALUES_IN_A_FIELD = 20_000_000
 
-_RECORDS = {name: kind for name, kind in vars(plan).items() if hasattr(kind, "_fields")}
+_RECORDS = {name: kind for name, kind in {**vars(plan), **vars(messages)}.items() if hasattr(kind, "_fields")}
 _ARRAYS = (tuple, list)
-_SAME, _MIXED, _TUPLES = "same", "mixed", "tuples"
+_SAME, _MIXED, _TUPLES, _ACTIONS = "same", "mixed", "tuples", "actions"
 
 
 def encode(message: object) -> bytes:
@@ -45,6 +46,8 @@ def _decoded(value: Any) -> Any:
 
 def _packed(values: Sequence[Any]) -> Any:
     """The values that one field has in many records."""
+    if values and type(values[0]) is messages.Action:
+        return {_ACTIONS: [each.value for each in values]}
     if values and values.count(first := values[0]) == len(values):
         if not isinstance(first, _ARRAYS):
             return first
@@ -72,6 +75,8 @@ def _unpacked(packed: Any, count: int) -> list[Any]:
     if type(packed) is not dict:
         return [packed] * count
     ((kind, parts),) = packed.items()
+    if kind == _ACTIONS:
+        return list(map(messages.Action, _unpacked(parts, count)))
     if kind == _SAME:
         return _unpacked(parts, 1) * count
     if kind == _MIXED:

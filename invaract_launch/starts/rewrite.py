@@ -29,12 +29,13 @@ def is_interpreter(program: str, environment: Mapping[str, str], folder: str | N
 
 
 def hooked_environment(environment: Mapping[str, str]) -> dict[str, str]:
+    """The second variable is for the wheel's .pth file, which hooks a Python whose PYTHONPATH has been replaced."""
     others = (
         [each for each in environment["PYTHONPATH"].split(os.pathsep) if each != BOOTSTRAP_FOLDER]
         if environment.get("PYTHONPATH")
         else []
     )
-    return {**environment, "PYTHONPATH": os.pathsep.join([BOOTSTRAP_FOLDER, *others])}
+    return {**environment, "PYTHONPATH": os.pathsep.join([BOOTSTRAP_FOLDER, *others]), "INVARACT_BOOTSTRAP": BOOTSTRAP}
 
 
 def hooked_command(command: Sequence[str], environment: Mapping[str, str]) -> list[str]:
@@ -88,10 +89,6 @@ def interpreter(script: str) -> list[str]:
         if line.startswith(b"#!")
         else []
     )
-
-
-def interpreter_of(program: str, environment: Mapping[str, str]) -> list[str]:
-    return interpreter(_find(program, environment))
 
 
 def _through_resume(command: list[str]) -> list[str]:

@@ -16,8 +16,8 @@ from web import STALL, serve  # noqa: F401
 from workshop import JOB
 
 from invaract_launch.errors import CheckNotRun
-from invaract_launch.hooks.client import Launcher
 from invaract_launch.plan import Answer
+from invaract_launch.shared.client import Launcher
 
 LAUNCH = ["invaract-launch", "--contract", "contract.yaml", "--result", "result.json", "--allow-no-pipeline", "--quiet"]
 COUNTER = """
@@ -149,7 +149,9 @@ def test_rubbish_on_the_socket_is_not_checked(shop):
     assert shop.run(*LAUNCH, "python", "-c", send).returncode == 81
 
 
-@pytest.mark.parametrize("stage", ["hooks.survey.Survey.__init__", "hooks.tracing.Tracing.complete", "wire.encode"])
+@pytest.mark.parametrize(
+    "stage", ["pipeline.outline.Survey.__init__", "analysis.transforms.tracing.Tracing.complete", "shared.wire.encode"]
+)
 def test_a_fault_in_the_job_side_is_not_checked(shop, stage):
     job = (shop.folder / "job.py").read_text()
     shop.write(
@@ -243,7 +245,7 @@ def test_another_user_cannot_answer_in_a_dead_launchers_place(shop):
         finally:
             os.seteuid(0)
         with pytest.raises(CheckNotRun, match="another user"):
-            Launcher("gate").ask(Answer, "check", "a plan")
+            Launcher("gate").ask(Answer, "a plan")
         assert impostor.accept()[0].recv(1) == b""
 
 

@@ -36,6 +36,8 @@ STARTS = {
     "exec with -I": 'python -c \'import os, sys; os.execv(sys.executable, [sys.executable, "-I", "job.py"])\'',
     "exec with no environment": 'python -c \'import os, sys; os.execve(sys.executable, [sys.executable, "job.py"], {"TARGET": "x"})\'',
     "a Beam driver's own subprocess": 'python -c \'import apache_beam, subprocess, sys; subprocess.run([sys.executable, "job.py"], env={"TARGET": "x"})\'',
+    "a script that replaces PYTHONPATH": "sh -c 'PYTHONPATH=$PWD python job.py'",
+    "a script that passes -I": "sh -c 'python -I job.py'",
     "-I": "python -Iu job.py",
     "-E with -m": "nice python -W ignore -Em job",
     "-S": f"env PYTHONPATH={os.pathsep.join(site.getsitepackages())} python -S job.py",
@@ -131,7 +133,7 @@ def test_the_pth_file_does_nothing_outside_a_launcher_and_can_be_removed(shop, o
 
 
 def test_unhooked_beam_is_stopped_even_after_a_pass(shop):
-    done = shop.launch(command=("sh", "-c", "python job.py && TARGET=out/elsewhere python -I job.py"))
+    done = shop.launch(command=("sh", "-c", "python job.py && TARGET=out/elsewhere env -u INVARACT_BOOTSTRAP python -I job.py"))
     assert (done.returncode, shop.written) == (81, ["out/totals-00000-of-00001"])
     assert "install-hook" in done.stderr
 

@@ -162,21 +162,6 @@ def postgres():
 
 
 @pytest.fixture
-def mariadb():
-    with database(
-        "mariadbd --no-defaults --skip-grant-tables --datadir={folder} --socket={folder}/socket"
-        " --innodb-log-file-size=4M --bind-address=127.0.0.1 --port={port}"
-    ) as port:
-        yield port
-
-
-@pytest.fixture
 def redis():
     with database("redis-server --bind 127.0.0.1 --port {port}") as port:
-        yield port
-
-
-@pytest.fixture
-def mongodb():
-    with database("mongod --dbpath {folder} --nounixsocket --bind_ip 127.0.0.1 --port {port}") as port:
         yield port

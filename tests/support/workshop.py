@@ -86,6 +86,16 @@ class Shop:
     def written(self):
         return sorted(str(path.relative_to(self.folder)) for path in self.folder.glob("out/**/*") if path.is_file())
 
+    def files(self):
+        """Everything in the folder but the launcher's own result, with each file's mode and content."""
+        paths = (
+            each for each in self.folder.rglob("*") if each.name != "result.json" and "__pycache__" not in each.parts
+        )
+        return {
+            str(each.relative_to(self.folder)): (each.lstat().st_mode, each.is_file() and each.read_bytes())
+            for each in paths
+        }
+
     @property
     def result(self):
         return json.loads((self.folder / "result.json").read_text())

@@ -21,7 +21,8 @@ from invaract_launch.contract.model import Contract
 from invaract_launch.errors import BAD_CONFIGURATION, NOT_CHECKED, REFUSED, ConfigurationError
 from invaract_launch.launcher.commands.launch import clear_outputs, launch
 from invaract_launch.launcher.process import linux
-from invaract_launch.launcher.session import answers  # noqa: F401 (imported once here, so that no forked launcher has to)
+from invaract_launch.launcher.process.job import kill_descendants
+from invaract_launch.launcher.session import running as preloaded  # noqa: F401 (so that no forked launcher imports it)
 from invaract_launch.launcher.settings.command_line import Parser, add_settings
 from invaract_launch.launcher.settings.platform_file import Platform
 from invaract_launch.launcher.settings.sources import Configuration, load_platform
@@ -126,11 +127,11 @@ class Fleet:
                             _end(pid)
                             results[each.job] = self._result(running.pop(pid), timeout)
                         elif is_due:
-                            _kill_descendants(pid)
+                            kill_descendants(pid)
                             running[pid] = each._replace(deadline=time.monotonic() + GRACE_SECONDS, is_late=True)
             finally:
                 for pid in running:
-                    _kill_descendants(pid)
+                    kill_descendants(pid)
                     _end(pid)
         return results
 
@@ -204,15 +205,6 @@ class Fleet:
             reason = (result["reason"] or "the job failed") + _last_error(running.stem, code)
             result.update(outcome="not_checked", reason=reason)
         return result
-
-
-def _kill_descendants(pid: int) -> None:
-    """Some may have left the launcher's session, so a signal to the group would miss them."""
-    import psutil
-
-    for each in psutil.Process(pid).children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            each.kill()
 
 
 def _end(pid: int) -> None:

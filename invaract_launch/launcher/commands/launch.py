@@ -14,7 +14,6 @@ from invaract_launch.errors import BAD_CONFIGURATION, NOT_CHECKED, Configuration
 from invaract_launch.launcher.process.job import Job, signals_held
 from invaract_launch.launcher.settings import flags
 from invaract_launch.launcher.settings.sources import Configuration
-from invaract_launch.shared import socket_names
 from invaract_launch.shared.internal_errors import DEBUG, describe
 from invaract_launch.shared.settings import Settings, from_environment
 
@@ -37,15 +36,26 @@ def launch(configure: Callable[[], Configuration], fallback: dict[str, Any]) -> 
     configuration = job = None
     try:
         configuration = configure()
+        settings = configuration.settings
         if not configuration.command:
             raise ConfigurationError("no command is given; try: invaract-launch --contract c.yaml python -m my_job")
-        if configuration.settings.debug:  # the job inherits it
+        if settings.debug:  # the job inherits it
             os.environ[DEBUG] = "true"
         clear_outputs(configuration)
+        if settings.check_first and not (settings.check_only or settings.never_stops_the_job):
+            configuration.load()
+            from invaract_launch.launcher.session.running import check_first
+
+            if (code := check_first(configuration)) is not None:
+                return code
         with signals_held():
-            job = Job(configuration.command, _socket_name(configuration.settings), configuration.folder)
+            job = Job(configuration.command, settings, configuration.folder)
         configuration.load()
-        return _supervised(configuration, job)
+        if not configuration.breaks_policy:
+            job.release()
+        from invaract_launch.launcher.session.running import run_to_end
+
+        return run_to_end(configuration, job)
     except ConfigurationError as error:
         return _report(configuration, fallback, BAD_CONFIGURATION, str(error))
     except Exception as error:
@@ -72,42 +82,6 @@ def _report(configuration: Configuration | None, fallback: dict[str, Any], code:
         else Reporter(Settings(fallback))
     )
     return reporter.end(Result("not_checked", code, reason))
-
-
-def _supervised(configuration: Configuration, job: Job) -> int:
-    if (code := _refused_by_policy(configuration)) is not None:
-        return code
-    if job.stand_ins:
-        job.stand_ins.make([each.location for each in configuration.contract.outputs] if configuration.contract else [])
-    job.release()
-    from invaract_launch.launcher.process.supervise import supervise
-    from invaract_launch.launcher.session.answers import Gate
-
-    with signals_held():  # threads that start now must leave signals to this one
-        gate = Gate(configuration)
-    settings = configuration.settings
-    return gate.conclude(supervise(job, gate, settings.never_stops_the_job, settings.allow_no_pipeline))
-
-
-def _refused_by_policy(configuration: Configuration) -> int | None:
-    verdict = configuration.policy_verdict
-    if not verdict or not (verdict.violations or (configuration.settings.reject_unchecked and verdict.unchecked)):
-        return None
-    from invaract_launch.launcher.process.supervise import Ending
-    from invaract_launch.launcher.session.answers import Gate
-
-    gate = Gate(configuration)
-    return gate.conclude(Ending(0)) if gate.is_stopping else None
-
-
-def _socket_name(settings: Settings) -> str:
-    if settings.never_stops_the_job:
-        return socket_names.ADVISORY
-    if settings.allow_driver_writes:
-        return socket_names.UNGUARDED
-    if settings.check_only:
-        return socket_names.CHECK_ONLY
-    return socket_names.MULTI_GATE if settings.multi_pipeline else socket_names.GATE
 
 
 def clear_outputs(configuration: Configuration) -> None:

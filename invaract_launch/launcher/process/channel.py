@@ -9,13 +9,18 @@ import stat
 import time
 from contextlib import suppress
 
+from invaract_launch.shared.socket_names import CHECK_ONLY
+
 _LONGEST_PATH = 103  # on macOS; Linux allows 107
 
 
 class Channel:
     def __init__(self, socket_name: str) -> None:
         name = f"invaract-launch-{os.getpid()}-{os.urandom(4).hex()}"
-        for parent in (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm", "/var/tmp"):
+        parents = [os.environ.get("TMPDIR") or "/tmp", "/tmp", "/dev/shm", "/var/tmp"]
+        if socket_name != CHECK_ONLY:  # a script may empty its TMPDIR; a check has its own, and needs the room
+            parents.insert(0, "/dev/shm")
+        for parent in parents:
             self.folder = os.path.join(os.path.abspath(parent), name)
             self.address = os.path.join(self.folder, socket_name)
             if len(os.fsencode(self.address)) <= _LONGEST_PATH and not {"\n", ":"}.intersection(self.address):
@@ -57,3 +62,7 @@ class Channel:
         for remove, path in ((os.remove, self.address), (os.rmdir, self.folder)):
             with suppress(OSError):
                 remove(path)
+        if os.path.isdir(self.folder):  # it holds a check's scratch files
+            import shutil
+
+            shutil.rmtree(self.folder, ignore_errors=True)

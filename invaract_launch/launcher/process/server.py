@@ -12,6 +12,7 @@ from typing import Any
 
 from invaract_launch.launcher.process.channel import Channel
 from invaract_launch.shared import wire
+from invaract_launch.shared.messages import CheckFailed
 
 READ_TIMEOUT_SECONDS = 30
 
@@ -42,7 +43,7 @@ class Server(threading.Thread):
             with connection.makefile("rb") as stream:
                 message = wire.read(stream)
         except ValueError as error:
-            message = ("failed", f"the job's hook sent something that could not be read: {error}")
+            message = CheckFailed(f"the job's hook sent something that could not be read: {error}")
         reply = self.answer(message)
         if reply is not None:
             connection.sendall(wire.encode(reply))

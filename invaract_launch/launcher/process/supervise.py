@@ -20,6 +20,8 @@ BRIEF_LINGER_SECONDS = 2
 class Ending(NamedTuple):
     code: int  # minus the signal, for a job that one ended
     reason: str | None = None  # why it never started
+    fenced: tuple[str, ...] = ()  # what the kernel enforced
+    is_script: bool = False
 
 
 class Judge(Protocol):
@@ -54,12 +56,12 @@ def supervise(job: Job, judge: Judge, advisory: bool, may_run_nothing: bool) -> 
         channel.remove()
         server.stop()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ending by the job's signal must not overwrite its core file
-    return Ending(code, job.failure)
+    return Ending(code, job.failure, job.fenced, job.is_script)
 
 
 def _linger(job: Job, judge: Judge, watcher: Watcher, seconds: float) -> None:
     started, stopping_since = time.monotonic(), None
-    while job.has_descendants() and not job.was_signalled:
+    while job.has_descendants() and not job.signal:
         now = time.monotonic()
         stopping_since = stopping_since or (now if judge.is_stopping else None)
         is_building = (watcher.hooked or judge.beam_loads) and not judge.has_verdict

@@ -11,53 +11,45 @@ from invaract_launch.check.judge import combined
 from invaract_launch.check.matching import where
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.launcher.process.supervise import Ending
+from invaract_launch.launcher.session import at_stake
+from invaract_launch.launcher.session.fence_log import FenceLog, unseen_pipelines
 from invaract_launch.launcher.session.judging import Judging
 from invaract_launch.launcher.session.outcome import Facts, decide
-from invaract_launch.launcher.session.rehearsals import Rehearsals
 from invaract_launch.launcher.settings.sources import Configuration
-from invaract_launch.plan import FAIL, REFUSE, RUN, SETTLE, SKIP, WRITE, Answer, Finding, Orders, Plan, Site, Verdict
+from invaract_launch.plan import WRITE, Briefing, Plan, Site, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.reporter import Reporter
 from invaract_launch.report.result import Result
+from invaract_launch.shared import messages
 from invaract_launch.shared.internal_errors import describe
+from invaract_launch.shared.messages import Action, Answer, Orders
 from invaract_launch.shared.settings import Settings
 
-MAX_SKIPPED_CALLS = 1000
 
+class Session:
+    """All that one run of the job's command has told the launcher."""
 
-class Gate:
-    def __init__(self, configuration: Configuration) -> None:
-        self.configuration = configuration
+    def __init__(self, configuration: Configuration, reporter: Reporter) -> None:
+        self.configuration, self.reporter = configuration, reporter
         self.judging = Judging(configuration)
-        self.rehearsals = Rehearsals(self.judging)
-        self.reporter = Reporter(
-            configuration.settings, configuration.contract, configuration.routes, configuration.lineage
-        )
+        self.fence = FenceLog(os.path.abspath(configuration.folder or "."))
         self.troubles: list[str] = list(filter(None, [configuration.trouble]))
         self.beam_loads = 0
-        self._loads_before_rehearsal = 0
-        self._rehearsed_refusal = Verdict()
-        self._refused_in_rehearsal: Plan | None = None
-        self._custody: Any = None  # few launches need one
-        self._skipped: dict[Finding, None] = {}
-        self._built: dict[str, list[Site | None]] = {}
+        self._refusal_ahead: Answer | None = None
+        self._built: dict[str, list[Site | None]] = collections.defaultdict(list)
         self._submitted: collections.Counter[str] = collections.Counter()
-        self._handlers: dict[str, Callable[..., Any]] = {
-            "orders": self._orders,
-            "built": lambda key, site: self._built.setdefault(key, []).append(site),
-            "submitted": lambda key: self._submitted.update([key]),
-            "outline": self.judging.brief,
-            "check": self._check,
-            "failed": self.not_checked,
-            "governs": lambda paths, _, cwd: Answer(SKIP if self.rehearsals.governs(paths, cwd) else RUN),
-            "skipped": self._note_skipped,
-            "destroys": self._destroys,
-            "rehearse": self._rehearse,
-            "rehearsed": self._rehearsed,
-            "guessing": lambda: setattr(self.rehearsals, "is_guess", True),
-            "custody": self._ask_custody,
+        self._handlers: dict[type, Callable[..., Any]] = {
+            messages.OrdersWanted: self._orders,
+            messages.Built: lambda pipeline, site: self._built[pipeline].append(site),
+            messages.Submitted: lambda pipeline: self._submitted.update([pipeline]),
+            messages.BriefingWanted: self._brief,
+            messages.VerdictWanted: self._judge,
+            messages.CheckFailed: self.not_checked,
+            messages.ChangePlanned: self._weigh_change,
+            messages.CallSkipped: self.fence.note_skipped,
+            messages.NetworkBlocked: self.fence.note_blocked,
+            messages.PossiblyBlocked: self.fence.note_doubt,
         }
-        self.reporter.begin(configuration.notices)
 
     @property
     def settings(self) -> Settings:
@@ -69,19 +61,16 @@ class Gate:
 
     @property
     def is_stopping(self) -> bool:
-        return bool(self.troubles) or self._refusal() is not None
+        return bool(self.troubles) or self._refusal(self.judging.verdict) is not None
 
-    def _refusal(self, verdict: Verdict | None = None) -> Answer | None:
-        """For one pipeline's verdict, or else for all so far."""
-        verdict = verdict or combined([self.judging.verdict, self._rehearsed_refusal])
+    def _refusal(self, verdict: Verdict) -> Answer | None:
         is_refused = verdict.violations and not self.settings.warn_only
-        return Answer(REFUSE, text.summary(self.judging.contract, verdict)) if is_refused else None
+        return Answer(Action.REFUSE, text.summary(self.judging.contract, verdict)) if is_refused else None
 
     def answer(self, message: Any) -> Any:
         """The reply to one message; None if it needs none."""
         try:
-            verb, *details = message
-            return self._handlers[verb](*details)
+            return self._handlers[type(message)](*message)
         except ConfigurationError as error:
             return self.not_checked(str(error))
         except Exception as error:
@@ -90,7 +79,7 @@ class Gate:
     def not_checked(self, reason: str) -> Answer:
         if reason not in self.troubles:
             self.troubles.append(str(reason))  # it may have come from the socket
-        return Answer(RUN if self.settings.never_stops_the_job else FAIL, reason)
+        return Answer(Action.RUN if self.settings.never_stops_the_job else Action.FAIL, reason)
 
     def _orders(self, job_settings: tuple[tuple[str, str], ...]) -> Orders:
         self.beam_loads += 1
@@ -99,86 +88,44 @@ class Gate:
         self.reporter.notify(self.configuration.notices)
         return Orders(self.settings.check_only, self.settings.delegate, self.settings.beam_option)
 
-    def _check(self, plan: Plan) -> Answer:
+    def _brief(self, outline: Plan) -> Briefing:
+        self.fence.stop_clock()
+        return self.judging.brief(outline)
+
+    def _judge(self, plan: Plan, is_look_ahead: bool) -> Answer:
         settings = self.settings
         if _only_computes(plan):
-            return Answer(RUN)
-        if plan == self._refused_in_rehearsal and (refusal := self._refusal()):  # the job went on regardless
-            return refusal
-        proceed = Answer(SKIP if settings.check_only else RUN, SETTLE if self._custody else "")
+            return Answer(Action.RUN)
+        if self._refusal_ahead:  # the job went on regardless, without the change that it meant to make
+            return self._refusal_ahead
+        proceed = Answer(Action.SKIP if settings.check_only else Action.RUN)
         if self.configuration.trouble:
             return proceed
         if settings.check_only and settings.delegate:
             plan = plan._replace(runner=settings.delegate.rpartition(".")[2])
-        case, verdict = self.judging.judge(plan)
+        if is_look_ahead and not Judging(self.configuration).judge(plan)[1].violations:
+            return proceed
+        case, verdict = self.judging.judge(plan, self.fence.blocked_before_verdict())
         self.reporter.checked(case, verdict)
+        if is_look_ahead:
+            self._refusal_ahead = self._refusal(verdict)
         return self._refusal(verdict) or proceed
 
-    def _note_skipped(self, call: str, target: str | None, site: Site | None) -> None:
-        cwd = os.path.abspath(self.configuration.folder or ".") + "/"
-        target, file = target and target.removeprefix(cwd), site and site.file.removeprefix(cwd)
-        message = f"{call}{f' on {target}' if target else ''} was skipped, because this run only checks"
-        if len(self._skipped) < MAX_SKIPPED_CALLS:
-            self._skipped[
-                Finding("SKIPPED_DRIVER_WRITE", message, file=file, line=site and site.line, location=target)
-            ] = None
+    def _weigh_change(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str) -> Answer:
+        if self.settings.allow_driver_writes or not at_stake.outputs(self.judging, paths, names, cwd):
+            return Answer(Action.RUN)
+        return self._refusal(self.judging.verdict) or Answer(Action.LOOK_AHEAD)
 
-    def _destroys(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str) -> Answer:
-        """SKIP asks the job to rehearse first."""
-        if self.settings.allow_driver_writes or not self.rehearsals.must_wait(paths, names, cwd):
-            return Answer(RUN)
-        self._loads_before_rehearsal = self.beam_loads
-        return self._refusal() or (Answer(FAIL, self.troubles[0]) if self.troubles else Answer(SKIP))
-
-    def _ask_custody(self, address: str, verb: str, *details: Any) -> Any:
-        from invaract_launch.launcher.session.custody import Custody
-
-        self._custody = self._custody or Custody(self, address)
-        return self._custody.handlers[verb](*details)
-
-    def _rehearse(self, plan: Plan) -> Answer:
-        """Anything but RUN and SKIP ends the rehearsal."""
-        if _only_computes(plan):
-            return Answer(RUN)
-        if self.rehearsals.judging.judge(plan)[1].violations:
-            if self.rehearsals.is_guess:
-                return Answer(FAIL)
-            answer, self._refused_in_rehearsal = self._check(plan), plan
-            return answer
-        return Answer(SKIP if self.settings.multi_pipeline else FAIL)
-
-    def _rehearsed(self, call: str, site: Site | None, has_beam: bool, code: int | None, can_retry: bool) -> Answer:
-        if self.rehearsals.forget_wrong_guess():
-            code = None
-        if code == 0 and not self.is_stopping:
-            self._rehearsed_refusal = self.rehearsals.judging.judge_together()
-            if self._rehearsed_refusal.violations:
-                self.judging.cases[:] = self.rehearsals.judging.cases
-        if self.is_stopping:
-            return self._refusal() or Answer(FAIL, self.troubles[0])
-        if self.rehearsals.at_stake <= self.rehearsals.cleared or (
-            code == 0 and self.settings.allow_no_pipeline and not self.rehearsals.judging.cases
-        ):
-            return Answer(RUN)
-        if code == 0 and not has_beam and self.beam_loads == self._loads_before_rehearsal:
-            return Answer(RUN, "not a Beam job")
-        if can_retry:
-            return Answer(SKIP)
-        return self.not_checked(
-            f"{call} at {where(site, os.getcwd())} would change the output '{min(self.rehearsals.at_stake)}' before "
-            "there is a verdict, and a check-only rehearsal of the job gave none (it has no stdin). Run it with "
-            "--check-only to see why, or pass --allow-driver-writes to let such calls go ahead unchecked"
-        )
-
-    def conclude(self, ending: Ending) -> int:
-        settings, cases, code = self.settings, self.judging.cases, ending.code
+    def result(self, ending: Ending) -> Result:
+        settings, cases = self.settings, self.judging.cases
+        self.fence.stop_clock()
+        code = 1 if self.fence.has_stopped_the_job else ending.code
         overall = self.judging.judge_together()
         # A job that failed may not have reached its other pipelines.
-        if code == 0 and not self.troubles:
-            late = overall
-        else:
-            late = self._rehearsed_refusal if self._rehearsed_refusal.violations else self.judging.left_open()
-        verdict = combined([self.judging.verdict, late, Verdict(warnings=tuple(self._skipped))])
+        late = overall if code == 0 and not self.troubles else self.judging.left_open()
+        if settings.check_only and code > 0 and cases and not self.judging.verdict.violations:
+            late = combined([late, self.judging.settled(Verdict(unchecked=(unseen_pipelines(code),)))])
+        verdict = combined([self.judging.verdict, late, Verdict(warnings=tuple(self.fence.skipped))])
         facts = Facts(
             code,
             ending.reason,
@@ -187,16 +134,19 @@ class Gate:
             has_cases=bool(cases),
             has_violations=bool(verdict.violations),
             is_whole=not overall.violations,
+            hindrance=self.fence.hindrance(ending.is_script) if ending.fenced else None,
+            may_have_fallen_back=self.fence.may_have_fallen_back,
         )
         outcome = decide(facts, settings)
-        if self._custody:
-            outcome = self._custody.end(outcome)
-        idle = self.judging.idle_exemptions() if cases else []
-        for finding in self._skipped:
+        for finding in self.fence.skipped:
             self.reporter.log.warning(text.one_line(finding))
-        self.reporter.notify([*idle, *outcome.notices])
+        self.reporter.notify([*(self.judging.idle_exemptions() if cases else ()), *outcome.notices])
         contract = None if settings.is_drafting else self.configuration.contract
-        return self.reporter.end(Result(outcome.name, outcome.code, outcome.reason, contract, verdict, tuple(cases)))
+        advice = None
+        if ending.is_script and cases and not (settings.check_only or settings.check_first):
+            advice = "A script's own commands are not held back. If it clears the output first, pass --check-first."
+        result = Result(outcome.name, outcome.code, outcome.reason, contract, verdict, tuple(cases))
+        return result._replace(fenced=ending.fenced, advice=advice)
 
     def _never_run(self, cwd: str) -> str | None:
         sites = [where(site, cwd) for key, built in self._built.items() for site in built[self._submitted[key] :]]

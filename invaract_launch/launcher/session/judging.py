@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from invaract_launch.check.analysis_inputs import brief
+from invaract_launch.check.headers import without_data_headers
 from invaract_launch.check.judge import combined, judge_job, judge_pipeline, strictly
 from invaract_launch.check.matching import Case, Strictness, names_step
 from invaract_launch.contract.model import Contract
 from invaract_launch.launcher.settings.sources import Configuration
-from invaract_launch.plan import Briefing, Plan, Verdict
+from invaract_launch.plan import Briefing, Finding, Plan, Verdict
 
 if TYPE_CHECKING:
     from invaract_launch.launcher.settings.platform_file import Waiver
@@ -28,7 +29,7 @@ class Judging:
         self.cases: list[Case] = []
         self.verdicts: list[Verdict] = []
         self._used_waivers: set[Waiver] = set()
-        self.policy_verdict = self._settled(configuration.policy_verdict or Verdict())
+        self.policy_verdict = self.settled(configuration.policy_verdict or Verdict())
 
     @property
     def verdict(self) -> Verdict:
@@ -38,7 +39,7 @@ class Judging:
         settings = self.configuration.settings
         return Case(plan, self.contract, Strictness(*(getattr(settings, name) for name in Strictness._fields)))
 
-    def _settled(self, verdict: Verdict, *cases: Case) -> Verdict:
+    def settled(self, verdict: Verdict, *cases: Case) -> Verdict:
         verdict = strictly(verdict) if self.configuration.settings.reject_unchecked else verdict
         if not self.configuration.waivers:
             return verdict
@@ -49,12 +50,14 @@ class Judging:
     def brief(self, outline: Plan) -> Briefing:
         return brief(self._case(outline), self.configuration.settings.is_drafting)
 
-    def judge(self, plan: Plan) -> tuple[Case, Verdict]:
+    def judge(self, plan: Plan, unchecked: tuple[Finding, ...] = ()) -> tuple[Case, Verdict]:
+        """`unchecked` is what the launch itself leaves in doubt about this pipeline."""
         case = self._case(plan)
-        is_drafting = self.configuration.settings.is_drafting
-        verdict = (
-            Verdict() if is_drafting else combined([self.policy_verdict, self._settled(judge_pipeline(case), case)])
-        )
+        if (hidden := without_data_headers(plan, case)) is not plan:
+            case = self._case(hidden)
+        verdict = Verdict(unchecked=unchecked)
+        if not self.configuration.settings.is_drafting:
+            verdict = combined([self.policy_verdict, self.settled(combined([judge_pipeline(case), verdict]), case)])
         self.cases.append(case)
         self.verdicts.append(verdict)
         return case, verdict
@@ -66,7 +69,7 @@ class Judging:
 
     def judge_together(self) -> Verdict:
         """What --multi-pipeline leaves for the end."""
-        return self._settled(self._together(), *self.cases)
+        return self.settled(self._together(), *self.cases)
 
     def left_open(self) -> Verdict:
         """The same, when pipelines that were not seen may yet supply what is missing."""

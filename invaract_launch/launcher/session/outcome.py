@@ -16,6 +16,8 @@ class Facts(NamedTuple):
     has_cases: bool
     has_violations: bool
     is_whole: bool  # nothing is missing, over all of its pipelines
+    hindrance: str | None = None  # how the fence may have ended the job
+    may_have_fallen_back: bool = False  # it built its pipeline after a call that the fence blocked
 
 
 class Outcome(NamedTuple):
@@ -27,18 +29,24 @@ class Outcome(NamedTuple):
 
 def decide(facts: Facts, settings: Settings) -> Outcome:
     if facts.has_violations and not settings.warn_only:
+        if facts.may_have_fallen_back:
+            doubt = f"the pipeline breaks its contract, but a real run may build another. {facts.hindrance}"
+            return Outcome("not_checked", NOT_CHECKED, doubt)
         return Outcome("refused", REFUSED, facts.troubles)
     reason = facts.troubles or facts.failure or (None if facts.has_cases else _why_no_pipeline(facts, settings))
     notices = (facts.never_run,) if facts.never_run and facts.has_cases and not facts.has_violations else ()
     if reason:
+        is_hindered = facts.hindrance and not (facts.troubles or facts.failure or facts.never_run) and facts.code >= 0
+        if is_hindered and (facts.code or not settings.allow_no_pipeline):
+            return Outcome("not_checked", NOT_CHECKED, f"{reason} (exit {facts.code}). {facts.hindrance}")
         is_failure = facts.troubles or (facts.code == 0 and not settings.allow_no_pipeline)
         code = NOT_CHECKED if is_failure and not settings.never_stops_the_job else facts.code
         return Outcome("not_checked", code, reason, notices)
     name = "inferred" if settings.is_drafting else "warned" if facts.has_violations else "passed"
     if settings.check_only and facts.code > 0 and facts.is_whole:
         ignored = (
-            f"the job exited {facts.code} after its check; "
-            "under --check-only its output does not exist, so that is ignored"
+            f"the job exited {facts.code} after its check, so any later pipeline has not been seen; "
+            "under --check-only its output does not exist, so that is no failure"
         )
         return Outcome(name, 0, None, (*notices, ignored))
     return Outcome(name, facts.code, None, notices)

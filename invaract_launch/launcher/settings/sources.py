@@ -58,7 +58,13 @@ class Configuration:
         self.policy_verdict: Verdict | None = None
         self.routes: list[Route] = []
         self.lineage: dict[str, str] | None = None
+        self._is_loaded = False
         self.trouble: str | None = None  # why no check can be made, when that must not stop the job
+
+    @property
+    def breaks_policy(self) -> bool:
+        """Whether the contract itself may be refused, so that the job need not start."""
+        return bool(self.policy_verdict and (self.policy_verdict.violations or self.policy_verdict.unchecked))
 
     def _with_platform(
         self, platform: Platform, given: dict[str, Any], command: list[str]
@@ -95,6 +101,9 @@ class Configuration:
 
     def load(self, publishes: bool = True) -> None:
         """Raises ConfigurationError, unless the settings say that nothing may stop the job."""
+        if self._is_loaded:
+            return
+        self._is_loaded = True
         problems: list[str] = []
         steps = [(self._load_contract, problems)]
         if publishes:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from invaract_launch.pipeline.schemas import from_element_type
 from invaract_launch.plan import PARAMETER, Column, Gap, Read, Write
-from invaract_launch.shared.spelling import scrubbed as scrubbed
+from invaract_launch.shared.redaction import scrubbed as scrubbed
 
 
 class Elements(enum.IntEnum):

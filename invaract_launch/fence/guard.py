@@ -1,0 +1,68 @@
+"""The guard on one Python's start-up code. It is loaded as Python starts, so all else waits for its first use."""
+
+from __future__ import annotations
+
+import os
+
+from invaract_launch.fence.wrappers import Interceptor
+from invaract_launch.shared import socket_names
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from invaract_launch.fence.policy import Policy
+
+
+class Guard:
+    """The sockets' names say what is wanted, so that nothing has to be asked of a launcher yet."""
+
+    def __init__(self, gates: list[str], on_import: dict[str, Any]) -> None:
+        self.gates = gates
+        self.interceptor = Interceptor(lambda *call: self.policy.handle(*call), on_import)
+        self.on_check: Any = None
+        self._policy: Policy | None = None
+        checks = [gate for gate in gates if os.path.basename(gate) == socket_names.CHECK_ONLY]
+        if checks:
+            from invaract_launch.fence import limits
+
+            own_limits = limits.load(checks[-1])
+            os.environ.setdefault("TMPDIR", own_limits.scratch)
+            self.policy.become_check(own_limits)
+        else:
+            self.watch()
+
+    @property
+    def policy(self) -> Policy:
+        if self._policy is None:
+            from invaract_launch.fence.policy import Policy
+
+            self._policy = Policy(self.interceptor, self.gates)
+            self._policy.on_check = lambda: self.on_check and self.on_check()
+        return self._policy
+
+    @property
+    def is_check(self) -> bool:
+        return bool(self._policy and self._policy.limits)
+
+    @property
+    def fork(self) -> Any:
+        """Set if this process is the look-ahead."""
+        return self._policy and self._policy.fork
+
+    def has_gate(self, *kinds: str) -> bool:
+        return any(os.path.basename(gate) in kinds for gate in self.gates)
+
+    def watch(self) -> None:
+        """Waits for the first destructive call ahead of a pipeline."""
+        if self.has_gate(*socket_names.ENFORCING):
+            self.interceptor.start(is_check=False)
+            if self._policy:
+                self._policy.may_look_ahead = True
+
+    def skip_unfenced(self) -> None:
+        """For a job whose own code asks for a check, when it is too late for the launcher to fence it."""
+        if not self.is_check and not self.has_gate(socket_names.UNGUARDED):
+            from invaract_launch.fence import limits
+
+            self.policy.become_check(limits.create(os.path.dirname(self.gates[-1]), has_network=True))

@@ -1,0 +1,100 @@
+"""What becomes of an intercepted call: a check skips a change, and a real run looks ahead before its first."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from typing import Any
+
+from invaract_launch.errors import CheckNotRun, ContractViolation
+from invaract_launch.fence import blocked, calls, limits, look_ahead, overlay
+from invaract_launch.fence.calls import LOOK_INSIDE, Call, Change
+from invaract_launch.fence.handlers import HANDLERS
+from invaract_launch.fence.wrappers import Interceptor
+from invaract_launch.shared.client import Launcher
+from invaract_launch.shared.messages import Action, Answer, CallSkipped, ChangePlanned, NetworkBlocked, PossiblyBlocked
+
+
+class Policy:
+    def __init__(self, interceptor: Interceptor, gates: list[str]) -> None:
+        self.interceptor, self.gates = interceptor, gates
+        self.launchers = [each for each in map(Launcher, gates) if not each.is_advisory]
+        self.limits: limits.Limits | None = None  # set in a check
+        self.fork: Any = None  # set in the look-ahead
+        self.may_look_ahead = True
+        self.on_check: Any = None  # called when this process becomes a check
+        self._is_skipping = False
+
+    def become_check(self, own_limits: limits.Limits) -> None:
+        self.limits = own_limits
+        self.interceptor.has_overlay = overlay.is_in_use(own_limits)
+        self.interceptor.start(is_check=True)
+        blocked.listen(self.gates, self._on_network, self._on_doubt)
+        if self.on_check:
+            self.on_check()
+
+    def _on_network(self) -> None:
+        if self.fork:
+            look_ahead.end()
+        # What we read for ourselves has no fallback: it is listed as unchecked.
+        if self.limits and not self.limits.has_network and not threading.current_thread().name.startswith("invaract"):
+            self._tell(NetworkBlocked(calls.site()))
+
+    def _on_doubt(self) -> None:
+        if self.fork and not self._is_skipping:
+            look_ahead.end()
+        self._tell(PossiblyBlocked())
+
+    def _tell(self, message: Any) -> None:
+        if not self.fork:
+            for launcher in self.launchers:
+                launcher.tell(message)
+
+    def handle(self, kind: str, name: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        call = Call(name, original, args, kwargs, self.limits)
+        try:
+            found = HANDLERS[kind](call)
+        except Exception:  # the call fails in its own way, or the kernel stops it
+            found = LOOK_INSIDE
+        if found == LOOK_INSIDE:
+            self.interceptor.watch_inner_calls()
+        if not isinstance(found, Change):
+            return call.proceed()
+        if self.limits:
+            return self._skip(call, found)
+        if not found.is_quiet and self._is_at_stake(found) and self.may_look_ahead:
+            self.may_look_ahead = False
+            self.fork = look_ahead.run(self.gates)
+            if self.fork:
+                self.become_check(self.fork.limits)
+                return self.handle(kind, name, original, args, kwargs)
+            self._is_at_stake(found)  # it raises if the fork was refused
+        return call.proceed()
+
+    def _skip(self, call: Call, change: Change) -> Any:
+        if not change.is_quiet:
+            if self.fork and not self._is_at_stake(change):
+                look_ahead.end()
+            self._tell(CallSkipped(change.name or call.name, change.shown_target, calls.site()))
+        self.interceptor.has_overlay = self._is_skipping = True
+        try:
+            return change.instead()
+        finally:
+            self._is_skipping = False
+
+    def _is_at_stake(self, change: Change) -> bool:
+        """Whether it changes a declared output that has no verdict yet. Raises if the job has been refused."""
+        answers = []
+        if change.paths or change.names:
+            with contextlib.suppress(CheckNotRun, FileNotFoundError):  # the check at run() still stands
+                question = ChangePlanned(tuple(change.paths), tuple(change.names), os.getcwd())
+                answers = [launcher.ask(Answer, question) for launcher in self.launchers]
+        for answer in answers:
+            if answer.action == Action.REFUSE:
+                raise ContractViolation(answer.message)
+        return any(answer.action == Action.LOOK_AHEAD for answer in answers)
+
+    def note_skipped_pipeline(self) -> None:
+        """It would have made again what the job removed."""
+        overlay.removed.clear()
