@@ -121,7 +121,7 @@ def result_schema():
         unchecked=findings,
         pipelines=array(pipeline),
     )
-    top["properties"].update(notices=array({"type": "string"}), draft=text)  # 0.1.0 has none of these
+    top["properties"].update(notices=array({"type": "string"}), draft=text, fenced=array({"type": "string"}))
     pipeline["properties"].update(folder=text)
     write["properties"].update(files=text)
     return {**top, "$defs": {"finding": finding}}

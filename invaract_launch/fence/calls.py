@@ -62,7 +62,7 @@ LOOK_INSIDE: Finding = "look inside"
 class Skipped:
     """What a skipped call returns: empty, finished, and willing to be used in any way."""
 
-    state = "DONE"
+    state, done = "DONE", staticmethod(lambda: True)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -90,9 +90,6 @@ class Skipped:
 
     def __format__(self, spec: str) -> str:
         return "(skipped)"
-
-    def done(self) -> bool:
-        return True
 
 
 def callers() -> Iterator[FrameType]:

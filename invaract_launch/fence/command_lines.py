@@ -9,7 +9,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from invaract_launch.fence import databases
+from invaract_launch.fence import stores
 from invaract_launch.plan import READ
 from invaract_launch.shared.library_calls import sql_kind
 
@@ -23,30 +23,19 @@ _CLOUD_READS = frozenset(
 )
 _CLOUD_SET_UP = ("auth", "config", "configure", "login")  # they change no data, and reads depend on them
 # Each one's options that take a statement.
-SQL_CLIENTS = {
-    "psql": "-[AqtX]*c|--command",
-    "mysql": "-[BNs]*e|--execute",
-    "mariadb": "-[BNs]*e|--execute",
-    "snowsql": "-q|--query",
-}
+SQL_CLIENTS = {"psql": "-[AqtX]*c|--command", "mysql": "-[BNs]*e|--execute", "snowsql": "-q|--query"}
 _PREFIXES = frozenset("sudo env xargs nice nohup time timeout exec command then do else".split())
-SHELLS = frozenset("sh bash dash zsh".split())
-KNOWN = sorted(
-    {*_CHANGES_ITS_ARGUMENTS, *CHANGES_ITS_LAST, *_COMPRESSORS, *CLOUD_TOOLS, *SQL_CLIENTS, "mv", "curl", "find", "sed"}
-    - {"sync"}
-)
-
-
-def script_of(words: list[str]) -> str | None:
-    return next((after for word, after in zip(words, words[1:]) if re.fullmatch(r"-\w*c", word)), None)
+_SHELLS = frozenset("sh bash dash zsh".split())
+_OTHERS = ("mv", "curl", "find")
+KNOWN = {*_CHANGES_ITS_ARGUMENTS, *CHANGES_ITS_LAST, *_COMPRESSORS, *CLOUD_TOOLS, *SQL_CLIENTS, *_OTHERS} - {"sync"}
 
 
 def commands(words: list[str]) -> Iterator[list[str]]:
     """The simple commands in a command line; a redirection counts as a `tee`."""
     while words and (os.path.basename(words[0]) in _PREFIXES or re.match(r"\w+=|-|\d", words[0])):
         words = words[1:]
-    script = script_of(words)
-    if not (words and os.path.basename(words[0]) in SHELLS and script):
+    script = next(iter(_values(words, r"-\w*c")), None)
+    if not (words and os.path.basename(words[0]) in _SHELLS and script):
         yield from [words] * bool(words)
         return
     lexer = shlex.shlex(script.replace("\n", " ; "), posix=True, punctuation_chars=True)
@@ -79,7 +68,7 @@ def statements(words: list[str], folder: str) -> list[str] | None:
         found.append(pathlib.Path(path).read_text(errors="replace") if is_readable else "$")
     if not found:
         return None if {"--version", "-V", "--help", "--list", "-l"}.intersection(words) else ["$"]
-    return [each for each in found if not (re.fullmatch(r"\\[dl].*", each) or databases.is_read(each))] or None
+    return [each for each in found if not (re.fullmatch(r"\\[dl].*", each) or stores.is_read(each))] or None
 
 
 def _copied_to(operands: list[str], words: list[str], folder: str) -> list[str]:
@@ -104,11 +93,9 @@ def _changed_in_cloud(words: list[str], operands: list[str], folder: str) -> lis
     copy = next((verb for verb in verbs if verb in CHANGES_ITS_LAST), None)
     if not copy or words[0] == "bq":
         return operands
-    after = words[words.index(copy) + 1 :]  # options may follow the paths, and have values
-    pairs = (at for at in range(2, len(after)) if [word[:2] == "--" for word in after[at - 2 : at + 1]] == [0, 0, 1])
-    paths = [word for word in after[: max(pairs, default=None)] if not word.startswith("-")]
-    later_remote = [word for word in paths[1:-1] if "://" in word and "://" not in paths[0]]
-    return later_remote[-1:] if later_remote and "://" not in paths[-1] else _copied_to(paths, words, folder)
+    paths = [word for word in words[words.index(copy) + 1 :] if not word.startswith("-")]
+    is_upload = any("://" in each for each in paths[1:])  # options may follow the paths, and have values
+    return [each for each in paths[1:] if "://" in each] if is_upload else _copied_to(paths, words, folder)
 
 
 def curl_method(words: list[str]) -> str:
@@ -132,8 +119,6 @@ def changed_by(words: list[str], folder: str) -> list[str] | None:
         return [each for each in _values(words, r"-[sSfLkvi]*o|--output") if each != "-"] or None
     if program == "mv":
         return [*operands[:-1], *_copied_to(operands, words, folder), *operands[-1:] * ("-t" in words)]
-    if program == "sed" and any(re.match(r"-[Enr]*i|--in-place", word) for word in words):
-        return operands[1:] or None
     if program == "find" and {"-delete", "rm", "mv"}.intersection(map(os.path.basename, words)):
         rest = itertools.dropwhile(lambda word: word in ("-H", "-L", "-P"), words[1:])
         return list(itertools.takewhile(lambda word: word[:1] not in "-(!", rest)) or ["."]

@@ -85,11 +85,7 @@ def open_descriptor(call: Call) -> Finding:
     if not isinstance(flags, int) or not flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
         return read(call)
     path = path_of(call.get(0, "path"), call.kwargs.get("dir_fd"))
-    return written(call, 0, "path", path, keeps_content=not flags & os.O_TRUNC)
-
-
-def truncate(call: Call) -> Finding:
-    return written(call, 0, "path", path_of(call.get(0, "path")), keeps_content=True)
+    return written(call, 0, "path", path, keeps_content=not (flags & os.O_TRUNC and flags & os.O_CREAT))
 
 
 def database(call: Call) -> Finding:
@@ -146,11 +142,6 @@ def make_folder(call: Call) -> Finding:
     if not (path and limits) or is_free(call, path) or os.path.lexists(_found(call, path)):
         return read(call)
     return Change(lambda: os.mkdir(overlay.place(limits, path)), is_quiet=True)
-
-
-def link(call: Call) -> Finding:
-    path = path_of(call.get(1, "dst"))
-    return HARMLESS if not path or is_free(call, path, False) else change(call, lambda: None, path)
 
 
 def change_metadata(call: Call) -> Finding:

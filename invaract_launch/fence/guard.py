@@ -20,7 +20,7 @@ class Guard:
     def __init__(self, gates: list[str], on_import: dict[str, Any]) -> None:
         self.gates = gates
         self.interceptor = Interceptor(lambda *call: self.policy.handle(*call), on_import)
-        self.on_check: Any = None
+        self.on_check: Any = lambda: None  # called when this process becomes a check
         self._policy: Policy | None = None
         checks = [gate for gate in gates if os.path.basename(gate) == socket_names.CHECK_ONLY]
         if checks:
@@ -37,8 +37,7 @@ class Guard:
         if self._policy is None:
             from invaract_launch.fence.policy import Policy
 
-            self._policy = Policy(self.interceptor, self.gates)
-            self._policy.on_check = lambda: self.on_check and self.on_check()
+            self._policy = Policy(self.interceptor, self.gates, lambda: self.on_check())
         return self._policy
 
     @property

@@ -5,25 +5,26 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.errors import CheckNotRun, ContractViolation
-from invaract_launch.fence import blocked, calls, limits, look_ahead, overlay
+from invaract_launch.fence import arrow, blocked, calls, files, limits, look_ahead, overlay, programs, stores, web
 from invaract_launch.fence.calls import LOOK_INSIDE, Call, Change
-from invaract_launch.fence.handlers import HANDLERS
 from invaract_launch.fence.wrappers import Interceptor
 from invaract_launch.shared.client import Launcher
 from invaract_launch.shared.messages import Action, Answer, CallSkipped, ChangePlanned, NetworkBlocked, PossiblyBlocked
 
+_HANDLERS = {"arrow": arrow, "files": files, "programs": programs, "stores": stores, "web": web}
+
 
 class Policy:
-    def __init__(self, interceptor: Interceptor, gates: list[str]) -> None:
-        self.interceptor, self.gates = interceptor, gates
+    def __init__(self, interceptor: Interceptor, gates: list[str], on_check: Callable[[], None]) -> None:
+        self.interceptor, self.gates, self._on_check = interceptor, gates, on_check
         self.launchers = [each for each in map(Launcher, gates) if not each.is_advisory]
         self.limits: limits.Limits | None = None  # set in a check
         self.fork: Any = None  # set in the look-ahead
         self.may_look_ahead = True
-        self.on_check: Any = None  # called when this process becomes a check
         self._is_skipping = False
 
     def become_check(self, own_limits: limits.Limits) -> None:
@@ -31,8 +32,7 @@ class Policy:
         self.interceptor.has_overlay = overlay.is_in_use(own_limits)
         self.interceptor.start(is_check=True)
         blocked.listen(self.gates, self._on_network, self._on_doubt)
-        if self.on_check:
-            self.on_check()
+        self._on_check()
 
     def _on_network(self) -> None:
         if self.fork:
@@ -51,10 +51,11 @@ class Policy:
             for launcher in self.launchers:
                 launcher.tell(message)
 
-    def handle(self, kind: str, name: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def handle(self, handler: str, name: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        module, _, function = handler.partition(".")
         call = Call(name, original, args, kwargs, self.limits)
         try:
-            found = HANDLERS[kind](call)
+            found = getattr(_HANDLERS[module], function)(call)
         except Exception:  # the call fails in its own way, or the kernel stops it
             found = LOOK_INSIDE
         if found == LOOK_INSIDE:
@@ -68,7 +69,7 @@ class Policy:
             self.fork = look_ahead.run(self.gates)
             if self.fork:
                 self.become_check(self.fork.limits)
-                return self.handle(kind, name, original, args, kwargs)
+                return self.handle(handler, name, original, args, kwargs)
             self._is_at_stake(found)  # it raises if the fork was refused
         return call.proceed()
 
@@ -94,7 +95,3 @@ class Policy:
             if answer.action == Action.REFUSE:
                 raise ContractViolation(answer.message)
         return any(answer.action == Action.LOOK_AHEAD for answer in answers)
-
-    def note_skipped_pipeline(self) -> None:
-        """It would have made again what the job removed."""
-        overlay.removed.clear()

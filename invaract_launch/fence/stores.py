@@ -1,4 +1,4 @@
-"""Clients of stores: Beam's file systems, GCS, BigQuery, MongoDB, AWS, Redis and Kafka."""
+"""Clients of stores: Beam's file systems, GCS, BigQuery, MongoDB, AWS and SQL databases."""
 
 from __future__ import annotations
 
@@ -15,10 +15,6 @@ from invaract_launch.shared import library_calls
 
 _AWS_READS = ("Get", "List", "Head", "Describe", "Select", "Query", "Scan", "BatchGet", "Assume", "Decrypt", "Lookup")
 _MONGODB_CHANGES = re.compile(r"\$out|\$merge|\b(drop|delete|insert|update|create|rename|findAndModify|collMod)")
-_REDIS_READS = re.compile(
-    r"(?i)[HM]?GET(ALL|BIT|RANGE)?|H?(MGET|EXISTS|KEYS|VALS)|[HSZ]?SCAN|\w*LEN|[LXZ](REV)?RANGE\w*|[SZ]CARD|SMEMBERS"
-    r"|SISMEMBER|ZSCORE|LINDEX|TYPE|P?TTL|PING|INFO|DBSIZE|AUTH|HELLO|SELECT|CLIENT.*|JSON\.M?GET"
-)
 
 
 def _mentions(value: Any, depth: int = 0) -> Iterator[str]:
@@ -49,12 +45,10 @@ def _answer(call: Call) -> Any:
     verb, owner, given = call.name.rpartition(".")[2], call.args[0], [*_arguments(call), None][0]
     if verb == "open":
         return open(os.devnull, "wb" if "gcsio" in call.name else call.get(1, "mode"))
-    if verb == "create_collection":
-        return owner[given]
     if not verb.startswith(("create_", "update_")) or call.name.startswith("pymongo"):
         return Skipped()
-    if verb == "create_bucket" and isinstance(given, str):
-        return owner.bucket(given) if hasattr(owner, "bucket") else Skipped()
+    if verb == "create_bucket" and isinstance(given, str) and hasattr(owner, "bucket"):
+        return owner.bucket(given)
     resource = getattr(sys.modules.get("google.cloud.bigquery"), verb.partition("_")[2].title(), None)
     if resource and isinstance(given, str):
         dots = 1 if verb == "create_dataset" else 2
@@ -116,17 +110,32 @@ def aws(call: Call) -> Finding:
     return Change(lambda: answer, paths[0] if paths else None, paths, name=f"boto3 {operation}")
 
 
-def redis(call: Call) -> Finding:
-    """A skipped command answers True, so that a job which takes a lock goes on to build its pipeline."""
-    is_batch = call.name.endswith(".execute")
-    commands = [each[0] for each in call.args[0].command_stack] if is_batch else [call.args[1:]]
-    changes = [each for each in commands if not _REDIS_READS.fullmatch(str(each[0]))]
-    if not changes:
-        return HARMLESS
-    keys = [str(key) for each in changes for key in each[1:2]]
-    return Change(lambda: [True] * len(commands) if is_batch else True, names=keys, name=f"Redis {changes[0][0]}")
+def _sql_of(call: Call) -> str:
+    given = call.get(1, "query", "operation", "sql", "command", "statement", "procname")
+    if call.name.endswith(("copy_from", "callproc")):
+        return f"insert into {call.get(2, 'table') if 'copy' in call.name else given}"
+    if hasattr(given, "as_string"):  # psycopg's composed SQL
+        return str(given.as_string(call.args[0]))
+    return given.decode(errors="replace") if isinstance(given, bytes) else str(given)
 
 
-def kafka(call: Call) -> Finding:
-    topic = str(call.get(1, "topic"))
-    return Change(Skipped, topic, names=[topic])
+def is_read(statement: str) -> bool:
+    """Making a temporary table counts, because later reads need it."""
+    statement = re.sub(r"(?i)(^|;)\s*create\s+(or\s+replace\s+)?temp(orary)?\s", r"\1select ", statement)
+    is_export = re.fullmatch(r"(?is)\s*\\?copy\s+(?:\((.*)\)|[^;]*?)\s*to\s+stdout[^;]*;?\s*", statement)
+    return library_calls.sql_kind((is_export[1] or "select") if is_export else statement) == READ
+
+
+def statement(call: Call) -> Finding:
+    def instead() -> Any:
+        cursor = call.args[0]
+        if call.name.endswith(".copy"):  # the job would go on to stream rows into it
+            return call.refuse()
+        if "Async" in call.name:
+            return sys.modules["asyncio"].sleep(0, cursor)
+        if call.name.startswith(("pymysql", "MySQLdb")):  # they return the number of rows
+            return 0
+        return [] if call.name.endswith(".run") else cursor
+
+    sql = _sql_of(call)
+    return HARMLESS if is_read(sql) else Change(instead, names=[sql])

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_READING = ("r", "rb", "rt")
+
 
 class Wrapped:
     """Stands for a module's function. Like a built-in it does not bind as a method, and it pickles as the original."""
@@ -63,12 +65,12 @@ class Interceptor:
         self._passing.discard(_thread.get_ident())
 
     def _wrap_module(self, module: Any) -> None:
-        for paths, kind in COVERED.get(module.__name__, {}).items():
-            if self._is_on and (self._is_check or kind not in ONLY_IN_A_CHECK):
+        for paths, handler in COVERED.get(module.__name__, {}).items():
+            if self._is_on and (self._is_check or not handler.endswith(ONLY_IN_A_CHECK)):
                 for path in paths.split():
-                    self._wrap_members(module, path, kind)
+                    self._wrap_members(module, path, handler)
 
-    def _wrap_members(self, module: Any, path: str, kind: str) -> None:
+    def _wrap_members(self, module: Any, path: str, handler: str) -> None:
         class_name, _, wanted = path.rpartition(".")
         owner = vars(module).get(class_name) if class_name else module
         members = vars(owner) if owner else {}
@@ -81,7 +83,7 @@ class Interceptor:
                 continue
             original = members[name]
             function = original.__func__ if type(original) is staticmethod else original
-            wrapper: Any = self._wrapper(kind, ".".join(filter(None, [module.__name__, class_name, name])), function)
+            wrapper: Any = self._wrapper(handler, ".".join(filter(None, [module.__name__, class_name, name])), function)
             if owner is module:
                 wrapper = Wrapped(wrapper, original, f"{module.__name__}:{name}")
             elif type(original) is staticmethod:
@@ -92,16 +94,16 @@ class Interceptor:
                 if original in supported:
                     supported.add(wrapper)
 
-    def _wrapper(self, kind: str, name: str, original: Any) -> Callable[..., Any]:
+    def _wrapper(self, handler: str, name: str, original: Any) -> Callable[..., Any]:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             mode = args[1] if len(args) > 1 else kwargs.get("mode", "r")
-            is_read = kind in ("look up", "list") or (kind == "open" and mode in ("r", "rb", "rt"))
+            is_read = handler in ("files.read", "files.listing") or (handler == "files.open_file" and mode in _READING)
             thread = _thread.get_ident()
             if not self._is_on or (is_read and not self.has_overlay) or thread in self._passing:
                 return original(*args, **kwargs)
             self._passing.add(thread)
             try:
-                return self._handle(kind, "open" if kind == "open" else name, original, args, kwargs)
+                return self._handle(handler, name.removeprefix("builtins."), original, args, kwargs)
             finally:
                 self._passing.discard(thread)
 

@@ -145,9 +145,10 @@ def _submit(session: Session, pipeline: Any, runner: Any, proceed: Callable[[], 
             return proceed()
     is_live = pipeline is not None and pipeline not in _copies
     if not (session.may_run(pipeline, runner, eager) if is_live else session.may_run_unchecked(_ONLY_A_PROTO)):
+        from invaract_launch.fence import overlay
         from invaract_launch.hooks.offline import stand_in_result
 
-        session.guard.policy.note_skipped_pipeline()
+        overlay.removed.clear()  # the pipeline would have made again what the job removed
         return stand_in_result(pipeline)
     guard = session.guard
     if not guard.is_check:

@@ -133,7 +133,9 @@ def test_the_pth_file_does_nothing_outside_a_launcher_and_can_be_removed(shop, o
 
 
 def test_unhooked_beam_is_stopped_even_after_a_pass(shop):
-    done = shop.launch(command=("sh", "-c", "python job.py && TARGET=out/elsewhere env -u INVARACT_BOOTSTRAP python -I job.py"))
+    done = shop.launch(
+        command=("sh", "-c", "python job.py && TARGET=out/elsewhere env -u INVARACT_BOOTSTRAP python -I job.py")
+    )
     assert (done.returncode, shop.written) == (81, ["out/totals-00000-of-00001"])
     assert "install-hook" in done.stderr
 

@@ -159,9 +159,3 @@ def postgres():
         "postgres -D {folder}/data -F -h 127.0.0.1 -p {port} -k {folder}",
     ) as port:
         yield port
-
-
-@pytest.fixture
-def redis():
-    with database("redis-server --bind 127.0.0.1 --port {port}") as port:
-        yield port
