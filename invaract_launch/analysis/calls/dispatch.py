@@ -17,6 +17,7 @@ from invaract_launch.analysis.calls.effects import call_unknown
 from invaract_launch.analysis.domain.traversal import children
 from invaract_launch.analysis.domain.values import (
     NONE,
+    AnyValue,
     Closure,
     Const,
     Data,
@@ -24,6 +25,7 @@ from invaract_launch.analysis.domain.values import (
     OneOf,
     Opaque,
     Partial,
+    Ref,
     Row,
     Slot,
     Tagged,
@@ -57,20 +59,19 @@ MAX_RECURSION = 8
 
 
 def apply(m: Machine, callee: Value, call: Call) -> Value:
-    kind = type(callee)
-    if kind is OneOf:
+    if type(callee) is OneOf:
         return m.split(callee, lambda each: apply(m, each, call._replace(as_test=False)))
-    if kind is Partial:
+    if type(callee) is Partial:
         return apply(
             m, callee.callee, call._replace(args=callee.args + call.args, kwargs={**dict(callee.kwargs), **call.kwargs})
         )
-    if kind is Closure:
+    if type(callee) is Closure:
         if callee.scope.closed:
             raise GiveUp("a function that outlives the call that made it is not read")
         return _run(
             m, callee.node, Scope(callee.scope.function, callee.scope.file, callee.scope), dict(callee.defaults), call
         )
-    if kind is not Named:
+    if type(callee) is not Named:
         cell = m.open(callee)
         if type(cell) is Row and isinstance(cell.cls, type) and class_attribute(cell.cls, "__call__", None):
             return apply(m, attribute(m, callee, "__call__"), call)
@@ -183,11 +184,11 @@ def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: 
         raise GiveUp("recursion is not followed")
     arguments = _bind(m, node.args, defaults, call)
     if function.is_generator and m.frame.calling:  # Beam consumes the step's own at once
-        return deferred(m, lambda: _enter(m, function, scope, arguments, call))
-    return _enter(m, function, scope, arguments, call)
+        return deferred(m, lambda: _enter(m, function, scope, arguments, call))  # type: ignore[no-any-return]
+    return _enter(m, function, scope, arguments, call)  # type: ignore[no-any-return]
 
 
-def _enter(m: Machine, function: FunctionInfo, scope: Scope, arguments: dict[str, Value], call: Call) -> Value:
+def _enter(m: Machine, function: FunctionInfo, scope: Scope, arguments: dict[str, Value], call: Call) -> AnyValue:
     if m.frame.making:
         scope.serial = next(serials)  # its variables are the generator's own
     outer = m.frame.scope, m.frame.node, m.frame.presence
@@ -294,7 +295,7 @@ def _signature(names: Any) -> ast.arguments:
     return ast.arguments([], [ast.arg(name) for name in names], None, [], [], None, [])
 
 
-def _fill_dataclass(m: Machine, cls: Any, instance: Value, call: Call) -> None:
+def _fill_dataclass(m: Machine, cls: Any, instance: Ref, call: Call) -> None:
     fields, defaults = dataclasses.fields(cls), {}
     for field in fields:
         if field.default_factory is not dataclasses.MISSING:

@@ -76,7 +76,7 @@ def _by_method(m: Machine, call: Call, is_method: bool) -> str:
 _DECIDED_BY = {table.OPEN: _by_mode, table.SQL: _by_statement, table.HTTP: _by_method}
 
 
-def by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Value:
+def by_table(m: Machine, call: Call, kind: str, receiver: Value | None = None) -> Value:
     own = call._replace(args=call.args[1:]) if receiver else call
     verb, target, is_opening = call.name.rpartition(".")[2], None, kind == table.OPEN
     if kind == UNKNOWN and not table.is_client_call(call.name):
@@ -125,7 +125,7 @@ def by_table(m: Machine, call: Call, kind: str, receiver: Value = None) -> Value
     return _result(m, call, kind, deps, writing)
 
 
-def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, opens: bool) -> Value:
+def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, opens: bool) -> Value | None:
     """The result of a call that turns out to be about text, a buffer, a log or one of the input's files."""
     verb = call.name.rpartition(".")[2]
     if not path or path == NONE:

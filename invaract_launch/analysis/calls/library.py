@@ -81,7 +81,7 @@ def _models() -> dict[str, Model]:
     return MODELS
 
 
-def _modelled(m: Machine, call: Call) -> Value:
+def _modelled(m: Machine, call: Call) -> Value | None:
     model = _models().get(call.name)
     m.seen.varying_calls += m.frame.is_speculating and table.is_one_of(call.name, _VARYING)
     if model is None or (call.spread and call.name not in _TAKE_ANY_NUMBER):
@@ -98,18 +98,17 @@ def _modelled(m: Machine, call: Call) -> Value:
 def _method(m: Machine, call: Call) -> Value:
     receiver, name = call.args[0], call.name[1:]
     cell = m.open(receiver)
-    kind = type(cell)
     if type_of(cell) == "null":
         raise m.throw()
-    if kind is Opaque:
+    if type(cell) is Opaque:
         return _on_opaque(m, cell, call)
-    if kind in (Row, Tuple) and isinstance(cell.cls, str):
+    if type(cell) in (Row, Tuple) and isinstance(cell.cls, str):
         owners = [cell.cls]
-    elif kind is Items:
+    elif type(cell) is Items:
         owners = ["buffer" if cell.kind == "buffer" else "list"]
-    elif kind is Tuple or records.is_record(cell, "object"):
-        owners = ["object", *(["list"] if kind is Tuple and name in ("index", "count") else [])]
-    elif kind is Row or (kind is Data and type_of(cell) in ("struct", "map")):
+    elif type(cell) is Tuple or records.is_record(cell, "object"):
+        owners = ["object", *(["list"] if type(cell) is Tuple and name in ("index", "count") else [])]
+    elif type(cell) is Row or (type(cell) is Data and type_of(cell) in ("struct", "map")):
         owners = ["dict"]
     else:
         owners = {None: ["dict", "str", "list"], "array": ["list"]}.get(type_of(cell), ["str"])
@@ -123,7 +122,7 @@ def _method(m: Machine, call: Call) -> Value:
         from invaract_launch.analysis.libraries.builtins.texts import string_method
 
         return string_method(m, call)
-    if name in ("close", "flush") and kind in (Items, Row):
+    if name in ("close", "flush") and type(cell) in (Items, Row):
         return m.unknown(f"the result of .{name}()", m.deps(*call.values))
     return call_unknown(m, call._replace(name=f".{name}()()"))
 

@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.traversal import LEAVES, deps_of, families_
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NONE,
+    AnyValue,
     Data,
     Deps,
     Family,
@@ -36,7 +37,7 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.plan import OTHERS, Gap
 
-Edit = Callable[[Value, Value], Value]
+Edit = Callable[[Value, AnyValue], Value]  # from a cell and an argument, which may be None
 
 _NAMELESS = LEAVES - {Json, Text}
 
@@ -46,7 +47,7 @@ class Change(NamedTuple):
 
     family: Family
     edit: Edit
-    argument: Value
+    argument: Value | None
     deep: bool = False  # it reaches the objects inside too
     control: Deps = NO_DEPS  # what decides whether it is made, and to which object
 
@@ -92,7 +93,8 @@ def weakened(value: Value, change: Change, control: Deps = NO_DEPS) -> Value:
     if not is_changed:
         value = remapped(value, lambda inner: weakened(inner, change, control))
     if not (is_changed and change.deep):
-        for base in (value,) if kind is Data else getattr(value, "bases", ()):
+        bases: tuple[Data, ...] = (value,) if type(value) is Data else getattr(value, "bases", ())
+        for base in bases:
             depth = len(base.identity)
             for key in {each[depth] for each in change.family if len(each) > depth and each[:depth] == base.identity}:
                 value = _with_changed_member(value, base, key, change, control)
@@ -161,7 +163,7 @@ def prefixes(member: tuple[Any, ...]) -> list[tuple[Any, ...]]:
     return [member[:length] for length in range(1, len(member) + 1)]
 
 
-def renamed(value: Value, rename: Callable[[tuple[Any, ...]], tuple[Any, ...]]) -> Value:
+def renamed(value: AnyValue, rename: Callable[[tuple[Any, ...]], tuple[Any, ...]]) -> AnyValue:
     """The value with every family's members renamed."""
     if type(value) is Data:  # a plain column too, or each round of a loop would add another copy of it
         identity = rename(value.identity)
@@ -181,10 +183,10 @@ def renamed(value: Value, rename: Callable[[tuple[Any, ...]], tuple[Any, ...]]) 
 
 def as_any_item(value: Value) -> Value:
     """The value as any one of many elements, none of which is part of another."""
-    return renamed(value, lambda member: member if OTHERS in member else (*member, OTHERS))
+    return renamed(value, lambda member: member if OTHERS in member else (*member, OTHERS))  # type: ignore[no-any-return]
 
 
-def one_of_many(item: Value) -> Value:
+def one_of_many(item: AnyValue) -> AnyValue:
     """An equal value made of new parts: a join takes the very same part on both its sides for one value."""
     spend()
     kind = type(item)
@@ -200,7 +202,7 @@ def one_of_many(item: Value) -> Value:
     return item._replace()
 
 
-def unshared(value: Value, serials: Iterator[int]) -> Value:
+def unshared(value: AnyValue, serials: Iterator[int]) -> AnyValue:
     """The value as a copy that no earlier object is part of, as after encoding."""
     value = remapped(value, lambda inner: unshared(inner, serials))
     if not is_cell(value):

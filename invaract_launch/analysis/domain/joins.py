@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
+from typing import Any, overload
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.flags import are_flagged, flag_of
@@ -15,6 +15,7 @@ from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NO_FAMILY,
+    AnyValue,
     Closure,
     Const,
     Data,
@@ -73,7 +74,13 @@ class Joiner:
         self.control, self.weak, self.widen, self.is_assumed = control, weak, widen, is_assumed
         self.freeze_left, self.freeze_right = freeze_left, freeze_right
 
-    def join(self, a: Value, b: Value) -> Value:
+    @overload
+    def join(self, a: Value, b: Value | None) -> Value: ...
+    @overload
+    def join(self, a: Value | None, b: Value) -> Value: ...
+    @overload
+    def join(self, a: Value | None, b: Value | None) -> Value | None: ...
+    def join(self, a: Value | None, b: Value | None) -> Value | None:
         if a is None or b is None:
             return b if a is None else a
         if a is b:
@@ -105,7 +112,7 @@ class Joiner:
     def cells(self, a: Value, b: Value) -> Value:
         """The join of two states of one object, which stays one cell."""
         kinds = {type(a), type(b)}
-        if kinds == {Data} and a.identity == b.identity:
+        if type(a) is Data and type(b) is Data and a.identity == b.identity:
             return tainted(a, b.deps)
         if a == b and not self.control:
             return a
@@ -115,13 +122,13 @@ class Joiner:
             return self._items(as_items(a), as_items(b))
         return self._opaque([self.freeze_left(a), self.freeze_right(b)])
 
-    def _merge(self, a: Value, b: Value) -> Value:
+    def _merge(self, a: Value, b: Value) -> Value | None:
         """One value for two, or None if they are better kept apart."""
         kind, control = type(a), self.control
         spend(1 + (len(a.deps) + len(b.deps) + len(control)) // 32)
         if kind is type(b):
             deps = a.deps | b.deps
-            if kind is Scalar and a.type == b.type and a != b:
+            if type(a) is Scalar and type(b) is Scalar and a.type == b.type and a != b:
                 return Scalar(a.type, deps | control, a.excludes & b.excludes)
             if a[:-1] == b[:-1]:
                 if not control or a is b or _is_exact(a):
@@ -129,28 +136,32 @@ class Joiner:
                 if kind not in (Row, Items, Tuple, Tagged, Json, Text) or (kind is Text and self.widen):
                     return tainted(a, deps | control)
             if (
-                kind is Row
+                type(a) is Row
+                and type(b) is Row
                 and (a.kind, a.cls) == (b.kind, b.cls)
                 and (self.widen or (_alike(a, b) and not are_flagged(a, b)))
             ):
                 return self._rows(a, b)
-            if kind is Items and (a.kind == "buffer") == (b.kind == "buffer"):
+            if type(a) is Items and type(b) is Items and (a.kind == "buffer") == (b.kind == "buffer"):
                 return self._items(a, b)
             if (
-                kind is Tuple
+                type(a) is Tuple
+                and type(b) is Tuple
                 and len(a.items) == len(b.items)
                 and a.names == b.names
                 and (self.widen or not (_are_labelled(a, b) or are_flagged(a, b)))
             ):
                 return a._replace(items=tuple(map(self.join, a.items, b.items)), deps=deps)
-            if (kind is Tagged and a.tag == b.tag) or (kind is Json and a.type == b.type):
+            if type(a) is Tagged and type(b) is Tagged and a.tag == b.tag:
                 return a._replace(value=self.join(a.value, b.value), deps=deps)
-            if kind is Text and not self.widen and _skeleton(a) == _skeleton(b):
+            if type(a) is Json and type(b) is Json and a.type == b.type:
+                return a._replace(value=self.join(a.value, b.value), deps=deps)
+            if type(a) is Text and type(b) is Text and not self.widen and _skeleton(a) == _skeleton(b):
                 parts = (x if type(x) is str else self.join(x, y) for x, y in zip(a.parts, b.parts))
                 return a._replace(parts=tuple(parts), deps=deps)
-            if kind is Data and a.identity == b.identity and (whole := rejoined(a, b)):
+            if type(a) is Data and type(b) is Data and a.identity == b.identity and (whole := rejoined(a, b)):
                 return tainted(whole, deps if _is_exact(a) else deps | control)
-            if kind is Opaque and (a.name, a.effect) == (b.name, b.effect):
+            if type(a) is Opaque and type(b) is Opaque and (a.name, a.effect) == (b.name, b.effect):
                 return self._opaque([a, b])
         found = type_of(a)
         if found is None or found != type_of(b) or is_cell(a) or is_cell(b):
@@ -166,7 +177,7 @@ class Joiner:
         return None
 
     def _fewer(self, values: list[Value]) -> list[Value]:
-        rows = [each for each in values if type(each) is Row or type_of(each) == "struct"]
+        rows: list[AnyValue] = [each for each in values if type(each) is Row or type_of(each) == "struct"]
         if len(rows) > MAX_ROW_SHAPES and len({(each.kind, getattr(each, "cls", None)) for each in rows}) == 1:
             values = [reduce(self._rows, map(as_row, rows)), *(x for x in values if all(x is not y for y in rows))]
         if len(values) <= MAX_ALTERNATIVES:
@@ -281,7 +292,12 @@ def _is_exact(value: Value) -> bool:
 
 def _is_same_choice(a: Value, b: Value) -> bool:
     """Giving a choice's objects addresses, and freezing them again, makes a new choice of the very same parts."""
-    return type(a) is OneOf and a.deps is b.deps and all(map(operator.is_, a.alternatives, b.alternatives))
+    return (
+        type(a) is OneOf
+        and type(b) is OneOf
+        and a.deps is b.deps
+        and all(map(operator.is_, a.alternatives, b.alternatives))
+    )
 
 
 def _is_untouched(slot: Slot) -> bool:
@@ -325,8 +341,13 @@ _PLAIN = Joiner()
 join = _PLAIN.join
 
 
-def join_all(values: Iterable[Value], control: Deps = NO_DEPS) -> Value:
-    return reduce((Joiner(control) if control else _PLAIN).join, values, None)
+def join_all(values: Iterable[Value | None], control: Deps = NO_DEPS) -> AnyValue:
+    """None if there are no values."""
+    joiner = Joiner(control) if control else _PLAIN
+    joined: Value | None = None
+    for each in values:
+        joined = joiner.join(joined, each)
+    return joined
 
 
 def slot_of(row: Row, key: Any) -> Slot | None:

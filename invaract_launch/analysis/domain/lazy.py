@@ -9,7 +9,7 @@ from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.aliases import Change
 from invaract_launch.analysis.domain.states import Attempt, serials
 from invaract_launch.analysis.domain.traversal import remapped
-from invaract_launch.analysis.domain.values import NO_FAMILY, Data, Family, Items, Row, Value, as_row
+from invaract_launch.analysis.domain.values import NO_FAMILY, Data, Family, Items, Opaque, Row, Value, as_row
 
 DISTURBED = "a generator whose data changes before it has finished"
 Member = tuple[Any, ...]
@@ -45,7 +45,7 @@ class Lazy:
             for read, key in self.reads
         )
 
-    def replaced(self, value: Value, by: Callable[[], Value]) -> Value:
+    def replaced(self, value: Value, by: Callable[[], Opaque]) -> Value:
         """The value with something else in place of the iterator."""
         if type(value) is Items and self.is_in(value):
             return by()._replace(family=value.family)

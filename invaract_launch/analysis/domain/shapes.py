@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     CELL_TYPES,
     NO_DEPS,
+    AnyValue,
     Const,
     Data,
     Deps,
@@ -75,7 +76,7 @@ def carried(values: list[Value], watched: tuple[Origin, ...]) -> tuple[tuple[Ori
 def column_of(name: str, value: Value, context: Deps = NO_DEPS, site: Site | None = None) -> Column:
     """A record with no name, which is a whole row or an array's item, leaves its sources to its members."""
     choices = alternatives(value)
-    present = [each for each in choices if type_of(each) != "null"]
+    present: list[AnyValue] = [each for each in choices if type_of(each) != "null"]
     found = [_type(each) for each in present]
     context = context | value.deps
     deps = NO_DEPS if not name and set(found) == {"struct"} else deps_of(value)
@@ -102,7 +103,8 @@ def column_of(name: str, value: Value, context: Deps = NO_DEPS, site: Site | Non
         any_width=all(type(each) is not Data or each.column.any_width for each in present),
     )
     if kinds == {"struct"}:
-        return _with_members(column, reduce(Joiner(context).cells, map(_as_row, present)), context)
+        rows: list[AnyValue] = list(map(_as_row, present))
+        return _with_members(column, reduce(Joiner(context).cells, rows), context)
     if kinds == {"array"} or kinds == {"map"}:
         inner = [each.column.members for each in present if type(each) is Data]
         if len(inner) == len(present):
@@ -122,10 +124,9 @@ def _absent_key(deps: Deps) -> str | None:
 
 
 def _type(value: Value) -> str | None:
-    kind = type(value)
-    if kind is Row or (kind is Tuple and value.names):
+    if type(value) is Row or (type(value) is Tuple and value.names):
         return "struct"
-    return "array" if kind in (Items, Tuple) else None if type_of(value) == "other" else type_of(value)
+    return "array" if type(value) in (Items, Tuple) else None if type_of(value) == "other" else type_of(value)
 
 
 def _as_row(value: Value) -> Row:
@@ -192,7 +193,7 @@ def record_of(value: Value, as_text: bool = False, header: str | None = None) ->
     return Record(shape, encoding, delimiter, is_mapping, options=tuple((key, how) for key, how in sorted(marks)))
 
 
-def _decoded(line: Value, header: str | None) -> tuple[str | None, str | None, Value]:
+def _decoded(line: AnyValue, header: str | None) -> tuple[str | None, str | None, Value]:
     """A line's encoding, its delimiter, and the record that it holds."""
     if type(line) is Json:
         is_record = all(
@@ -235,7 +236,7 @@ def _is_whole_line(value: Value) -> bool:
     return type(value) is Data and value.parsed is not None and value.parsed.type == "struct"
 
 
-def _cells_of(line: Value) -> list[Any]:
+def _cells_of(line: AnyValue) -> list[Any]:
     """A delimited input line as the parts that it is made of, if its columns are declared."""
     if not (_is_whole_line(line) and line.delimiter and line.parsed.members):
         return []
@@ -279,5 +280,5 @@ def _unquoted(value: Value) -> Value:
         return _unquoted(tainted(value.parts[0], value.deps))
     if type(value) is OneOf:
         filled = (_no_value(each.deps) if each == const("", each.deps) else each for each in value.alternatives)
-        return join_all(map(_unquoted, filled), value.deps)
+        return join_all(map(_unquoted, filled), value.deps)  # type: ignore[no-any-return]
     return value._replace(column=value.parsed, parsed=None) if type(value) is Data and value.parsed else value

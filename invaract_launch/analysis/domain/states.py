@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.traversal import LEAVES, children
-from invaract_launch.analysis.domain.values import NO_DEPS, Closure, Deps, Ref, Value, incidental
+from invaract_launch.analysis.domain.values import NO_DEPS, AnyValue, Closure, Deps, Ref, Value, incidental
 
 
 class _Serials(threading.local):
@@ -86,7 +86,7 @@ class State:
 
 class Exit(NamedTuple):
     state: State
-    value: Value = None
+    value: AnyValue = None  # a statement gives none
 
 
 # What errors' messages may repeat, by their class and the package, if any, that has its own subclass for them.

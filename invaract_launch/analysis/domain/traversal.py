@@ -64,13 +64,12 @@ def _is_plain(value: Value) -> bool:
 
 def remapped(value: Value, change: Callable[[Value], Value], skipped: frozenset[type] = LEAVES) -> Value:
     """The value with `change` applied to each value directly in it; itself, if none changes."""
-    kind = type(value)
-    if kind is Row:
+    if type(value) is Row:
         return _remapped_row(value, change, skipped)
-    if kind is Tagged:
+    if type(value) is Tagged:
         inner = change(value.value)
         return value if inner is value.value else value._replace(value=inner)
-    name = _SEQUENCES.get(kind)
+    name = _SEQUENCES.get(type(value))
     if name is None:
         return value
     old = getattr(value, name)
@@ -81,10 +80,10 @@ def remapped(value: Value, change: Callable[[Value], Value], skipped: frozenset[
             new = new or list(old)
             new[index] = inner
     if new:
-        value = value._replace(**{name: tuple(new)})
-    if kind is Items and value.rest and (rest := change(value.rest)) is not value.rest:
+        value = value._replace(**{name: tuple(new)})  # type: ignore[arg-type]
+    if type(value) is Items and value.rest and (rest := change(value.rest)) is not value.rest:
         return value._replace(rest=rest)
-    if kind is Partial and value.kwargs:
+    if type(value) is Partial and value.kwargs:
         return value._replace(kwargs=tuple((key, change(each)) for key, each in value.kwargs))
     return value
 
@@ -104,17 +103,20 @@ _SEQUENCES = {Items: "items", Tuple: "items", OneOf: "alternatives", Partial: "a
 
 
 def children(value: Value) -> list[Value]:
-    kind = type(value)
-    if kind is Row:
+    if type(value) is Row:
         inside = [*(slot.value for slot in value.fields.values() if slot), value.rest, value.keys]
-    elif kind is Text:
+    elif type(value) is Text:
         inside = [part for part in value.parts if type(part) is not str]
-    elif kind is Json or kind is Tagged:
+    elif type(value) is Json or type(value) is Tagged:
         inside = [value.value]
-    elif kind is Partial:
+    elif type(value) is Partial:
         inside = [value.callee, *value.args, *(each for _, each in value.kwargs)]
     else:
-        inside = [*getattr(value, _SEQUENCES[kind]), getattr(value, "rest", None)] if kind in _SEQUENCES else []
+        inside = (
+            [*getattr(value, _SEQUENCES[type(value)]), getattr(value, "rest", None)]
+            if type(value) in _SEQUENCES
+            else []
+        )
     return [each for each in inside if each is not None]
 
 
@@ -124,19 +126,18 @@ def families_in(value: Value) -> Family:
     pending = [value]
     while pending:
         each = pending.pop()
-        kind = type(each)
-        if kind is Data:
+        if type(each) is Data:
             if each.column.type in CELL_TYPES:
                 found.add(each.identity)
-        elif kind is OneOf:
+        elif type(each) is OneOf:
             pending += each.alternatives
-        elif kind is Opaque:
+        elif type(each) is Opaque:
             found |= each.family
-        elif kind is Row:
+        elif type(each) is Row:
             found |= each.family
             pending += (slot.value for _, slot in _objects.among(each.fields) if slot)
             pending += (*filter(None, [each.rest, each.keys]), *each.bases)
-        elif kind not in LEAVES:
+        elif type(each) not in LEAVES:
             found.update(getattr(each, "family", ()))
             pending += children(each)
     return frozenset(found)
@@ -144,16 +145,17 @@ def families_in(value: Value) -> Family:
 
 def deps_of(value: Value) -> Deps:
     """Everything that a frozen value's content may depend on."""
-    kind = type(value)
-    if kind is Data:
-        return value.origins | value.deps if value.deps else value.origins  # type: ignore[no-any-return]
-    if kind is Const or kind is Scalar or kind is Opaque:
-        return value.deps  # type: ignore[no-any-return]
+    if type(value) is Data:
+        return value.origins | value.deps if value.deps else value.origins
+    if type(value) is Const or type(value) is Scalar or type(value) is Opaque:
+        return value.deps
     spend()
     found: set[Origin] = set(value.deps)
     for child in children(value):
         found |= deps_of(child)
-    for base in value.bases if kind is Row else ():
+    if type(value) is not Row:
+        return frozenset(found)
+    for base in value.bases:
         if value.fields.keys().isdisjoint(base.members):
             found |= deps_of(base)
         else:

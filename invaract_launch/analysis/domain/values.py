@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar, final
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Union, final
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
 
-Value = Any  # one of the classes below
+if TYPE_CHECKING:
+    from typing_extensions import TypeGuard
+
 Deps = frozenset[Origin]
 Family = frozenset[tuple[Any, ...]]
 Facts = frozenset[tuple[str, Any, bool]]  # tests against constants that a value has been through, with their outcomes
@@ -174,12 +176,12 @@ class Row(NamedTuple):
 
     fields: dict[Any, Slot | None]  # None hides a key of the bases
     bases: tuple[Data, ...] = ()  # input records whose other members pass through
-    rest: Value = None  # the frozen value of keys that are not constants
-    keys: Value = None
+    rest: Value | None = None  # the frozen value of keys that are not constants
+    keys: Value | None = None
     gap: Gap | None = None  # where such a key was set
     kind: str = "dict"
     cls: Any = None  # the job's class, or the name of a modelled library class
-    default: Value = None  # a defaultdict's factory; for a matched file, its content
+    default: Value | None = None  # a defaultdict's factory; for a matched file, its content
     family: Family = NO_FAMILY
     site: Site | None = None
     picked_by: Deps = NO_DEPS  # what decides which member of its family it is
@@ -200,7 +202,7 @@ class Items(NamedTuple):
     """A list, set or iterator: known items, then any number that are like `rest`."""
 
     items: tuple[Value, ...]
-    rest: Value = None
+    rest: Value | None = None
     tallies: dict[str | None, Tally] = {}
     kind: str = "list"
     presences: tuple[str, ...] = ()  # given when not every item is sure to be there
@@ -224,6 +226,11 @@ class Opaque(NamedTuple):
     is_part: bool = False  # it was taken out of the object that `gap` describes
     deps: Deps = NO_DEPS
 
+
+Value = Union[Const, Scalar, Data, Text, Json, Tuple, Tagged, Named, Closure, Partial, OneOf, Ref, Row, Items, Opaque]
+Cell = Union[Row, Items, Opaque, Data]  # what a `Ref` can point to
+SameValue = TypeVar("SameValue", bound=Value)  # a function that takes and gives one keeps its class
+AnyValue = Any  # a value whose class or presence the code knows, but cannot show to the type checker
 
 _CONSTANT_TYPES = {type(None): "null", bool: "boolean", int: "long", float: "double", str: "string", bytes: "binary"}
 CELL_TYPES = (None, "struct", "array", "map")
@@ -271,23 +278,23 @@ def is_open(record: Data) -> bool:
     return record.column.type != "struct" or record.column.members is None or record.column.rest is not None
 
 
-def is_cell(value: Value) -> bool:
-    kind = type(value)
-    if kind is Data:
+def is_cell(value: Value | None) -> TypeGuard[Cell]:
+    if type(value) is Data:
         return value.column.type in CELL_TYPES
-    return kind is Row or kind is Items or kind is Opaque
+    return type(value) is Row or type(value) is Items or type(value) is Opaque
 
 
-def family_of(cell: Value) -> Family:
-    return frozenset([cell.identity]) if type(cell) is Data else cell.family
+def family_of(cell: AnyValue) -> Family:
+    family: Family = frozenset([cell.identity]) if type(cell) is Data else cell.family
+    return family
 
 
 def picked_by(cell: Value) -> Deps:
     """What may decide which object a cell is."""
-    return cell.deps | getattr(cell, "picked_by", NO_DEPS)  # type: ignore[no-any-return]
+    return cell.deps | getattr(cell, "picked_by", NO_DEPS)
 
 
-def may_be_none(value: Value) -> bool:
+def may_be_none(value: Value | None) -> bool:
     return type(value) is Data and value.column.nullable is not False
 
 
@@ -306,18 +313,18 @@ def rejoined(a: Data, b: Data) -> Data | None:
     return a._replace(column=x._replace(nullable=nullable), facts=facts)
 
 
-def as_row(cell: Row | Data) -> Row:
+def as_row(cell: AnyValue) -> Row:
     return cell if isinstance(cell, Row) else Row({}, (cell,), kind=cell.kind, family=family_of(cell))
 
 
-def as_items(cell: Items | Data) -> Items:
+def as_items(cell: AnyValue) -> Items:
     if isinstance(cell, Items):
         return cell
     item = member_of(cell, OTHERS)
     return many(item and item.value, incidental(cell.origins) | cell.deps)._replace(family=family_of(cell))
 
 
-def alternatives(value: Value) -> tuple[Value, ...]:
+def alternatives(value: AnyValue) -> tuple[Value, ...]:
     return value.alternatives if type(value) is OneOf else (value,)
 
 
@@ -347,12 +354,12 @@ def listed(values: Iterable[Value], kind: str = "list", deps: Deps = NO_DEPS) ->
     return Items(items, None, tallies, kind, is_set=kind == "set", deps=deps)
 
 
-def many(item: Value, deps: Deps = NO_DEPS, sure: bool = False, kind: str = "list") -> Items:
+def many(item: Value | None, deps: Deps = NO_DEPS, sure: bool = False, kind: str = "list") -> Items:
     return Items((), item, {} if item is None else tallied({}, item, sure=sure), kind, deps=deps)
 
 
-def tainted(value: Value, deps: Deps) -> Value:
-    return value if deps <= value.deps else value._replace(deps=value.deps | deps)
+def tainted(value: SameValue, deps: Deps) -> SameValue:
+    return value if deps <= value.deps else value._replace(deps=value.deps | deps)  # type: ignore[return-value]
 
 
 @lru_cache(maxsize=1024)
@@ -371,8 +378,7 @@ def through(gap: Gap, deps: Deps) -> Deps:
     return frozenset(each if each.gap else each._replace(gap=gap) for each in deps)
 
 
-def type_of(value: Value) -> str | None:
-    kind = type(value)
-    if kind is Data:
-        return value.column.type  # type: ignore[no-any-return]
-    return value.type if kind in (Const, Scalar, Text, Json) else None
+def type_of(value: Value | None) -> str | None:
+    if type(value) is Data:
+        return value.column.type
+    return value.type if isinstance(value, (Const, Scalar, Text, Json)) else None

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.shapes import origins, record_of
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
-from invaract_launch.analysis.domain.values import NO_DEPS, NO_FAMILY, Deps, Family, Opaque, Value, through
+from invaract_launch.analysis.domain.values import NO_DEPS, NO_FAMILY, AnyValue, Deps, Family, Opaque, Value, through
 from invaract_launch.analysis.interpreter.machine import serials
 from invaract_launch.plan import Gap, Record
 
 
 class Flow(NamedTuple):
-    value: Value  # frozen
+    value: AnyValue  # frozen; None if the flow is empty
     reads: frozenset[str] = frozenset()
     filtered: Deps = NO_DEPS
     steering: Deps = NO_DEPS
@@ -54,7 +54,7 @@ class Flow(NamedTuple):
         return self._replace(value=Opaque(Gap("no element is ever produced for it")), is_empty=True)
 
 
-def _together(flows: list[Flow], value: Value, filtered: Deps) -> Flow:
+def _together(flows: list[Flow], value: Value | None, filtered: Deps) -> Flow:
     return Flow(
         value,
         frozenset().union(*(flow.reads for flow in flows)),

@@ -197,7 +197,7 @@ def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items], kept: rang
     return outputs
 
 
-def _may_be_tagged(m: Machine, values: dict[Any, Value]) -> Value:
+def _may_be_tagged(m: Machine, values: dict[Any, Value]) -> Value | None:
     """What code that is not read gave, if it may have a tag that the step fills itself."""
     unknown = [each for each in alternatives(values.get(None)) if type(each) is Opaque]
     if not unknown or len(values) < 2:
@@ -205,7 +205,7 @@ def _may_be_tagged(m: Machine, values: dict[Any, Value]) -> Value:
 
     if Tagged not in m.seen.called:  # else a library was handed a tagged value, or a function that makes one
         unknown = [each for each in unknown if each.unread and may_tag(m.world, m.seen.called)]
-    return join_all(each._replace(unread=True) for each in unknown)
+    return join_all(each._replace(unread=True) for each in unknown)  # type: ignore[no-any-return]
 
 
 def _repeated(m: Machine, items: Items) -> Family:
@@ -242,7 +242,7 @@ def _note_cross_join(m: Machine, flow: Flow, items: Items) -> int:
 
 def regrouped(value: Value) -> Value:
     """An element after a shuffle, which copies it."""
-    return unshared(value, serials)
+    return unshared(value, serials)  # type: ignore[no-any-return]
 
 
 def collected(element: Value, sized_by: Deps, sure: bool = False, kind: str = "list") -> Items:

@@ -8,6 +8,7 @@ from typing import Any
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.joins import join
 from invaract_launch.analysis.domain.values import (
+    AnyValue,
     Const,
     Data,
     Items,
@@ -30,15 +31,14 @@ from invaract_launch.analysis.interpreter.sequences import any_item, blurred, is
 from invaract_launch.analysis.loading.live import MISSING, class_attribute
 
 
-def assign(m: Machine, target: Any, value: Value) -> None:
+def assign(m: Machine, target: Any, value: AnyValue) -> None:
     """With a value of None, deletes."""
-    kind = type(target)
-    if kind is ast.Name:
+    if type(target) is ast.Name:
         scopes.store(m, target.id, value)
-    elif kind in (ast.Tuple, ast.List):
+    elif type(target) in (ast.Tuple, ast.List):
         for each, member in zip(target.elts, _members(m, target.elts, value)):
             assign(m, getattr(each, "value", each) if type(each) is ast.Starred else each, member)
-    elif kind is ast.Attribute:
+    elif type(target) is ast.Attribute:
         name = m.frame.scope.mangled(target.attr)
         m.split(m.evaluate(target.value), lambda holder: set_attribute(m, holder, name, value))
     else:
@@ -97,7 +97,7 @@ def _set_in_list(m: Machine, holder: Ref, key: Value, value: Value) -> None:
     deps = indirect(m.deps(key))
 
     def edit(cell: Value, stored: Value) -> Value:
-        if type(cell) not in (Items, Data):
+        if not isinstance(cell, (Items, Data)):
             return tainted(cell, m.deps(stored) if stored else deps)
         items = as_items(cell)
         if stored and type(key) is Const and key.type == "long" and 0 <= key.value < len(items.items):

@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.marks import ANSWER, MADE, TEMPORARY
 from invaract_launch.analysis.domain.values import (
     EXCEPTION,
     SYMBOLIC,
+    AnyValue,
     Const,
     Data,
     Deps,
@@ -80,29 +81,28 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
             )
         return m.split(holder._replace(alternatives=usable), lambda each: attribute(m, each, name))
     cell = m.open(holder)
-    kind = type(cell)
     if type_of(cell) == "null" and not hasattr(None, name):
         raise m.throw()
-    if kind is Named:
+    if type(cell) is Named:
         return _of_definition(m, cell, name)
-    if kind is Tuple and name in cell.names:
+    if type(cell) is Tuple and name in cell.names:
         return tainted(m.place(cell.items[cell.names.index(name)]), cell.deps)
-    if kind is Tuple and cell.names and name == "_fields":
+    if type(cell) is Tuple and cell.names and name == "_fields":
         return const(cell.names)
-    if kind is Tagged and name == "value":
+    if type(cell) is Tagged and name == "value":
         return cell.value
-    if records.is_record(cell, "object") or (kind is Tuple and cell.names):
+    if records.is_record(cell, "object") or (type(cell) is Tuple and cell.names):
         return _of_object(m, holder, cell, name)
-    if kind is Row and isinstance(cell.cls, type) and not hasattr({}, name):  # a dict of the job's own class
+    if type(cell) is Row and isinstance(cell.cls, type) and not hasattr({}, name):  # a dict of the job's own class
         if (member := class_attribute(cell.cls, name)) is not MISSING:
             return _bound(m, member, cell.cls, holder)
         if fallback := class_attribute(cell.cls, "__getattr__", None):
             return m.call(m.world.lift(fallback), holder, const(name))
-    if kind is Const and isinstance(cell.value, enum.Enum) and name in ("value", "name"):
+    if type(cell) is Const and isinstance(cell.value, enum.Enum) and name in ("value", "name"):
         return tainted(m.world.lift(getattr(cell.value, f"_{name}_")), cell.deps)
-    if kind is Opaque and name == "__class__" and not cell.unread:
+    if type(cell) is Opaque and name == "__class__" and not cell.unread:
         return class_of_unknown(m, holder)
-    if kind is Opaque:
+    if type(cell) is Opaque:
         deps = frozenset(each for each in cell.deps if each.dataset != ANSWER or name not in _RECEIPTS)
         if name in ("doc", "object") and cell.gap.reason == EXCEPTION:  # all the text that could not be decoded
             deps |= {each._replace(direct=True, incidental=False) for each in deps if not each.path}
@@ -125,12 +125,12 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
     if records.is_record(cell) and not _is_called(m, name) and not hasattr({}, name):
         misread(m, holder, name, f".{name}")
     is_method = _is_called(m, name) or (name in _METHODS_OF_DATES and type_of(cell) not in (None, "struct"))
-    if is_method or type_of(cell) in ("string", "binary") or kind not in (Data, Scalar):
+    if is_method or type_of(cell) in ("string", "binary") or type(cell) not in (Data, Scalar):
         return _method(holder, name)
     return m.unknown(f"the attribute '{name}'", m.deps(holder))
 
 
-def special(m: Machine, holder: Value, name: str, *args: Value) -> Value:
+def special(m: Machine, holder: Value, name: str, *args: Value) -> Value | None:
     """Calls the method that the job wrote for an operator, as `__contains__`. None if there is no such method."""
     cls = getattr(m.open(holder), "cls", None)
     member = class_attribute(cls, name) if isinstance(cls, type) else None
@@ -156,7 +156,7 @@ def _method(holder: Value, name: str) -> Value:
     return Partial(Named(f".{name}"), (holder,))
 
 
-def _set_on_class(m: Machine, cls: type, name: str) -> Value:
+def _set_on_class(m: Machine, cls: type, name: str) -> Value | None:
     """A class attribute that the job's functions store to, as for a client that all instances share."""
     for base in cls.__mro__:
         key = -id(base), name
@@ -216,7 +216,7 @@ def _of_object(m: Machine, holder: Value, cell: Value, name: str) -> Value:
         return m.world.lift(cls)
     if cls and (changed := _set_on_class(m, cls, name)):
         own, presence = (None, "") if type(cell) is Tuple else records.find(m, holder, const(name))
-        return own if presence == ALWAYS else m.either([own, changed])
+        return own if presence == ALWAYS else m.either([own, changed])  # type: ignore[return-value]
     member = class_attribute(cls, name) if cls else MISSING
     if isinstance(member, types.MemberDescriptorType):
         member = MISSING
@@ -244,7 +244,7 @@ def _attributes_view(m: Machine, holder: Value) -> Value:
     return m.place(m.open(holder)._replace(kind="dict", cls=None))
 
 
-def _bound(m: Machine, member: Any, cls: Any, holder: Value) -> Value:
+def _bound(m: Machine, member: Any, cls: Any, holder: AnyValue) -> Value:
     lift = m.world.lift
     if isinstance(member, staticmethod):
         return lift(member.__func__)

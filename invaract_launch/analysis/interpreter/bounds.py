@@ -15,6 +15,7 @@ from typing import Any
 from invaract_launch.analysis.domain.values import (
     FLOATS,
     INTEGERS,
+    AnyValue,
     Const,
     Items,
     Row,
@@ -44,16 +45,17 @@ _PARTS = {
 _FOLLOWED = ("string", *INTEGERS, *FLOATS)
 
 
-def result_of(name: str, receiver: Value, result: Value) -> Value:
+def result_of(name: str, receiver: Value, result: AnyValue) -> Value:
     """With what is known of all that a string's or a date's method or attribute can give."""
     if name in _PARTS and str(type_of(receiver)).startswith(("date", "time")):
-        return result._replace(facts=frozenset([("GtE", _PARTS[name][0], True), ("LtE", _PARTS[name][1], True)]))
+        return result._replace(facts=frozenset([("GtE", _PARTS[name][0], True), ("LtE", _PARTS[name][1], True)]))  # type: ignore[no-any-return]
     return learnt(result, (name, None), True) if name in ("lower", "upper") else result
 
 
 def as_fact(m: Machine, op: type, other: Value) -> tuple[str, Any] | None:
     """A comparison with something fixed, as a test and its constant. An equality is a membership."""
     cell = m.open(other)
+    members: list[AnyValue]
     if op in (ast.In, ast.NotIn):
         if type(cell) is Row and not (cell.bases or cell.rest or cell.cls or m.deps(cell)):
             members = [const(key) for key, slot in cell.fields.items() if slot and slot.presence == ALWAYS]
@@ -71,12 +73,12 @@ def as_fact(m: Machine, op: type, other: Value) -> tuple[str, Any] | None:
     return (op.__name__, *values) if values else None  # type: ignore[return-value]
 
 
-def learnt(value: Value, fact: tuple[str, Any], holds: bool) -> Value:
+def learnt(value: AnyValue, fact: tuple[str, Any], holds: bool) -> Value:
     is_open = hasattr(value, "facts") and type_of(value) in _FOLLOWED and len(value.facts) < MAX_FACTS
-    return value._replace(facts=value.facts | {(*fact, holds)}) if is_open else value
+    return value._replace(facts=value.facts | {(*fact, holds)}) if is_open else value  # type: ignore[no-any-return]
 
 
-def compared(m: Machine, op: type, value: Value, other: Value) -> Value:
+def compared(m: Machine, op: type, value: AnyValue, other: Value) -> Value | None:
     """The outcome of a comparison, if it is known."""
     is_endless = type(other) is Const and other.value in (math.inf, -math.inf) and op is not ast.Eq
     fact = (value.facts or is_endless) and as_fact(m, op, other)

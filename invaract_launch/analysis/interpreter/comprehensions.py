@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Optional
 
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.values import Row, Value, listed
@@ -16,7 +16,7 @@ from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.scopes import Scope
 from invaract_launch.analysis.interpreter.sequences import append
 
-OnEither = Callable[[Machine, Any, Callable[[], Value], Callable[[], Value]], Value]
+OnEither = Callable[[Machine, Any, Callable[[], Optional[Value]], Callable[[], Optional[Value]]], Value]
 _KINDS: dict[type, str] = {ast.ListComp: "list", ast.SetComp: "set", ast.GeneratorExp: "iterator"}
 
 

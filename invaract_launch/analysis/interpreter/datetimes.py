@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from invaract_launch.analysis.domain.marks import AS_TEXT, MADE, is_mark
 from invaract_launch.analysis.domain.traversal import deps_of
-from invaract_launch.analysis.domain.values import Data, Opaque, Scalar, Value, type_of
+from invaract_launch.analysis.domain.values import AnyValue, Data, Opaque, Scalar, Value, type_of
 from invaract_launch.analysis.interpreter.machine import Machine
 
 OBJECT, TEXT, EITHER = "object", "text", "either"
 NOT_IN_JSON = ("date", "time", "decimal", "interval", "binary")  # how the names of such types start
 
 
-def held_as(m: Machine, value: Value) -> str | None:
+def held_as(m: Machine, value: AnyValue) -> str | None:
     """None for a value of any other type."""
     kind = str(type_of(value))
     if not kind.startswith(NOT_IN_JSON):

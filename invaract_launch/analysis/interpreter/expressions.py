@@ -151,7 +151,7 @@ def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
     return [Exit(m.state.fork(test, 0, deps))], [Exit(m.state.fork(test, 1, deps))]
 
 
-def on_either(m: Machine, test: Any, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+def on_either(m: Machine, test: Any, then: Callable[[], Value | None], otherwise: Callable[[], Value | None]) -> Value:
     exits = []
     for states, run in zip(choice(m, test), (then, otherwise)):
         try:
@@ -192,7 +192,7 @@ def _known_to_be(m: Machine, is_true: bool, value: Value) -> Value:
         return blank(m, value)
     if type(value) is Data:
         value = value._replace(column=value.column._replace(nullable=False))
-    return value._replace(facts=value.facts | IS_TRUE) if type(value) in (Data, Scalar) else value
+    return value._replace(facts=value.facts | IS_TRUE) if isinstance(value, (Data, Scalar)) else value
 
 
 def _compare(m: Machine, node: Any) -> Value:
@@ -315,7 +315,7 @@ def _applied(m: Machine, node: Any, callee: Value, as_test: bool) -> Value:
 
 
 def _has_known_keys(cell: Value) -> bool:
-    if type(cell) not in (Row, Data) or not is_closed(as_row(cell)):
+    if not isinstance(cell, (Row, Data)) or not is_closed(as_row(cell)):
         return False
     return all(slot.presence in (ALWAYS, ASSUMED) for slot in known_slots(as_row(cell)).values())
 

@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.marks import AS_TEXT, BREACH
 from invaract_launch.analysis.domain.rows import is_promised, with_slot
 from invaract_launch.analysis.domain.values import (
     TRUE,
+    AnyValue,
     Const,
     Data,
     Deps,
@@ -56,7 +57,7 @@ def _compares_none(test: Any, *operators: type) -> bool:
 def _tested_slot(m: Machine, node: Any) -> tuple[Ref, Row, Any, Slot | None] | None:
     name, key = member(node, m) or ("", None)
     holder = scopes.peek(m, name)
-    cell: Value = m.open(Ref(holder.address)) if type(holder) is Ref else None
+    cell = m.open(Ref(holder.address)) if type(holder) is Ref else None
     if not records.is_record(cell) or not (type(cell) is Row or type_of(cell) == "struct"):
         return None
     return holder, as_row(cell), key, slot_of(as_row(cell), key)
@@ -150,9 +151,9 @@ def _edit(m: Machine, subject: Any, edit: Callable[[Value], Value]) -> None:
         m.refine(found[0], with_slot(found[1], found[2], slot._replace(value=edited)))
 
 
-def _with_column(value: Value, **changes: Any) -> Value:
+def _with_column(value: AnyValue, **changes: Any) -> Value:
     is_open = may_be_none(value) and not is_cell(value) and type_of(value) != "null"
-    return value._replace(column=value.column._replace(**changes)) if is_open else value
+    return value._replace(column=value.column._replace(**changes)) if is_open else value  # type: ignore[no-any-return]
 
 
 def as_none(value: Value) -> Value:

@@ -11,6 +11,7 @@ from invaract_launch.analysis.domain.shapes import patterns
 from invaract_launch.analysis.domain.values import (
     NONE,
     TRUE,
+    AnyValue,
     Deps,
     Items,
     OneOf,
@@ -50,11 +51,11 @@ def texts(m: Machine, value: Value, wildcard: str = "*") -> list[str]:
     return patterns(m.freeze(value), wildcard) if value else [wildcard]
 
 
-def touched(call: Call, receiver: Value) -> list[Value]:
+def touched(call: Call, receiver: Value | None) -> list[Value]:
     """The files that a call changes, or else reads, as paths or open files. None stands for one that is not given."""
     verb = call.name.rpartition(".")[2]
     if is_one_of(verb, _RUN_PROGRAMS):
-        return [None]
+        return [None]  # type: ignore[list-item]
     if receiver and call.name.startswith("pathlib"):
         call = call._replace(args=(receiver, *call.args))
     first, second = call.get(0, *_FIRST), call.get(1, *_SECOND)
@@ -80,13 +81,13 @@ def is_temporary(m: Machine, path: Value) -> bool:
     def holds(value: Value) -> bool:
         if type(value) is OneOf:
             return all(map(holds, value.alternatives))
-        if type(value) in (Items, Tuple):
+        if isinstance(value, (Items, Tuple)):
             return all(map(holds, filter(None, [*value.items, getattr(value, "rest", None)])))
         if all(map(_is_scratch, patterns(value))):
             return True
         if type(value) is Text:
             start = next(filter(None, value.parts), "")
-            return type(start) is not str and holds(start) and not any(map(_climbs, patterns(value)))
+            return type(start) is not str and holds(start) and not any(map(_climbs, patterns(value)))  # type: ignore[arg-type]
         is_handle = type(value) is Opaque and value.name and not value.unread
         return TEMPORARY in (value.deps if is_handle else getattr(value, "excludes", ()))
 
@@ -101,7 +102,7 @@ def is_maker(name: str) -> bool:
     return name.startswith("tempfile.") and "()" not in name
 
 
-def lasting_folder(m: Machine, call: Call) -> Value:
+def lasting_folder(m: Machine, call: Call) -> Value | None:
     """The `dir` in which a `tempfile` call leaves something behind, unless that is temporary itself."""
     verb = call.name.rpartition(".")[2]
     stays = verb.startswith("mk") or call.kwargs.get("delete", TRUE) != TRUE
@@ -120,9 +121,9 @@ def gives_temporary(m: Machine, call: Call) -> bool:
     return is_one_of(verb, _KEEP_THE_FOLDER) and is_temporary(m, call.get(0))
 
 
-def start_of(m: Machine, path: Value, part: Value) -> Value:
+def start_of(m: Machine, path: Value, part: AnyValue) -> Value:
     """A part of a path that starts where the path does, and so is in its folder."""
-    return part._replace(excludes=part.excludes | {TEMPORARY}) if is_temporary(m, path) else part
+    return part._replace(excludes=part.excludes | {TEMPORARY}) if is_temporary(m, path) else part  # type: ignore[no-any-return]
 
 
 def sliced(m: Machine, path: Value, part: slice | None, deps: Deps) -> Value:
@@ -131,7 +132,7 @@ def sliced(m: Machine, path: Value, part: slice | None, deps: Deps) -> Value:
     return start_of(m, path, piece) if part and not part.start and not part.step and (part.stop or -1) < 0 else piece
 
 
-def extended(m: Machine, op: type, path: Value, more: Value) -> Value:
+def extended(m: Machine, op: type, path: Value, more: Value) -> Value | None:
     """`path + more`, or a `path / more` that leaves its folder. None for anything else."""
     if op is ast.Add and (type(path) is Opaque or type_of(path) == "string"):
         return text(m, [path, more])

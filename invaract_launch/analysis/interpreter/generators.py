@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, Optional, TypeVar
 
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.aliases import weakened
@@ -17,6 +17,7 @@ from invaract_launch.analysis.domain.lazy import DISTURBED, WHOLE, Lazy, is_with
 from invaract_launch.analysis.domain.traversal import LEAVES, families_in
 from invaract_launch.analysis.domain.values import (
     NO_FAMILY,
+    AnyValue,
     Data,
     Items,
     Opaque,
@@ -35,9 +36,10 @@ from invaract_launch.plan import OTHERS
 
 # Calls that consume all of an argument at once.
 DRAINS = frozenset(["list", "tuple", "set", "dict", "sorted", "sum", "min", "max", ".join", ".extend", ".update"])
+_Result = TypeVar("_Result", bound=Optional[Value])
 
 
-def deferred(m: Machine, run: Callable[[], Value], *sources: Value) -> Value:
+def deferred(m: Machine, run: Callable[[], _Result], *sources: Value) -> _Result:
     """Makes an iterator by `run`, from the sources and from whatever variables it loads."""
     if m.is_drained(m.frame.node):
         return run()
@@ -46,7 +48,7 @@ def deferred(m: Machine, run: Callable[[], Value], *sources: Value) -> Value:
     m.frame.making.append(lazy)
     m.frame.attempts.append(lazy.attempt)
     try:
-        result = run()
+        result: AnyValue = run()
     except DeadEnd:
         raise GiveUp("a generator that always raises an error is not read") from None
     finally:
@@ -59,10 +61,10 @@ def deferred(m: Machine, run: Callable[[], Value], *sources: Value) -> Value:
         m.frame.waiting.append(lazy)
         if lazy.changes or lazy.stores or lazy.attempt.raised:  # what its errors rule out holds only once it has run
             _leave_undecided(m, start, lazy)
-    return result
+    return result  # type: ignore[no-any-return]
 
 
-def _marks(items: Value) -> set[int]:
+def _marks(items: Value | None) -> set[int]:
     return {mark for each in items.tallies.values() for mark in each.marks} if type(items) is Items else set()
 
 
@@ -92,8 +94,10 @@ def note_load(m: Machine, variable: Any, value: Value) -> None:
         if key is not WHOLE and not str(key).startswith(("__", "_asdict", "_replace", "as_dict")):
             reads.update((member, key) for member in family_of(cell))
             slot = slot_of(as_row(cell), key)
-            each = slot and slot.value
-        reads.update((member, WHOLE) for member in (families_in(m.freeze(each)) if each else ()))
+            if slot is None:
+                continue
+            each = slot.value
+        reads.update((member, WHOLE) for member in families_in(m.freeze(each)))
     for lazy in m.frame.making:
         lazy.variables.add(variable)
         lazy.reads |= reads
@@ -115,7 +119,7 @@ def note_yield(m: Machine, value: Value) -> None:
         lazy.yielded_at.update([value.address] if type(value) is Ref else ())
 
 
-def _own_objects(value: Value) -> set[Any]:
+def _own_objects(value: AnyValue) -> set[Any]:
     """Without the record that a row was copied from, though with what the two share."""
     bases = getattr(value, "bases", ())
     shared = {(*base.identity, key) for base in bases for key in base.members}

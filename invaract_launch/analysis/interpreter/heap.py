@@ -16,6 +16,7 @@ from invaract_launch.analysis.domain.states import (
 from invaract_launch.analysis.domain.traversal import LEAVES, children, deps_of, families_in, remapped
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
+    AnyValue,
     Data,
     Deps,
     Items,
@@ -72,12 +73,12 @@ class Heap:
     def gap(self, reason: str) -> Gap:
         return Gap(reason, self.site)
 
-    def new(self, cell: Value) -> Ref:
+    def new(self, cell: Row | Items | Opaque) -> Ref:
         address = next(serials)
         self.state.heap[address] = cell._replace(family=frozenset([(address, id(self.frame.node))]))
         return Ref(address)
 
-    def place(self, value: Value, parent: Value = None, key: Any = None) -> Value:
+    def place(self, value: AnyValue, parent: Value | None = None, key: Any = None) -> Value:
         """Gives frozen cells an address, so that they can be changed. `parent` holds the value under `key`."""
         if is_cell(value):
             address = next(serials)
@@ -88,8 +89,8 @@ class Heap:
             return Ref(address)
         return remapped(value, self.place) if type(value) in (Tuple, OneOf, Tagged, Partial) else value
 
-    def open(self, value: Value) -> Value:
-        """The cell that a reference points to; any other value as it is."""
+    def open(self, value: Value | None) -> AnyValue:
+        """The cell that a reference points to; any other value as it is. Only the caller knows its class."""
         if type(value) is not Ref:
             return value
         cell = self._cell(value.address, self.state)
@@ -107,7 +108,7 @@ class Heap:
     def unsettled(self) -> Opaque:
         return Opaque(self.gap("state that another step changes"), unread=True)
 
-    def freeze(self, value: Value, state: State | None = None, since: int | None = None) -> Value:
+    def freeze(self, value: AnyValue, state: State | None = None, since: int | None = None) -> AnyValue:
         """The value with its objects copied in: all of them, or those made `since` a serial."""
         if type(value) in _FROZEN:
             return value
@@ -136,10 +137,10 @@ class Heap:
 
         return visit(value)
 
-    def deps(self, *values: Value) -> Deps:
+    def deps(self, *values: Value | None) -> Deps:
         return NO_DEPS.union(*[deps_of(self.freeze(each)) for each in values])
 
-    def write(self, ref: Ref, edit: Edit, argument: Value = None, deep: bool = False) -> None:
+    def write(self, ref: Ref, edit: Edit, argument: Value | None = None, deep: bool = False) -> None:
         """Changes one object for sure, and allows for the change in every object that may be the same one."""
         heap, cell = self.state.heap, self._cell(ref.address, self.state)
         family = families_in(self.freeze(ref)) if deep else family_of(cell)
@@ -210,14 +211,14 @@ class Heap:
         self._attach(ref.address, self._cell(ref.address, self.state))
         self.state.heap[ref.address] = cell
 
-    def _attach(self, address: int, cell: Value) -> None:
+    def _attach(self, address: int, cell: Value | None) -> None:
         """Makes the container that an object was read from refer to it, so that a change shows there for sure."""
         parent, key = self.parents.get(address, (0, None))
         holder = self.state.heap.get(parent)
         if type(holder) is Items and isinstance(key, int) and holder.items[key : key + 1] == (cell,):
             updated: Value = holder._replace(items=(*holder.items[:key], Ref(address), *holder.items[key + 1 :]))
-        elif type(holder) in (Row, Data) and (slot := slot_of(as_row(holder), key)) and slot.value == cell:  # type: ignore[arg-type]
-            updated = with_slot(as_row(holder), key, slot._replace(value=Ref(address)))  # type: ignore[arg-type]
+        elif type(holder) in (Row, Data) and (slot := slot_of(as_row(holder), key)) and slot.value == cell:
+            updated = with_slot(as_row(holder), key, slot._replace(value=Ref(address)))
         else:
             return
         self._attach(parent, holder)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from invaract_launch.analysis.domain.marks import ABSENT
 from invaract_launch.analysis.domain.traversal import children, deps_of
 from invaract_launch.analysis.domain.values import (
+    AnyValue,
     Data,
     Items,
     Json,
@@ -32,7 +33,7 @@ def key_members(value: Value) -> tuple[Key, ...]:
     if type(value) is Text and len(value.parts) == 1 and type_of(value.parts[0]) in _KEPT_BY_STR:
         value = value.parts[0]
     # The None that `row.get(key)` gives for an absent column still stands for that column.
-    copies = [each for each in alternatives(value) if type(each) is not Scalar or each.type != "null"]
+    copies: list[AnyValue] = [each for each in alternatives(value) if type(each) is not Scalar or each.type != "null"]
     exact = bool(copies) and all(type(each) is Data for each in copies)
     origins = frozenset().union(*(each.origins for each in copies)) if exact else deps_of(value)
     return (Key(tuple(each for each in origins if each.dataset != ABSENT), exact),)

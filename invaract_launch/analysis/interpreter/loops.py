@@ -12,6 +12,7 @@ from invaract_launch.analysis.domain.traversal import LEAVES, families_in
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NONE,
+    AnyValue,
     Data,
     Deps,
     Items,
@@ -32,7 +33,7 @@ from invaract_launch.analysis.interpreter.sequences import any_item, is_exact, i
 from invaract_launch.plan import ALWAYS, ASSUMED, UNSURE
 
 
-def for_each(m: Machine, iterable: Value, body: Callable[[Value], object], can_break: bool = False) -> None:
+def for_each(m: Machine, iterable: AnyValue, body: Callable[[Value], object], can_break: bool = False) -> None:
     items = items_of(m, iterable)
     cell = m.open(iterable)
     body = partial(_by_label, m, body)
@@ -104,7 +105,7 @@ def _for_the_rest(
 
     def current() -> Items:
         cell = holder and m.open(holder)
-        return as_items(cell) if type(cell) in (Items, Data) else items  # type: ignore[arg-type]
+        return as_items(cell) if type(cell) in (Items, Data) else items
 
     def run(chosen_by: Deps = NO_DEPS) -> None:
         before = current().rest or items.rest

@@ -26,6 +26,7 @@ from invaract_launch.analysis.domain.states import (
 )
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
+    AnyValue,
     Deps,
     OneOf,
     Opaque,
@@ -50,14 +51,16 @@ IN_BREACH = (0, "")  # a variable that is set on a path which only an input that
 
 
 class Call(NamedTuple):
-    args: tuple[Value, ...]
-    kwargs: dict[str, Value] = {}
-    spread: Value = None  # stands for any number of further arguments
+    """A call's arguments. A model knows their classes from its own name."""
+
+    args: tuple[AnyValue, ...]
+    kwargs: dict[str, AnyValue] = {}
+    spread: AnyValue = None  # stands for any number of further arguments
     name: str = ""
     is_written: bool = False  # the job's code makes it, and no library's on its behalf
     as_test: bool = False  # the caller wants `Machine.outcomes`: the states where the result is true and false
 
-    def get(self, position: int, *names: str) -> Value:
+    def get(self, position: int, *names: str) -> AnyValue:
         if position < len(self.args):
             return self.args[position]
         return next((self.kwargs[name] for name in names if name in self.kwargs), None)
@@ -83,7 +86,7 @@ class Machine(Heap):
         self.briefing = briefing
         self.semantics = semantics
         self.outcomes: list[Exit] | None = None  # of the latest call that was made `as_test`
-        self.initial: dict[Any, Value] = {}  # captured variables, as they were before the step stored to them
+        self.initial: dict[Any, AnyValue] = {}  # captured variables, as they were before the step stored to them
         self.has_sides = False  # the step has side inputs
 
     @property
@@ -181,7 +184,7 @@ class Machine(Heap):
                 return [each for side in self.two_ways(before, others, flagged) for each in side]
         return [self.merge(exits)] if exits else []
 
-    def unlike(self, a: State, b: State) -> Iterator[tuple[Value, Value]]:
+    def unlike(self, a: State, b: State) -> Iterator[tuple[Value | None, Value | None]]:
         spend((len(a.variables) + len(a.heap)) // 64)
         for mine, theirs in ((a.variables, b.variables), (a.heap, b.heap)):
             for key, x in mine.items():
@@ -192,7 +195,8 @@ class Machine(Heap):
 
     def resume(self, exits: list[Exit], weak: bool = False) -> Value:
         self.state, value = self.merge(exits, weak)
-        return value and self.place(value)
+        placed: Value = value and self.place(value)  # only the exits of statements have no value
+        return placed
 
     def _join(self, left: Exit, right: Exit, weak: bool, widen: bool = False, is_assumed: bool = False) -> Exit:
         a, b, shared = left.state, right.state, shared_conditions(left, right)
@@ -207,7 +211,8 @@ class Machine(Heap):
 
         joiner = Joiner(control, weak, widen, freeze_left, lambda v: self.freeze(v, b), is_assumed or is_breach)
         spend((len(a.variables) + len(a.heap)) // 8)
-        variables, heap = {**a.variables, **b.variables}, {**a.heap, **b.heap}
+        variables: dict[Any, AnyValue] = {**a.variables, **b.variables}
+        heap = {**a.heap, **b.heap}
         if is_breach:
             del variables[IN_BREACH]
         for key in variables:
@@ -224,7 +229,7 @@ class Machine(Heap):
             x = self.freeze(x, a) if {*map(type, cells)} == {Row} and are_flagged(*cells) else x
         return Exit(State(variables, heap, joined_conditions(a, b, shared, control)), joiner.join(x, y))
 
-    def paths(self, runs: Iterable[Callable[[], Value]], deps: Deps, weak: bool = False) -> Value:
+    def paths(self, runs: Iterable[Callable[[], Value | None]], deps: Deps, weak: bool = False) -> Value:
         """Runs each on its own copy of the state, as chosen by `deps`, and carries on from all that return."""
         start, test, exits = self.state, next(serials), []
         self.seen.guesses |= not deps
@@ -237,15 +242,15 @@ class Machine(Heap):
                 pass
         return self.resume(exits, weak)
 
-    def split(self, value: Value, run: Callable[[Value], Value]) -> Value:
+    def split(self, value: Value, run: Callable[[AnyValue], AnyValue]) -> Value:
         """Applies an operation that may change the state to each alternative of a value."""
         if type(value) is not OneOf:
-            return run(value)
+            return run(value)  # type: ignore[no-any-return]
         objects = {each.address: self.state.heap.get(each.address) for each in value.alternatives if type(each) is Ref}
         names = [key for key, each in self.state.variables.items() if each is value] if objects else []
         rebound: set[Any] = set()
 
-        def run_on(each: Value) -> Value:
+        def run_on(each: Value) -> AnyValue:
             # A variable holds just this object here, so a change to it is not one that the others lack.
             self.state.variables.update(dict.fromkeys(names, each))
             result = run(each)
@@ -260,17 +265,17 @@ class Machine(Heap):
             self.state.variables.update(dict.fromkeys(names, value))
         return result
 
-    def spread(self, value: Value, run: Callable[[Value], Value]) -> Value:
+    def spread(self, value: Value, run: Callable[[AnyValue], AnyValue]) -> Value:
         """Applies an operation that changes nothing to each alternative of a value."""
         if type(value) is not OneOf:
-            return run(value)
+            return run(value)  # type: ignore[no-any-return]
         results = []
         for each in value.alternatives:
             with contextlib.suppress(DeadEnd):
                 results.append(run(each))
         return self.either(results, value.deps)
 
-    def either(self, values: Iterable[Value], control: Deps = NO_DEPS) -> Value:
+    def either(self, values: Iterable[Value | None], control: Deps = NO_DEPS) -> Value:
         found = [each for each in values if each is not None]
         if not found:
             raise DeadEnd
@@ -302,7 +307,7 @@ class Machine(Heap):
         def age(member: tuple[Any, ...]) -> tuple[Any, ...]:
             return (-since, *member[1:]) if abs(member[0]) > since else member
 
-        def settle(value: Value, before: Value) -> Value:
+        def settle(value: Value, before: Value | None) -> Value:
             return value if value is before else renamed(self.freeze(value, state, since), age)
 
         spend((len(state.variables) + len(state.heap)) // 8)
@@ -337,7 +342,7 @@ class Machine(Heap):
         if self.frame.attempts and may_be_none(cell := self.open(value)) and any(each.path for each in cell.origins):
             self.may_raise(cell)
 
-    def throw(self, exception: Value = None) -> DeadEnd:
+    def throw(self, exception: Value | None = None) -> DeadEnd:
         self.seen.thrown_at = self.frame.node, self.site
         for attempt in self.frame.attempts:
             attempt.raised.append(Exit(self.state.fork(), exception))

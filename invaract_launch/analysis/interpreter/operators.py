@@ -16,6 +16,7 @@ from invaract_launch.analysis.domain.values import (
     FLOATS,
     INTEGERS,
     TRUE,
+    AnyValue,
     Closure,
     Const,
     Data,
@@ -70,19 +71,18 @@ _UNFOLDED: dict[type, str] = {ast.Mult: "mul", ast.Mod: "mod", ast.BitOr: "or", 
 
 def truth(m: Machine, value: Value) -> bool | None:
     cell = m.open(value)
-    kind = type(cell)
-    if kind is Const:
+    if type(cell) is Const:
         return None if cell.type == "other" else bool(cell.value)
-    if kind is OneOf:
+    if type(cell) is OneOf:
         answers = {truth(m, each) for each in cell.alternatives}
         return answers.pop() if len(answers) == 1 else None
-    if kind is Items:
+    if type(cell) is Items:
         return True if is_filled(cell) or cell.kind == "iterator" else None if cell.items or cell.rest else False
-    if kind is Tuple:
+    if type(cell) is Tuple:
         return bool(cell.items)
-    if kind is Row and isinstance(cell.cls, type):
+    if type(cell) is Row and isinstance(cell.cls, type):
         return None if any(class_attribute(cell.cls, name, None) for name in ("__bool__", "__len__")) else True
-    if kind is Row or (kind is Data and type_of(cell) == "struct" and cell.column.nullable is False):
+    if type(cell) is Row or (type(cell) is Data and type_of(cell) == "struct" and cell.column.nullable is False):
         row = as_row(cell)
         if any(slot and slot.presence == ALWAYS for slot in row.fields.values()):
             return True
@@ -96,26 +96,25 @@ def truth(m: Machine, value: Value) -> bool | None:
         )
     if getattr(cell, "facts", None) and (known := bounds.outcome(cell, "bool", None)) is not None:
         return bool(known)
-    if kind is Scalar and (cell.type in ("timestamp", "date") or (cell.type == "string" and "" in cell.excludes)):
+    if type(cell) is Scalar and (cell.type in ("timestamp", "date") or (cell.type == "string" and "" in cell.excludes)):
         return True
-    if kind is Text:
+    if type(cell) is Text:
         return True if any(type(part) is str for part in cell.parts) else None
-    return False if type_of(cell) == "null" else True if kind in (Json, Closure, Partial, Tagged) else None
+    return False if type_of(cell) == "null" else True if type(cell) in (Json, Closure, Partial, Tagged) else None
 
 
 def test_deps(m: Machine, value: Value) -> Deps:
     """What a value's truth, length or kind depends on."""
     cell = m.open(value)
-    kind = type(cell)
-    if kind is Items:
+    if type(cell) is Items:
         return indirect(length_deps(cell))
-    if kind is Row:
+    if type(cell) is Row:
         return records.presence_deps(m, cell).union(*(incidental(base.origins) for base in cell.bases))
-    if kind is OneOf:
+    if type(cell) is OneOf:
         return indirect(cell.deps).union(*(test_deps(m, each) for each in cell.alternatives if truth(m, each) is None))
-    if kind is Data and not any(origin.path for origin in cell.origins) and not cell.parsed:
+    if type(cell) is Data and not any(origin.path for origin in cell.origins) and not cell.parsed:
         return indirect(cell.deps) | incidental(cell.origins)
-    return indirect(cell.deps if kind is Tuple else m.deps(cell))
+    return indirect(cell.deps if type(cell) is Tuple else m.deps(cell))
 
 
 def is_none(m: Machine, value: Value) -> Value:
@@ -162,13 +161,13 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
                 return FALSE
             if _is_unlike(one, other):
                 return FALSE
-            if op is ast.Eq and (answer := _equals_empty(m, one, other)):
+            if op is ast.Eq and (answer := _equals_empty(m, one, other)):  # type: ignore[comparison-overlap]
                 return answer
         if type(left) is Named and type(right) is Named and left.key and right.key:
             return const(left.key == right.key)
         note_equality(m, m.freeze(left), m.freeze(right))
-    elif op in (ast.LtE, ast.GtE) and {getattr(m.open(each), "kind", "") for each in (left, right)} <= {"set", "view"}:
-        return m.call(Named("list.issubset" if op is ast.LtE else "list.issuperset"), left, right)
+    elif op in (ast.LtE, ast.GtE) and {getattr(m.open(each), "kind", "") for each in (left, right)} <= {"set", "view"}:  # type: ignore[comparison-overlap]
+        return m.call(Named("list.issubset" if op is ast.LtE else "list.issuperset"), left, right)  # type: ignore[comparison-overlap]
     else:
         m.may_raise(left, right)
     return Scalar("boolean", m.deps(left, right))
@@ -186,10 +185,10 @@ def _is_unlike(value: Value, other: Value) -> bool:
 
 def _overloaded(m: Machine, op: type, left: Value, right: Value) -> Value:
     name = _FOLDED[op].__name__ if op in _FOLDED else _UNFOLDED.get(op)
-    return special(m, left, f"__{name}__", right) or special(m, right, f"__r{name}__", left)
+    return special(m, left, f"__{name}__", right) or special(m, right, f"__r{name}__", left)  # type: ignore[return-value]
 
 
-def _equals_empty(m: Machine, empty: Value, other: Value) -> Value:
+def _equals_empty(m: Machine, empty: Value, other: Value) -> Value | None:
     """`other == {}` or `other == []`, where that is known."""
     cells = m.open(empty), m.open(other)
     kinds = [each.kind if type(each) in (Row, Items) else None for each in cells]
@@ -209,10 +208,10 @@ def contains(m: Machine, container: Value, item: Value) -> Value:
         return FALSE
     if records.is_record(cell) and (type(cell) is Row or type_of(cell) == "struct"):
         return records.has(m, container, item)
-    if type(cell) in (Items, Tuple):
+    if isinstance(cell, (Items, Tuple)):
         items = items_of(m, cell)
         if all(type(each) is Const for each in items.items) and items.rest is None and not items.presences:
-            values = [each.value for each in items.items]
+            values = [each.value for each in items.items]  # type: ignore[union-attr]
             if type(item) is Const or set(values) <= getattr(item, "excludes", set()):
                 return const(type(item) is Const and item.value in values, m.deps(cell, item))
         elif type(item) is Const and (found := is_among(items, item)) is not None:
@@ -222,7 +221,7 @@ def contains(m: Machine, container: Value, item: Value) -> Value:
     return Scalar("boolean", m.deps(container, item))
 
 
-def is_among(items: Items, wanted: Const) -> bool | None:
+def is_among(items: Items, wanted: AnyValue) -> bool | None:
     members = zip(items.items, items.presences or (ALWAYS,) * len(items.items))
     if any(type(each) is Const and each.value == wanted.value and sure == ALWAYS for each, sure in members):
         return True

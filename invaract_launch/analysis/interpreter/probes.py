@@ -17,6 +17,7 @@ from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.rows import with_slot
 from invaract_launch.analysis.domain.values import (
     NONE,
+    AnyValue,
     Items,
     OneOf,
     Opaque,
@@ -106,12 +107,12 @@ def _is_same(a: Value, b: Value) -> bool:
 
 
 def _put(m: Machine, doubt: _Doubt, new: Slot | None) -> None:
-    def edited(value: Value, path: tuple[Any, ...]) -> Value:
+    def edited(value: AnyValue, path: tuple[Any, ...]) -> Value:
         cell, key, slot = m.open(Ref(value.address) if type(value) is Ref else value), path[0], new
         if path[1:] and (old := _slots(m, cell)[key]):
             slot = old._replace(value=edited(old.value, path[1:]))
         if type(cell) is Tuple:
-            return cell._replace(items=(*cell.items[:key], slot and slot.value, *cell.items[key + 1 :]))
+            return cell._replace(items=(*cell.items[:key], slot and slot.value, *cell.items[key + 1 :]))  # type: ignore[arg-type]
         if type(value) is not Ref:
             return with_slot(cell, key, slot)
         m.refine(value, with_slot(m.open(Ref(value.address)), key, slot))
@@ -176,7 +177,7 @@ def passing(m: Machine, start: Start, element: Value, run: Callable[[Value], Sid
         doubts, _ = _ruled_out(m, start, name, lambda: run(scopes.peek(m, name.id)))
         m.state = after
         _settle(m, start, doubts)
-        return scopes.peek(m, name.id)
+        return scopes.peek(m, name.id)  # type: ignore[no-any-return]
     finally:
         m.frame.scope.close(after)
         m.state, m.frame.scope = after, outer

@@ -20,6 +20,7 @@ from invaract_launch.analysis.domain.values import (
     FALSE,
     INTEGERS,
     TRUE,
+    AnyValue,
     Const,
     Items,
     Tally,
@@ -182,7 +183,7 @@ class _Trial:
         value = self._value(node.args[0]) if _called(node) == "len" else value
         return type(value) is Items and not value.items and [*value.tallies.values()] == [Tally(False, frozenset([0]))]
 
-    def _value(self, node: Any) -> Value:
+    def _value(self, node: Any) -> AnyValue:
         """None if it is not known. Only an expression that gives the same each time can be reasoned about."""
         m, since, value = self.m, next(serials), None
         if any(type(each) in (ast.NamedExpr, ast.Yield) for each in ast.walk(node)):

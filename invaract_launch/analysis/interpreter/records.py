@@ -14,6 +14,7 @@ from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     FALSE,
     TRUE,
+    AnyValue,
     Const,
     Data,
     Deps,
@@ -40,7 +41,7 @@ from invaract_launch.shared.spelling import nearest
 DYNAMIC = object()
 
 
-def is_record(cell: Value, kind: str = "dict") -> bool:
+def is_record(cell: Value | None, kind: str = "dict") -> bool:
     return (
         type(cell) is Row or (type(cell) is Data and type_of(cell) in ("struct", "map", None))
     ) and cell.kind == kind
@@ -56,7 +57,7 @@ def constant_key(key: Value) -> Any:
     return key.value if key.type == "other" else getattr(key.value, "_value_", key.value)
 
 
-def find(m: Machine, holder: Value, key: Value) -> tuple[Value, str]:
+def find(m: Machine, holder: Value, key: Value) -> tuple[AnyValue, str]:
     """A member's value (None if the row surely lacks it) and how sure its presence is."""
     m.dereference(holder)
     row, name = as_row(m.open(holder)), constant_key(key)
@@ -73,7 +74,7 @@ def find(m: Machine, holder: Value, key: Value) -> tuple[Value, str]:
     return tainted(m.place(slot.value, holder, name), row.deps | key.deps), slot.presence
 
 
-def _find_any(m: Machine, row: Row, key: Value) -> Value:
+def _find_any(m: Machine, row: Row, key: Value) -> Value | None:
     excluded = getattr(key, "excludes", ())
     named = [m.freeze(slot.value) for name, slot in known_slots(row).items() if name not in excluded]
     spend(len(named) // 4)
@@ -87,7 +88,7 @@ def _find_any(m: Machine, row: Row, key: Value) -> Value:
     return m.place(tainted(one_of_many(value), row.deps | deps))
 
 
-def get(m: Machine, holder: Value, key: Value) -> Value:
+def get(m: Machine, holder: AnyValue, key: Value) -> Value:
     """`holder[key]`, or an object's own attribute."""
     value, presence = find(m, holder, key)
     row, name = as_row(m.open(holder)), constant_key(key)
@@ -107,7 +108,7 @@ def get(m: Machine, holder: Value, key: Value) -> Value:
         if m.is_caught:
             raise m.throw()
         return m.unknown(f"reading {name!r}, which is not there" if name is not DYNAMIC else "an empty dict", row.deps)
-    return value
+    return value  # type: ignore[no-any-return]
 
 
 def _note_read(m: Machine, row: Row, name: str, value: Value, presence: str, has_default: bool = False) -> bool:
@@ -162,7 +163,7 @@ def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
     key_deps = deps_of(key)
 
     def edit(cell: Value, stored: Value) -> Value:
-        if type(cell) not in (Row, Data):
+        if not isinstance(cell, (Row, Data)):
             return tainted(cell, m.deps(stored) | key_deps)
         row = as_row(cell)
         if name is not DYNAMIC:
@@ -177,7 +178,7 @@ def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
 
     def edit_each(cell: Value, stored: Value) -> Value:
         """As in `row[names[index]] = cell`, where the line is taken to have a cell for each name."""
-        if type(cell) not in (Row, Data):
+        if not isinstance(cell, (Row, Data)):
             return edit(cell, stored)
         row, stored = as_row(cell), tainted(m.freeze(stored), key_deps)
         for each in map(constant_key, key.alternatives):
@@ -196,9 +197,9 @@ def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
         m.paths(runs, indirect(key.deps), is_weak)
 
 
-def _maybe_overwritten(m: Machine, slot: Slot | None, stored: Value) -> Slot:
+def _maybe_overwritten(m: Machine, slot: Slot | None, stored: AnyValue) -> Slot:
     is_of_input = slot and type(stored) is type(slot.value) is Data and slot.value.column.presence == ASSUMED
-    if slot and is_of_input and stored.identity == (*slot.value.identity[:-1], OTHERS):
+    if slot and is_of_input and stored.identity == (*slot.value.identity[:-1], OTHERS):  # type: ignore[union-attr]
         # As in `{key.lower(): ...}`: a column that the input does not declare is taken not to replace one that it does.
         return slot._replace(value=tainted(slot.value, deps_of(stored)))
     return slot._replace(value=join(m.freeze(slot.value), stored)) if slot else Slot(stored, UNSURE)
@@ -208,7 +209,7 @@ def remove(m: Machine, holder: Ref, key: Value) -> None:
     name, deps = constant_key(key), indirect(m.deps(key))
 
     def edit(cell: Value, _: Value) -> Value:
-        if type(cell) not in (Row, Data):
+        if not isinstance(cell, (Row, Data)):
             return tainted(cell, deps)
         row = as_row(cell)
         if name is not DYNAMIC:
@@ -234,7 +235,7 @@ def overlaid(m: Machine, row: Row, source: Value) -> Row:
         joiner = Joiner(source.deps, freeze_left=m.freeze, freeze_right=m.freeze)
         merged = [overlaid(m, row, each) for each in usable] or [row]
         for other in merged[1:]:
-            merged[0] = joiner.cells(merged[0], other)
+            merged[0] = joiner.cells(merged[0], other)  # type: ignore[assignment]
         return merged[0]
     if type(source) not in (Row, Data) or type_of(source) not in ("struct", "map", None):
         gap = source.gap if type(source) is Opaque else m.gap("a mapping that is not understood")
@@ -279,7 +280,7 @@ def copied(m: Machine, source: Value, kind: str = "dict", cls: Any = None) -> Re
 
 def update(m: Machine, holder: Ref, source: Value) -> None:
     def edit(cell: Value, other: Value) -> Value:
-        if type(cell) not in (Row, Data):
+        if not isinstance(cell, (Row, Data)):
             return tainted(cell, m.deps(other))
         return overlaid(m, as_row(cell), other)._replace(family=family_of(cell))
 

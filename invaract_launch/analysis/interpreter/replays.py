@@ -13,7 +13,7 @@ from typing import Any
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.domain.flags import differences, is_flagged
 from invaract_launch.analysis.domain.states import deciding
-from invaract_launch.analysis.domain.values import Items, Row, Tuple, indirect
+from invaract_launch.analysis.domain.values import AnyValue, Items, Row, Tuple, indirect
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, State, serials
 from invaract_launch.analysis.interpreter.sequences import is_filled, length_deps
 
@@ -70,7 +70,7 @@ def _is_flagged(m: Machine, lacking: Exit, whole: Exit) -> bool:
     if not left:
         return False
     a, b = (m.freeze(each.value, each.state) for each in (lacking, whole))
-    are_alike = type(a) is type(b) and type(a) in (Row, Tuple)
+    are_alike = type(a) is type(b) and isinstance(a, (Row, Tuple))
     return is_flagged([*left, *(differences(a, b) if are_alike else [(a, b)])])
 
 
@@ -119,7 +119,7 @@ def _all_runs(m: Machine, before: State, ends: list[Exit], run: Callable[[], lis
 
 
 def _with_item(end: Exit, address: int) -> Exit:
-    items = end.state.heap[address]
+    items: AnyValue = end.state.heap[address]
     tallies = {tag: each._replace(sure=True) for tag, each in items.tallies.items()}
     end.state.heap[address] = items._replace(tallies=tallies)
     return end
@@ -129,7 +129,7 @@ def _apart(m: Machine, before: State, groups: list[list[Exit]], errors: int = 0)
     groups, depth = list(filter(None, groups)), len(before.conditions)
     deps = deciding([(each.state.conditions[depth:], at) for at, group in enumerate(groups) for each in group])
     paths = list(map(m.merge, groups))
-    deps = deps.union(*(indirect(length_deps(each.state.heap[errors])) for each in paths if errors))
+    deps = deps.union(*(indirect(length_deps(each.state.heap[errors])) for each in paths if errors))  # type: ignore[arg-type]
     others = before.conditions
     for each in paths[:-1]:  # two at a time, as a join of two sides of one test forgets that test
         test = next(serials)

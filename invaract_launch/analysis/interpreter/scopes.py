@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
-from invaract_launch.analysis.domain.values import Value
+from invaract_launch.analysis.domain.values import AnyValue, Value
 from invaract_launch.analysis.interpreter.generators import note_load, note_store
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, State, serials
 
@@ -19,10 +19,10 @@ class Scope:
         self.names: set[str] = set()
         self.declared: dict[str, bool] = {}  # by `global` (True) and `nonlocal`
         self.is_comprehension = self.has_closure = self.closed = self.as_test = False
-        self.receiver: Value = None
+        self.receiver: Value | None = None
         self.replay: Any = None  # for a statement that can be run again: how many loops are open, or its `Replay`
         self.returns: list[Exit] = []
-        self.output: Value = None  # what a generator has yielded
+        self.output: Value | None = None  # what a generator has yielded
         self.breaks: list[Exit] = []
         self.continues: list[Exit] = []
 
@@ -71,12 +71,12 @@ def store(m: Machine, name: str, value: Value, scope: Scope | None = None) -> No
         m.disturb([each for each in m.frame.waiting if key in each.variables])
 
 
-def narrow(m: Machine, name: str, value: Value) -> None:
+def narrow(m: Machine, name: str, value: AnyValue) -> None:
     """Records that more is known about a variable's value."""
     m.state.variables[_local_key(m.frame.scope, name) or _captured_key(m, name)] = value
 
 
-def peek(m: Machine, name: str) -> Value:
+def peek(m: Machine, name: str) -> AnyValue:
     """A variable's value, if the code being read has set it."""
     return m.state.variables.get(_local_key(m.frame.scope, name))
 

@@ -15,6 +15,7 @@ from invaract_launch.analysis.domain.traversal import LEAVES, deps_of
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
     NO_DEPS,
+    AnyValue,
     Const,
     Data,
     Deps,
@@ -46,47 +47,48 @@ from invaract_launch.analysis.loading.live import ITERATED
 from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, UNKNOWN, Effect
 
 
-def items_of(m: Machine, value: Value) -> Items:
+def items_of(m: Machine, value: AnyValue) -> Items:
     cell = m.open(value)
-    kind = type(cell)
     if m.frame.waiting:
         consume(m, cell)
-    if kind is Items:
-        return cell  # type: ignore[no-any-return]
-    if kind is Tuple:
+    if type(cell) is Items:
+        return cell
+    if type(cell) is Tuple:
         return listed(cell.items, deps=cell.deps)
     m.dereference(cell)
-    if kind is OneOf:
+    if type(cell) is OneOf:
         usable = [each for each in cell.alternatives if type_of(each) != "null"]
         if len(usable) < len(cell.alternatives):
             m.may_raise(Scalar("boolean", cell.deps))
         return join_all((m.freeze(items_of(m, each)) for each in usable), cell.deps) or many(None)
-    if kind is Data and type_of(cell) == "struct" and cell.column.name == DOCUMENT:  # it holds a list of records
+    if type(cell) is Data and type_of(cell) == "struct" and cell.column.name == DOCUMENT:  # it holds a list of records
         record = cell._replace(column=cell.column._replace(name=""), identity=(*cell.identity, OTHERS))
         return many(record, incidental(cell.origins))
-    if kind is Named and isinstance(cell.target, enum.EnumMeta):
+    if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
         return listed(map(m.world.lift, cell.target), deps=cell.deps)
-    if kind is Row and (shown := cell.fields.get(ITERATED)):
+    if type(cell) is Row and (shown := cell.fields.get(ITERATED)):
         return items_of(m, shown.value)
-    if (kind is Row and cell.kind == "dict") or (kind is Data and type_of(cell) == "struct" and cell.kind == "dict"):
+    if (type(cell) is Row and cell.kind == "dict") or (
+        type(cell) is Data and type_of(cell) == "struct" and cell.kind == "dict"
+    ):
         return view(m, value, lambda key, _: key)
-    if (kind is Row and not cell.cls) or (kind is Data and type_of(cell) == "struct"):
+    if (type(cell) is Row and not cell.cls) or (type(cell) is Data and type_of(cell) == "struct"):
         return view(m, value, lambda _, each: each)
-    if kind is Data and type_of(cell) in ("array", None):
+    if type(cell) is Data and type_of(cell) in ("array", None):
         return as_items(cell)
     if type_of(cell) == "null":
         raise m.throw()
     deps = m.deps(cell)
-    if kind is Const and cell.type == "string" and len(cell.value) < 100:
+    if type(cell) is Const and cell.type == "string" and len(cell.value) < 100:
         return listed(map(const, cell.value), deps=deps)
     if type_of(cell) in ("string", "binary"):
         return many(Scalar("string" if type_of(cell) == "string" else "long", deps), indirect(deps))
-    if kind is Opaque:
+    if type(cell) is Opaque:
         return many(cell._replace(is_part=True), indirect(deps))
     gap = m.gap("iterating over an object")
-    if kind is Row:
+    if type(cell) is Row:
         m.observe(Effect(UNKNOWN, "an object's __iter__", m.site), deps)
-    return many(Opaque(gap, unread=kind is Row, deps=through(gap, deps)), through(gap, indirect(deps)))
+    return many(Opaque(gap, unread=type(cell) is Row, deps=through(gap, deps)), through(gap, indirect(deps)))
 
 
 def view(m: Machine, value: Value, pick: Callable[[Value, Value], Value]) -> Items:
@@ -104,7 +106,7 @@ def view(m: Machine, value: Value, pick: Callable[[Value, Value], Value]) -> Ite
     if others is None:
         return items
     key = Scalar("string", NO_DEPS, frozenset([*row.fields, *slots]))
-    key = join(key, row.keys) if row.bases else row.keys or key
+    key = join(key, row.keys) if row.bases else row.keys or key  # type: ignore[assignment]
     rest = pick(key, others)
     deps = items.deps | incidental(deps_of(others) if row.bases else deps_of(key))
     return items._replace(rest=rest, tallies=tallied(items.tallies, rest, sure=False), deps=deps)
@@ -119,7 +121,7 @@ def is_exact(items: Items) -> bool:
     )
 
 
-def any_item(m: Machine, items: Items) -> Value:
+def any_item(m: Machine, items: Items) -> AnyValue:
     """A frozen value that stands for every item; None if there can be none."""
     spend(len(items.items))
     return join_all([*map(m.freeze, items.items), items.rest])
@@ -183,7 +185,7 @@ def as_declared(items: Items) -> Items:
     return items._replace(rest=None) if is_line else items
 
 
-def item_at(m: Machine, holder: Value, items: Items, index: int) -> Value:
+def item_at(m: Machine, holder: Value | None, items: Items, index: int) -> Value:
     if -len(items.items) <= index < 0:
         items = as_declared(items)
     chosen_by = incidental(items.deps) if items.rest is not None else items.deps
@@ -200,7 +202,7 @@ def append(m: Machine, ref: Ref, value: Value) -> None:
     mark, presence = -depth_within(m.frame.pooling) or id(m.frame.node), m.frame.presence
 
     def edit(cell: Value, item: Value) -> Value:
-        if type(cell) not in (Items, Data):
+        if not isinstance(cell, (Items, Data)):
             return tainted(cell, m.deps(item))
         items = as_items(cell)
         spend(len(items.items) // 256)
@@ -244,7 +246,7 @@ def concatenated(m: Machine, a: Items, b: Items) -> Items:
 
 def extend(m: Machine, ref: Ref, value: Value) -> None:
     def edit(cell: Value, more: Value) -> Value:
-        return concatenated(m, as_items(cell), more) if type(cell) in (Items, Data) else tainted(cell, m.deps(more))
+        return concatenated(m, as_items(cell), more) if isinstance(cell, (Items, Data)) else tainted(cell, m.deps(more))  # type: ignore[arg-type]
 
     items = drained(m, value)
     if any(m.frame.pooling):

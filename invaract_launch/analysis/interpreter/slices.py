@@ -5,6 +5,7 @@ from __future__ import annotations
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
 from invaract_launch.analysis.domain.marks import TEMPORARY
 from invaract_launch.analysis.domain.values import (
+    AnyValue,
     Const,
     Items,
     OneOf,
@@ -25,7 +26,7 @@ from invaract_launch.analysis.interpreter.operators import truth
 from invaract_launch.analysis.interpreter.sequences import as_declared, blurred, positional
 
 
-def sliced(m: Machine, holder: Value, bounds: list[Value]) -> Value:
+def sliced(m: Machine, holder: Value, bounds: list[AnyValue]) -> Value:
     if type(holder) is OneOf:
         return m.spread(holder, lambda each: sliced(m, each, bounds))
     cell, deps = m.open(holder), m.deps(*bounds)

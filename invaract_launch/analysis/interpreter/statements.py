@@ -14,6 +14,7 @@ from invaract_launch.analysis.domain.values import (
     FALSE,
     NONE,
     TRUE,
+    AnyValue,
     Items,
     Named,
     OneOf,
@@ -63,10 +64,10 @@ def give_back(m: Machine, node: Any) -> None:
         for exits, value in zip(branch(m, node), (TRUE, FALSE)):
             scope.returns += [Exit(each.state, value) for each in exits]
     else:
-        value = NONE if node is None else evaluate(m, node)
-        if scope.output and type_of(value) != "null" and len(m.frame.calling) == 1:
+        result = NONE if node is None else evaluate(m, node)
+        if scope.output and type_of(result) != "null" and len(m.frame.calling) == 1:
             m.seen.mixes_yield_and_return = m.site
-        scope.returns.append(Exit(m.state, value))
+        scope.returns.append(Exit(m.state, result))
     raise DeadEnd
 
 
@@ -97,7 +98,7 @@ def _augmented(m: Machine, node: Any) -> None:
     target = _evaluated_once(m, node.target)
     op, old, operand = type(node.op), evaluate(m, target), evaluate(m, node.value)
 
-    def updated(value: Value) -> Value:
+    def updated(value: AnyValue) -> AnyValue:
         cell = m.open(value)
         if type(value) is Ref and (type(cell) is Items or type_of(cell) == "array"):
             extend(m, value, operand if op is not ast.Mult else value)
@@ -162,9 +163,9 @@ def _loop(m: Machine, node: Any) -> list[Exit]:
     outer, scope.breaks = (scope.breaks, scope.continues), []
     finished: list[Exit] = []
     flagged: list[Exit] = []  # a second path, which goes through the same rounds
-    source: Value = None
+    source: Value | None = None
 
-    def body(item: Value = None) -> None:
+    def body(item: Value | None = None) -> None:
         scope.continues, ends = [], []
         if item is None:
             holds, fails = branch(m, node.test)

@@ -13,6 +13,7 @@ from invaract_launch.analysis.domain.marks import SILENT
 from invaract_launch.analysis.domain.values import (
     EXCEPTION,
     NO_DEPS,
+    AnyValue,
     Const,
     Data,
     Json,
@@ -67,11 +68,11 @@ def text(m: Machine, pieces: Iterable[Any], kind: str = "string") -> Value:
     return Text(kind, tuple(parts))
 
 
-def recoded(value: Value, kind: str) -> Value:
+def recoded(value: AnyValue, kind: str) -> Value:
     """The same text as str or bytes."""
     if type(value) is Data:
         return value._replace(column=value.column._replace(type=kind), facts=frozenset())
-    return value._replace(type=kind)
+    return value._replace(type=kind)  # type: ignore[no-any-return]
 
 
 def with_spec(m: Machine, value: Value, spec: str) -> Value:
@@ -95,7 +96,7 @@ def time_format(m: Machine, moment: Value, template: str) -> Value:
     return text(m, [field if index % 2 else piece for index, piece in enumerate(pieces)])
 
 
-def percent_format(m: Machine, template: Value, argument: Value) -> Value:
+def percent_format(m: Machine, template: Const, argument: Value) -> Value:
     values = list(argument.items if type(argument) is Tuple else [argument])
     pieces: list[Any] = []
     position = 0
@@ -113,7 +114,7 @@ def percent_format(m: Machine, template: Value, argument: Value) -> Value:
     return tainted(text(m, [*pieces, template.value[position:]]), template.deps)
 
 
-def brace_format(m: Machine, template: Value, call: Call, mapping: Value = None) -> Value:
+def brace_format(m: Machine, template: Const, call: Call, mapping: Value | None = None) -> Value:
     pieces: list[Any] = []
     position = 0
     everything = (template, *call.values, *([mapping] if mapping else []))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
-from invaract_launch.analysis.domain.values import EXCEPTION, NO_DEPS, Opaque, Row
+from invaract_launch.analysis.domain.values import EXCEPTION, NO_DEPS, AnyValue, Opaque, Row
 from invaract_launch.analysis.interpreter import operators
 from invaract_launch.analysis.interpreter.assignments import assign
 from invaract_launch.analysis.interpreter.attributes import attribute
@@ -18,7 +18,8 @@ def enter(m: Machine, node: Any, first: int = 0) -> None:
     if first == len(node.items):
         return execute(m, node.body)
     item = node.items[first]
-    entered = manager = evaluate(m, item.context_expr)
+    manager: AnyValue = evaluate(m, item.context_expr)
+    entered = manager
     cell = m.open(manager)
     is_own = type(cell) is Row and isinstance(cell.cls, type)
     if is_own:

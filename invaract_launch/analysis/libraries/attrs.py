@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from invaract_launch.analysis.domain.values import NO_DEPS, Value, const
+from invaract_launch.analysis.domain.values import NO_DEPS, Ref, Value, const
 from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import special
 from invaract_launch.analysis.interpreter.machine import Machine
@@ -14,7 +14,7 @@ from invaract_launch.analysis.loading.live import class_attribute, public_name
 Bind = Callable[[list[str], dict[str, Value]], dict[str, Value]]  # from parameters and defaults to arguments
 
 
-def fill(m: Machine, cls: type, instance: Value, bind: Bind) -> bool:
+def fill(m: Machine, cls: type, instance: Ref, bind: Bind) -> bool:
     """False for a class whose attributes are computed in a way that is not followed."""
     fields: Any = class_attribute(cls, "__attrs_attrs__")
     converts_later = class_attribute(cls, "__attrs_own_setattr__", False) and any(each.converter for each in fields)

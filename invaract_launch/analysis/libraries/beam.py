@@ -29,7 +29,7 @@ STATE = "State()"
     "apache_beam.transforms.window.GlobalWindows.windowed_value_at_end_of_window"
 )
 def _element(m: Machine, call: Call) -> Value:
-    return call.get(0, "value")
+    return call.get(0, "value")  # type: ignore[no-any-return]
 
 
 @model("apache_beam.pvalue.TaggedOutput")
@@ -54,7 +54,7 @@ def _row(m: Machine, call: Call) -> Value:
 
 
 @model("apache_beam.io.gcp.internal.clients.bigquery.bigquery_v2_messages.TableReference")
-def _table(m: Machine, call: Call) -> Value:
+def _table(m: Machine, call: Call) -> Value | None:
     project, dataset, name = map(call.kwargs.get, ("projectId", "datasetId", "tableId"))
     return text(m, [*([project, ":"] if project else []), dataset, ".", name]) if dataset and name else None
 

@@ -24,7 +24,7 @@ from invaract_launch.analysis.libraries.registry import model
 
 
 @model("collections.ChainMap")
-def _chained(m: Machine, call: Call) -> Value:
+def _chained(m: Machine, call: Call) -> Value | None:
     """Only where it is copied at once: one that is kept shares every change with its dicts."""
     return new_dict(m, Call(call.args[::-1], name="dict")) if m.is_drained(m.frame.node) else None
 

@@ -7,6 +7,7 @@ from typing import Any
 from invaract_launch.analysis.domain.traversal import remapped
 from invaract_launch.analysis.domain.values import (
     NONE,
+    AnyValue,
     Items,
     Named,
     Row,
@@ -34,7 +35,7 @@ def _delimiter(call: Call, position: int) -> Value:
     return call.kwargs.get("delimiter") or (Scalar("string") if dialect and dialect != const("excel") else const(","))
 
 
-def _under_header(m: Machine, line: Value) -> Value:
+def _under_header(m: Machine, line: AnyValue) -> Value:
     """A row whose keys come from the file's first line, which is taken to name the input's columns."""
     if not is_raw(line) or line.parsed.type != "struct":
         gap, deps = m.gap("CSV whose header names the keys"), m.deps(line)
@@ -55,7 +56,7 @@ def _csv_reader(m: Machine, call: Call) -> Value:
     names, rows = call.get(1, "fieldnames") if by_name else None, m.new(listed((), "iterator"))
 
     def parse(line: Value) -> None:
-        cells = m.new(cells_of(m, line, _delimiter(call, 4 if by_name else 1)))
+        cells: AnyValue = m.new(cells_of(m, line, _delimiter(call, 4 if by_name else 1)))
         if names:
             cells = MODELS["dict"](m, Call((MODELS["zip"](m, Call((names, cells))),), name="dict"))
         elif by_name:
@@ -85,11 +86,11 @@ def _csv_row(m: Machine, call: Call) -> Value:
     def write(row: Any) -> None:
         if names != NONE and row is not names and is_exact(keys := items_of(m, names)):
             row = (
-                Tuple(tuple(MODELS["dict.get"](m, Call((row, key, const("")), name="dict.get")) for key in keys.items))
+                Tuple(tuple(MODELS["dict.get"](m, Call((row, key, const("")), name="dict.get")) for key in keys.items))  # type: ignore[misc]
                 if records.is_record(m.open(row))
                 else row
             )
-        line = Scalar("string", m.deps(row))
+        line: Value = Scalar("string", m.deps(row))
         if type(m.open(row)) in (Items, Tuple):
             line = joined(m, delimiter, remapped(m.freeze(row), left_empty, frozenset()))
         m.call(Named(".write"), target, text(m, [line, "\r\n"]))

@@ -17,7 +17,7 @@ _ATTRS = ("attr", "attrs", "attr._funcs", "attr._make", "attr._next_gen")
 
 
 @model("dataclasses.fields")
-def _fields(m: Machine, call: Call) -> Value:
+def _fields(m: Machine, call: Call) -> Value | None:
     cell = m.open(call.args[0])
     cls = cell.target if type(cell) is Named else getattr(cell, "cls", None)
     if not (isinstance(cls, type) and dataclasses.is_dataclass(cls)):
@@ -37,7 +37,7 @@ def _field_names(cls: Any) -> list[str]:
 
 
 @model(" ".join(f"{module}.{verb}" for module in ("dataclasses", *_ATTRS) for verb in ("asdict", "astuple")))
-def _unpacked_object(m: Machine, call: Call) -> Value:
+def _unpacked_object(m: Machine, call: Call) -> Value | None:
     def plain(value: Value) -> Value:
         value = remapped(value, plain)
         if type(value) is not Row or not (names := _field_names(value.cls)):
@@ -53,7 +53,7 @@ def _unpacked_object(m: Machine, call: Call) -> Value:
 
 
 @model(" ".join(f"{module}.evolve" for module in _ATTRS))
-def _evolve(m: Machine, call: Call) -> Value:
+def _evolve(m: Machine, call: Call) -> Value | None:
     cls = getattr(m.open(call.get(0)), "cls", None)
     fields = class_attribute(cls, "__attrs_attrs__", ()) if isinstance(cls, type) else ()
     if not fields or "**" in call.kwargs:

@@ -9,7 +9,7 @@ from invaract_launch.analysis.libraries.registry import model
 
 
 @model("str.strftime")
-def _time_format(m: Machine, call: Call) -> Value:
+def _time_format(m: Machine, call: Call) -> Value | None:
     template = call.get(1, "format")
     if type(template) is not Const or template.type != "string":
         return None

@@ -39,7 +39,7 @@ def _reduce(m: Machine, call: Call) -> Value:
 
 
 @model("functools.partial")
-def _partial(m: Machine, call: Call) -> Value:
+def _partial(m: Machine, call: Call) -> Value | None:
     return None if call.spread else Partial(call.args[0], call.args[1:], tuple(call.kwargs.items()))
 
 
@@ -49,7 +49,7 @@ def _wraps(m: Machine, call: Call) -> Value:
 
 
 @model("functools.singledispatch() functools.singledispatchmethod()")
-def _dispatch(m: Machine, call: Call) -> Value:
+def _dispatch(m: Machine, call: Call) -> Value | None:
     """As a chain of `isinstance` tests, the narrowest class first."""
     dispatcher, *args = call.args
     registry, at = vars(dispatcher.target)["registry"], int("method" in call.name)
@@ -61,9 +61,9 @@ def _dispatch(m: Machine, call: Call) -> Value:
             return m.apply(m.world.lift(registry[left[0]]), Call((*args[:at], value, *args[at + 1 :]), call.kwargs))
 
         test = TRUE if left[0] is object else is_instance(m, Call((value, m.world.lift(left[0]))))
-        known = operators.truth(m, test)
+        known = operators.truth(m, test)  # type: ignore[arg-type]
         if known is None:
-            return m.paths([run, lambda: tried(value, left[1:])], operators.test_deps(m, test))
+            return m.paths([run, lambda: tried(value, left[1:])], operators.test_deps(m, test))  # type: ignore[arg-type]
         return run() if known else tried(value, left[1:])
 
     def each_case(value: Value) -> Value:

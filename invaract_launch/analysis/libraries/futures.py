@@ -11,7 +11,7 @@ POOL, FUTURE = "ThreadPool()", "Future()"
 
 
 @model("concurrent.futures.ThreadPoolExecutor concurrent.futures.thread.ThreadPoolExecutor")
-def _pool(m: Machine, call: Call) -> Value:
+def _pool(m: Machine, call: Call) -> Value | None:
     return None if "initializer" in call.kwargs or len(call.args) > 2 else Tuple((NONE,), ("?pool",), POOL)
 
 

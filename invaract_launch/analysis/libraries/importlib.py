@@ -10,7 +10,7 @@ from invaract_launch.analysis.libraries.registry import model
 
 
 @model("importlib.import_module")
-def _import(m: Machine, call: Call) -> Value:
+def _import(m: Machine, call: Call) -> Value | None:
     name = call.args[0]
     if type(name) is not Const or len(call.values) > 1:
         return None

@@ -35,7 +35,7 @@ def _write(m: Machine, call: Call) -> Value:
 def content(m: Machine, call: Call) -> Value:
     items = items_of(m, call.args[0])
     if not items.items and is_raw(items.rest):
-        return whole_file(items.rest)
+        return whole_file(items.rest)  # type: ignore[no-any-return]
     is_binary = any(type_of(each) == "binary" for each in (*items.items, items.rest))
     return joined(m, const(""), call.args[0], "binary" if is_binary else "string")
 
@@ -53,7 +53,7 @@ def _no_data(m: Machine, call: Call) -> Value:
 
 
 @model("io.TextIOWrapper codecs.iterdecode")
-def _as_text(m: Machine, call: Call) -> Value:
+def _as_text(m: Machine, call: Call) -> Value | None:
     stream = m.open(call.args[0])
     if type(stream) is Items and is_raw(line := any_item(m, stream)):
         return m.new(many(recoded(line, "string"), stream.deps, kind="buffer"))

@@ -20,7 +20,7 @@ def _flattened(m: Machine, call: Call) -> Value:
 
 
 @model("itertools.product itertools.combinations itertools.permutations itertools.pairwise itertools.zip_longest")
-def _tuples(m: Machine, call: Call) -> Value:
+def _tuples(m: Machine, call: Call) -> Value | None:
     sources: tuple[Value, ...] = call.args
     if call.name.endswith(("tions", "pairwise")):
         size = call.get(1, "r") or (const(2) if call.name.endswith("pairwise") else None)

@@ -14,6 +14,7 @@ from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     EXCEPTION,
     NONE,
+    AnyValue,
     Const,
     Data,
     Items,
@@ -61,7 +62,7 @@ _Rejected = tuple[str, str, bool]  # a column's name, its type, and whether ever
 
 
 @model("json.dumps simplejson.dumps ujson.dumps orjson.dumps")
-def _to_json(m: Machine, call: Call) -> Value:
+def _to_json(m: Machine, call: Call) -> Value | None:
     is_fast = call.name.startswith("orjson")
     value, takes = m.freeze(call.get(0, "obj")), _TAKES.get(call.name.partition(".")[0], ())
     default = (call.get(1, "default") if is_fast else call.kwargs.get("default")) or NONE
@@ -98,7 +99,7 @@ def _converted(m: Machine, value: Value, default: Value, takes: tuple[str, ...],
         m.paths([lambda: m.call(default, m.place(value)), lambda: NONE], value.deps, True)  # for its effects
         return value
     if what is None or what.startswith(takes):
-        if type(value) in (Data, Row) and is_cell(value) and not is_printed and any(_rejected(m, value, "")):
+        if isinstance(value, (Data, Row)) and is_cell(value) and not is_printed and any(_rejected(m, value, "")):
             value = as_items(value) if type_of(value) == "array" else spelt_out(as_row(value))
         return remapped(value, lambda each: _converted(m, each, default, takes, rounds), frozenset())
     if is_printed and what.startswith(_PRINTED):  # it keeps its type, which is how a contract names it
@@ -132,16 +133,15 @@ def _note_rejected(m: Machine, value: Value, takes: tuple[str, ...], is_printed:
         )
 
 
-def _rejected(m: Machine, value: Value, name: str) -> Iterator[_Rejected]:
+def _rejected(m: Machine, value: AnyValue, name: str) -> Iterator[_Rejected]:
     """A None, or an empty list, does not excuse a column: the first row that fills it fails."""
-    kind = type(value)
-    if kind is OneOf:
+    if type(value) is OneOf:
         found = [list(_rejected(m, each, name)) for each in value.alternatives if type_of(each) != "null"]
         always = all(any(is_sure for *_, is_sure in each) for each in found)
         yield from ((at, what, is_sure and always) for each in found for at, what, is_sure in each)
     elif what := _foreign(value):
         yield name, what, True
-    elif kind is Row or type_of(value) == "struct":
+    elif type(value) is Row or type_of(value) == "struct":
         row = as_row(value)
         for key, slot in known_slots(row).items():
             inner = _rejected(m, slot.value, f"{name}.{key}" if name else str(key))
@@ -150,8 +150,8 @@ def _rejected(m: Machine, value: Value, name: str) -> Iterator[_Rejected]:
             yield name, "key", True
         for each in unnamed_values(row) if row.rest else ():
             yield from _rejected(m, each, name)
-    elif kind in (Items, Tuple) or (type_of(value) in ("array", "map") and value.column.members):
-        items = as_items(value) if kind is Data else value
+    elif isinstance(value, (Items, Tuple)) or (type_of(value) in ("array", "map") and value.column.members):
+        items: AnyValue = as_items(value) if type(value) is Data else value
         for each in filter(None, [*items.items, getattr(items, "rest", None)]):
             yield from _rejected(m, each, name)
     elif (held := held_as(m, value)) and held != TEXT:
@@ -160,16 +160,15 @@ def _rejected(m: Machine, value: Value, name: str) -> Iterator[_Rejected]:
 
 def _foreign(value: Value) -> str | None:
     """What it is, if JSON has no such thing whatever it holds."""
-    kind = type(value)
-    if kind is Items:
+    if type(value) is Items:
         return "set" if value.is_set else value.kind if value.kind in ("view", "iterator") else None
-    if kind is Row and value.kind == "object" and isinstance(value.cls, type):
+    if type(value) is Row and value.kind == "object" and isinstance(value.cls, type):
         return "dataclass" if hasattr(value.cls, "__dataclass_fields__") else "object"
-    if kind is Opaque:
+    if type(value) is Opaque:
         return "UUID" if is_uuid(value) else None if value.is_part or value.unread else _OBJECTS.get(value.gap.reason)
-    if kind is Partial and value.args:
+    if type(value) is Partial and value.args:
         return "method" if str(type_of(value.args[0])).startswith(("string", *_PRINTED)) else None
-    return "enum" if kind is Const and value.type == "other" else None
+    return "enum" if type(value) is Const and value.type == "other" else None
 
 
 def _without_objects(m: Machine, value: Value) -> Value:
@@ -179,8 +178,8 @@ def _without_objects(m: Machine, value: Value) -> Value:
 
 
 @model("json.loads simplejson.loads ujson.loads orjson.loads ast.literal_eval")
-def _from_json(m: Machine, call: Call) -> Value:
-    def parse(source: Value) -> Value:
+def _from_json(m: Machine, call: Call) -> Value | None:
+    def parse(source: AnyValue) -> Value:
         if type(source) is Json:
             return m.place(tainted(unshared(_as_json(source.value), serials), source.deps))
         unknown = Column("", gap=m.gap("JSON whose columns no input declares"))
@@ -212,15 +211,15 @@ def _with_decimals(column: Column) -> Column:
     return column._replace(members=members)
 
 
-def _as_json(value: Value) -> Value:
+def _as_json(value: AnyValue) -> Value:
     """What comes back when a value is written and parsed again."""
     value = remapped(value, _as_json, frozenset())
     if str(type_of(value)).startswith(NOT_IN_JSON) or (type(value) is Data and is_cell(value)):
         return tainted(value._replace(excludes=value.excludes - MADE) if type(value) is Scalar else value, AS_TEXT)
     if type(value) is Row and value.bases:
-        value = value._replace(bases=tuple(map(_as_json, value.bases)))
+        value = value._replace(bases=tuple(map(_as_json, value.bases)))  # type: ignore[arg-type]
     if _foreign(value) in ("set", "view", "iterator"):
-        return value._replace(is_set=False, kind="set")
+        return value._replace(is_set=False, kind="set")  # type: ignore[no-any-return]
     if _foreign(value) in ("UUID", "enum", "dataclass", "object"):
         return Opaque(Gap("an object that was written as JSON and parsed again"), deps=deps_of(value))
     if type(value) is Row and not all(isinstance(key, str) for key in value.fields):
@@ -237,7 +236,7 @@ def _load(m: Machine, call: Call) -> Value:
 @model("json.dump pickle.dump yaml.dump yaml.safe_dump")
 def _dump(m: Machine, call: Call) -> Value:
     value, stream = call.get(0, "obj", "data"), call.get(1, "fp", "file", "stream")
-    encoded = Scalar("binary" if call.name == "pickle.dump" else "string", m.deps(value))
+    encoded: Value = Scalar("binary" if call.name == "pickle.dump" else "string", m.deps(value))
     if call.name == "json.dump":
         encoded = m.apply(Named("json.dumps"), Call((value,), call.kwargs))
     if stream is None:

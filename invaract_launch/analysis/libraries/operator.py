@@ -18,12 +18,12 @@ _OPERATORS: dict[str, type] = {
 
 
 @model("operator.itemgetter operator.attrgetter")
-def _getter(m: Machine, call: Call) -> Value:
+def _getter(m: Machine, call: Call) -> Value | None:
     return Partial(Named(f"{call.name}()"), (Tuple(call.args),)) if call.spread is None else None
 
 
 @model("operator.itemgetter() operator.attrgetter()")
-def _got(m: Machine, call: Call) -> Value:
+def _got(m: Machine, call: Call) -> Value | None:
     keys, holder = call.args
     if "item" in call.name:
         values = [subscript(m, holder, key) for key in keys.items]
@@ -40,7 +40,7 @@ def _method_caller(m: Machine, call: Call) -> Value:
 
 
 @model("operator.methodcaller()")
-def _method_called(m: Machine, call: Call) -> Value:
+def _method_called(m: Machine, call: Call) -> Value | None:
     (name, *args), holder = call.args[0].items, call.args[1]
     if type(name) is not Const or type_of(m.open(holder)) not in ("string", "binary", "struct"):
         return None

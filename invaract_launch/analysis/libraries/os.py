@@ -10,7 +10,7 @@ from invaract_launch.analysis.libraries.registry import model
 
 
 @model("os.path.join")
-def _path(m: Machine, call: Call) -> Value:
+def _path(m: Machine, call: Call) -> Value | None:
     if any(type(each) is Const and str(each.value).startswith("/") for each in call.args[1:]):
         return None
     return text(m, [each for part in call.args for each in ("/", part)][1:])

@@ -11,7 +11,7 @@ _MISSING_TESTS = ("isna", "isnull", "notna", "notnull")
 
 
 @model("pandas.to_datetime pandas.core.tools.datetimes.to_datetime")
-def _to_datetime(m: Machine, call: Call) -> Value:
+def _to_datetime(m: Machine, call: Call) -> Value | None:
     """Of one value, not of a series."""
     kinds = {type_of(each) for each in alternatives(call.get(0, "arg"))}
     errors = getattr(call.get(1, "errors") or const("raise"), "value", None)
@@ -24,7 +24,7 @@ def _to_datetime(m: Machine, call: Call) -> Value:
 
 
 @model(" ".join(f"pandas.{module}{verb}" for module in ("", "core.dtypes.missing.") for verb in _MISSING_TESTS))
-def _is_missing(m: Machine, call: Call) -> Value:
+def _is_missing(m: Machine, call: Call) -> Value | None:
     """Of one value, not of a series."""
     cells = [m.open(each) for each in alternatives(call.get(0, "obj"))]
     if not all(type_of(each) != "array" if type(each) is Data else type_of(each) for each in cells):

@@ -17,7 +17,7 @@ _TESTS = (
 
 
 @model(" ".join(f"pyarrow.{module}{name}" for module in ("", "lib.") for name in _MAKERS.split()))
-def _type(m: Machine, call: Call) -> Value:
+def _type(m: Machine, call: Call) -> Value | None:
     if "pyarrow" not in sys.modules or any(type(each) is not Const or each.deps for each in call.values):
         return None
     make = getattr(sys.modules["pyarrow"], call.name.rpartition(".")[2])
@@ -25,7 +25,7 @@ def _type(m: Machine, call: Call) -> Value:
 
 
 @model(" ".join(f"pyarrow.types.is_{name}" for name in _TESTS.split()))
-def _is_a(m: Machine, call: Call) -> Value:
+def _is_a(m: Machine, call: Call) -> Value | None:
     kind = call.values[0]
     if type(kind) is not Const or kind.type != ARROW_TYPE:
         return None

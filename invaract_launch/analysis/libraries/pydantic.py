@@ -10,6 +10,7 @@ from invaract_launch.analysis.domain.joins import join, join_all
 from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     NONE,
+    AnyValue,
     Const,
     Data,
     Json,
@@ -67,7 +68,7 @@ class _NotPlain(Exception):
     """The model, or this use of it, is not one that is followed."""
 
 
-def call(m: Machine, target: Any, given: Call) -> Value:
+def call(m: Machine, target: Any, given: Call) -> Value | None:
     """A call of a model's class, or of one of `BaseModel`'s methods. None if it is not followed."""
     verb, first = given.name.rpartition(".")[2], m.open(given.get(0))
     if given.spread:
@@ -181,7 +182,7 @@ def _instance(m: Machine, schema: Schema, source: Value) -> Value:
         raise _NotPlain
     row = source if records.is_record(m.open(source)) else records.copied(m, source)
     fields = {
-        name: _field(m, each["schema"], row, _key(m, schema["cls"], row, name, each.get("validation_alias", name)))
+        name: _field(m, each["schema"], row, _key(m, schema["cls"], row, name, each.get("validation_alias", name)))  # type: ignore[arg-type]
         for name, each in schema["schema"]["fields"].items()
     }
     slots: dict[Any, Slot | None] = {name: Slot(each, site=m.site) for name, each in fields.items()}
@@ -250,7 +251,7 @@ def _dump(m: Machine, given: Call, as_text: bool) -> Value:
         if mode == "json" and type(value) is Data and is_cell(value):  # a date may be anywhere inside it
             return Opaque(m.gap("untyped data that a model turns into JSON's types"), deps=deps_of(value))
         if mode == "json" and str(type_of(value)).startswith(_TEXT_IN_JSON):
-            return join(Scalar("string", deps_of(value)), Scalar("null") if may_be_none(value) else None)
+            return join(Scalar("string", deps_of(value)), Scalar("null") if may_be_none(value) else None)  # type: ignore[no-any-return]
         if type(value) is not Row or value.kind != "object":
             return remapped(value, plain)
         if value.cls is None or value.cls not in classes:
@@ -260,7 +261,7 @@ def _dump(m: Machine, given: Call, as_text: bool) -> Value:
         fields = {name: _unless_none(slot) if drops_none else slot for name, slot in dumped.items()}
         return value._replace(fields=fields, kind="dict", cls=None)
 
-    row = plain(instance)
+    row: AnyValue = plain(instance)
     named = keys(instance.cls)
     kept = set(
         map(named.get, (_names(m, include) if include else named.keys()) - (_names(m, exclude) if exclude else set()))

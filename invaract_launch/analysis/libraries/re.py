@@ -7,6 +7,7 @@ import re
 import warnings
 
 from invaract_launch.analysis.domain.values import (
+    AnyValue,
     Const,
     Named,
     Opaque,
@@ -31,8 +32,8 @@ _ANY_GROUP = ("?*",)
 _MAY_SKIP_A_GROUP = re.compile(r"\)(?:[?*]|\{0?,)|\|")
 
 
-def _source(pattern: Value) -> Value:
-    return pattern.items[0] if getattr(pattern, "cls", None) == PATTERN else pattern
+def _source(pattern: AnyValue) -> Value:
+    return pattern.items[0] if getattr(pattern, "cls", None) == PATTERN else pattern  # type: ignore[no-any-return]
 
 
 def _groups(pattern: Value) -> tuple[str, ...] | None:
@@ -73,7 +74,7 @@ def _match(m: Machine, call: Call) -> Value:
     pattern, piece = _source(call.get(0, "pattern")), _piece(m, call)
     names = _groups(pattern) or _ANY_GROUP
     m.may_raise(*call.values)
-    is_optional = names is _ANY_GROUP or _MAY_SKIP_A_GROUP.search(str(pattern.value))
+    is_optional = names is _ANY_GROUP or _MAY_SKIP_A_GROUP.search(str(pattern.value))  # type: ignore[union-attr]
     group = m.either([piece, Scalar("null")]) if is_optional else piece
     match = Tuple((group,) if names is _ANY_GROUP else (piece, *[group] * (len(names) - 1)), names, MATCH)
     if call.name == "re.finditer":
@@ -88,7 +89,7 @@ def _group(m: Machine, call: Call) -> Value:
     def group(key: Value) -> Value:
         name = getattr(key, "value", None)
         at = match.names.index(f"?{name}") if f"?{name}" in match.names else -1
-        return tainted(match.items[at], match.deps | m.deps(key))
+        return tainted(match.items[at], match.deps | m.deps(key))  # type: ignore[no-any-return]
 
     return Tuple(tuple(map(group, keys))) if len(keys) > 1 else group(keys[0] if keys else const(0))
 
@@ -141,13 +142,13 @@ def _split(m: Machine, call: Call) -> Value:
 
 
 @model("re.sub")
-def _substitute(m: Machine, call: Call) -> Value:
+def _substitute(m: Machine, call: Call) -> Value | None:
     pattern, line = _source(call.get(0, "pattern")), call.get(2)
     given = (pattern, *call.values[1:])
     if len(given) == len(call.args) == 3 and all(type(each) is Const and each.type == "string" for each in given):
         is_flagless = pattern is call.args[0] and len(line.value) < 100  # as for a key that is being renamed
         with contextlib.suppress(re.error):
-            return const(re.sub(*(each.value for each in given)), m.deps(*given)) if is_flagless else None
+            return const(re.sub(*(each.value for each in given)), m.deps(*given)) if is_flagless else None  # type: ignore[arg-type, union-attr]
     if _is_literal(pattern) and len(call.values) == 3 and is_raw(line) and type(call.args[1]) is Const:
         return m.call(Named(".replace"), line, pattern, call.args[1])
     return None

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Optional
 
 from invaract_launch.analysis.domain.values import Value
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 
-Model = Callable[[Machine, Call], Value]
+Model = Callable[[Machine, Call], Optional[Value]]
 MODELS: dict[str, Model] = {}
 
 

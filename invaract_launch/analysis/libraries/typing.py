@@ -8,7 +8,7 @@ from invaract_launch.analysis.libraries.registry import model
 
 
 @model("typing.get_type_hints")
-def _hints(m: Machine, call: Call) -> Value:
+def _hints(m: Machine, call: Call) -> Value | None:
     cls = getattr(call.args[0], "target", None)
     if not isinstance(cls, type):
         return None
@@ -21,4 +21,4 @@ def _hints(m: Machine, call: Call) -> Value:
 
 @model("typing.cast")
 def _cast(m: Machine, call: Call) -> Value:
-    return call.args[1]
+    return call.args[1]  # type: ignore[no-any-return]

@@ -35,6 +35,7 @@ from invaract_launch.analysis.domain.values import (
     is_constant_type,
     listed,
     many,
+    type_of,
 )
 from invaract_launch.analysis.loading import unimported
 from invaract_launch.analysis.loading.source import Sources
@@ -137,32 +138,34 @@ class World:
         return installed and not library_of(module) and module.partition(".")[0] in self.own_packages
 
     def lift(self, target: Any) -> Value:
-        kind = type(target)
         if is_constant_type(target):
             return const(target)
-        if _module_name(target if kind is types.FunctionType else kind).startswith(_OURS):
+        if _module_name(target if type(target) is types.FunctionType else type(target)).startswith(_OURS):
             original = getattr(target, "__wrapped__", None)  # a check stands in for `open` and the like
             return self.lift(original) if original else Opaque(Gap("the result of a skipped call"), unread=True)
-        if issubclass(kind, enum.Enum):
-            return Const("string" if issubclass(kind, str) else "long" if issubclass(kind, int) else "other", target)
-        if kind in _SCALAR_TYPES:
-            return Scalar(_SCALAR_TYPES[kind])
-        if kind in self.stand_ins:
-            return self.stand_ins[kind](target)
-        if kind is unimported.Imported:
+        if issubclass(type(target), enum.Enum):
+            return Const(
+                "string" if issubclass(type(target), str) else "long" if issubclass(type(target), int) else "other",
+                target,
+            )
+        if type(target) in _SCALAR_TYPES:
+            return Scalar(_SCALAR_TYPES[type(target)])
+        if type(target) in self.stand_ins:
+            return self.stand_ins[type(target)](target)
+        if type(target) is unimported.Imported:
             return self._imported(*target)
-        if kind is re.Pattern:
+        if type(target) is re.Pattern:
             return Tuple((const(target.pattern),), ("pattern",), "re.Pattern()")
-        if issubclass(kind, tuple) and kind is not unimported.Made and len(target) <= MAX_KNOWN_ITEMS:
-            names = tuple(class_attribute(kind, "_fields", ()))
-            return Tuple(tuple(map(self.lift, tuple.__iter__(target))), names, kind if names else None)
-        callable_value = self._callable(target, kind)
+        if issubclass(type(target), tuple) and type(target) is not unimported.Made and len(target) <= MAX_KNOWN_ITEMS:
+            names = tuple(class_attribute(type(target), "_fields", ()))
+            return Tuple(tuple(map(self.lift, tuple.__iter__(target))), names, type(target) if names else None)
+        callable_value = self._callable(target, type(target))
         if callable_value is not None:
             return callable_value
         self._objects[-id(target)] = target
         return Ref(-id(target))
 
-    def _callable(self, target: Any, kind: type) -> Value:
+    def _callable(self, target: Any, kind: type) -> Value | None:
         if kind is functools.partial:
             keywords = tuple((key, self.lift(each)) for key, each in target.keywords.items())
             return Partial(self.lift(target.func), tuple(map(self.lift, target.args)), keywords)
@@ -195,42 +198,43 @@ class World:
 
     def cell(self, address: int) -> Value:
         if address not in self._cells:
-            self._cells[address] = self._cell(self._objects[address])._replace(family=frozenset([(0, address)]))
+            self._cells[address] = self._cell(self._objects[address])._replace(family=frozenset([(0, address)]))  # type: ignore[call-arg]
         return self._cells[address]
 
     def _cell(self, target: Any) -> Value:
-        kind = type(target)
-        if kind is unimported.Made:
+        if type(target) is unimported.Made:
             gap = Gap(f"'{target.name}', made when its module is imported")
             return Opaque(gap, f"{target.call}()" if target.call else "", unread=not target.call)
         members = self._shown(target)
         if members is not None:
-            others = _handle(target, public_name(kind))
+            others = _handle(target, public_name(type(target)))
             fields: Any = {key: Slot(each) for key, each in members.items()}
             return Row(fields, rest=others, gap=others.gap, kind="object")
-        if kind in _MAPPINGS:
-            factory = target.default_factory if kind is collections.defaultdict else None
-            factory = int if kind is collections.Counter else factory
+        if type(target) in _MAPPINGS:
+            factory = target.default_factory if type(target) is collections.defaultdict else None
+            factory = int if type(target) is collections.Counter else factory
             default = factory and self.lift(factory)
             if len(target) <= MAX_KNOWN_ITEMS and all(map(is_constant_type, target)):
                 return Row({key: Slot(self.lift(each)) for key, each in target.items()}, default=default)
             gap = Gap("a large captured dict")
             return Row({}, rest=self.summary(target.values()), keys=self.summary(target), gap=gap, default=default)
-        if kind in (list, set, frozenset, range, collections.deque) or issubclass(kind, tuple):
+        if type(target) in (list, set, frozenset, range, collections.deque) or issubclass(type(target), tuple):
             name = "set" if isinstance(target, (set, frozenset)) else "list"
             if len(target) > MAX_KNOWN_ITEMS:
                 return many(self.summary(target), sure=True, kind=name)
             return listed(map(self.lift, target), name)._replace(is_set=isinstance(target, set))
-        name = public_name(kind)
-        if (self.is_own(kind) and not _is_options(kind)) or name in _PLAIN_OBJECTS:
-            has_dict = class_attribute(kind, "__dict__", None)
+        name = public_name(type(target))
+        if (self.is_own(type(target)) and not _is_options(type(target))) or name in _PLAIN_OBJECTS:
+            has_dict = class_attribute(type(target), "__dict__", None)
             attributes = dict(object.__getattribute__(target, "__dict__") if has_dict else {})
-            for base in kind.__mro__:
+            for base in type(target).__mro__:
                 for key, member in vars(base).items():
                     if isinstance(member, types.MemberDescriptorType) and hasattr(target, key):
                         attributes[key] = member.__get__(target)
-            if not issubclass(kind, (dict, list, set, str)):
-                return Row({key: Slot(self.lift(each)) for key, each in attributes.items()}, kind="object", cls=kind)
+            if not issubclass(type(target), (dict, list, set, str)):
+                return Row(
+                    {key: Slot(self.lift(each)) for key, each in attributes.items()}, kind="object", cls=type(target)
+                )
         return _handle(target, name)
 
     def _shown(self, target: Any) -> dict[str, Value] | None:
@@ -267,48 +271,51 @@ class World:
             return Opaque(Gap("a deeply nested constant"))
         precise = len(targets) <= MAX_ALTERNATIVES
         distinct = targets if precise else {_signature(each, depth): each for each in targets}.values()
-        return join_all(self._frozen(each, depth, precise) for each in distinct)
+        return join_all(self._frozen(each, depth, precise) for each in distinct)  # type: ignore[no-any-return]
 
     def _frozen(self, target: Any, depth: int, precise: bool) -> Value:
-        kind = type(target)
         if is_constant_type(target):
-            return const(target) if precise or target is None else Scalar(const(kind()).type)
-        if kind is list and precise and len(target) <= MAX_KNOWN_ITEMS and depth <= MAX_DEPTH:
+            return const(target) if precise or target is None else Scalar(str(type_of(const(type(target)()))))
+        if type(target) is list and precise and len(target) <= MAX_KNOWN_ITEMS and depth <= MAX_DEPTH:
             return listed(self._frozen(each, depth + 1, precise) for each in target)
-        if kind in (list, set, frozenset) or depth > MAX_DEPTH:
+        if type(target) in (list, set, frozenset) or depth > MAX_DEPTH:
             return many(self.summary(target, depth + 1), sure=bool(target))
-        if issubclass(kind, tuple):
-            names = tuple(class_attribute(kind, "_fields", ()))
+        if issubclass(type(target), tuple):
+            names = tuple(class_attribute(type(target), "_fields", ()))
             return Tuple(
-                tuple(self._frozen(each, depth + 1, precise) for each in target), names, kind if names else None
+                tuple(self._frozen(each, depth + 1, precise) for each in target), names, type(target) if names else None
             )
         members = _members(target)
         if members is not None:
             fields = {key: Slot(self._frozen(each, depth + 1, precise)) for key, each in members.items()}
-            is_mapping = kind in _MAPPINGS
-            return Row(dict(fields), kind="dict" if is_mapping else "object", cls=kind if self.is_own(kind) else None)
+            is_mapping = type(target) in _MAPPINGS
+            return Row(
+                dict(fields),
+                kind="dict" if is_mapping else "object",
+                cls=type(target) if self.is_own(type(target)) else None,
+            )
         value = self.lift(target)
-        return _handle(target, public_name(kind)) if type(value) is Ref else value
+        return _handle(target, public_name(type(target))) if type(value) is Ref else value
 
 
 def _members(target: Any) -> Any:
     """The members of a dict or of a plain object, by name."""
-    kind = type(target)
-    if kind in _MAPPINGS:
+    if type(target) in _MAPPINGS:
         return target if all(map(is_constant_type, target)) else None
-    is_plain = class_attribute(kind, "__dataclass_fields__", None) or public_name(kind) in _PLAIN_OBJECTS
-    return vars(target) if is_plain and class_attribute(kind, "__dict__", None) else None
+    is_plain = (
+        class_attribute(type(target), "__dataclass_fields__", None) or public_name(type(target)) in _PLAIN_OBJECTS
+    )
+    return vars(target) if is_plain and class_attribute(type(target), "__dict__", None) else None
 
 
 def _signature(target: Any, depth: int) -> Any:
     """Equal for objects of the same shape."""
-    kind = type(target)
     if is_constant_type(target) or depth > MAX_DEPTH:
-        return kind
+        return type(target)
     if isinstance(target, (tuple, list, set, frozenset)):
         inner = [_signature(each, depth + 1) for each in target]
-        return kind, tuple(inner) if isinstance(target, tuple) else frozenset(inner)
-    return kind, *[(key, _signature(each, depth + 1)) for key, each in (_members(target) or {}).items()]
+        return type(target), tuple(inner) if isinstance(target, tuple) else frozenset(inner)
+    return type(target), *[(key, _signature(each, depth + 1)) for key, each in (_members(target) or {}).items()]
 
 
 _PLAIN_OBJECTS = ("apache_beam.pvalue.Row", "argparse.Namespace", "types.SimpleNamespace")

@@ -204,7 +204,7 @@ def gather(m: Machine, inputs: Inputs, part: Part) -> Outputs:
 
 
 def latest_per_key(m: Machine, inputs: Inputs, part: Part) -> Outputs:
-    return {None: combined(m, grouped(m, inputs.flow), lambda values: values.rest)}
+    return {None: combined(m, grouped(m, inputs.flow), lambda values: values.rest)}  # type: ignore[arg-type, return-value]
 
 
 def shuffled(m: Machine, inputs: Inputs, part: Part) -> Outputs:

@@ -18,6 +18,7 @@ from invaract_launch.analysis.domain.values import (
     NO_DEPS,
     NONE,
     SIDE_KEYS,
+    AnyValue,
     Const,
     Items,
     Named,
@@ -94,7 +95,7 @@ def lifted(m: Machine, function: Any) -> Value:
     return m.world.lift(function)
 
 
-def _mark_as_side(m: Machine, value: Value) -> None:
+def _mark_as_side(m: Machine, value: AnyValue) -> None:
     """A singleton may be a whole collection, and a loop over that pairs rows just as one over a list does."""
     cell = m.open(value)
     if type(cell) is Items:
@@ -135,7 +136,7 @@ def _state_reader(m: Machine, spec: Any) -> Value:
     if hasattr(combiner, "_fn"):
         return lifted(m, combiner._fn)  # type: ignore[union-attr]
     readers = {"BagStateSpec": Named("list"), "SetStateSpec": Named("set"), "ReadModifyWriteStateSpec": NONE}
-    return {**readers, "CountCombineFn": Named("len")}.get((builtin_name(combiner or spec) or "").rpartition(".")[2])
+    return {**readers, "CountCombineFn": Named("len")}.get((builtin_name(combiner or spec) or "").rpartition(".")[2])  # type: ignore[return-value]
 
 
 def _describe_parameters(m: Machine, inputs: Inputs, dofn: Any) -> None:

@@ -14,6 +14,7 @@ from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
     NO_DEPS,
+    AnyValue,
     Data,
     Items,
     Json,
@@ -151,7 +152,7 @@ def as_typed(flow: Flow, collection: Any) -> Flow:
 
     def member(column: Column) -> Value:
         if column.type in (None, "struct", "array", "map"):
-            return value
+            return value  # type: ignore[no-any-return]
         found = Scalar(str(column.type), value.deps)
         return join(found, Scalar("null")) if column.nullable else found
 
@@ -186,10 +187,10 @@ def declared_source(m: Machine, inputs: Inputs, hint: Hint, run: Callable[[], Ou
 
 
 def _as_column(record: Data, key: object, value: Value) -> Value:
-    column = member_of(record, key).value  # type: ignore[union-attr]
+    column: AnyValue = member_of(record, key).value  # type: ignore[union-attr]
     if type_of(value) and type_of(value) != "struct":
         column = column._replace(column=Column(str(key), type_of(value), any_width=True))
-    return tainted(column, frozenset(each for each in deps_of(value) if each.path))
+    return tainted(column, frozenset(each for each in deps_of(value) if each.path))  # type: ignore[no-any-return]
 
 
 def entering(flow: Flow) -> Record:
@@ -226,7 +227,7 @@ def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     match = inputs.flow.value
     if not is_matched_file(match) or type(match) is not Row:
         raise GiveUp("files whose names the job computes are read")
-    content = match.default
+    content: AnyValue = match.default
 
     def giving(value: Value) -> Value:
         return Partial(Named("\0identity"), (value,))
@@ -249,7 +250,7 @@ def _file_content(m: Machine, make: Any, element: Value) -> Value:
     m.state.heap[file.address] = listed((), "buffer")._replace(family=m.open(file).family)
     m.split(element, lambda each: m.call(attribute(m, sink, "write"), m.place(each)))
     m.call(attribute(m, sink, "flush"))
-    return tainted(m.freeze(m.call(Named(".getvalue"), file)), opening)
+    return tainted(m.freeze(m.call(Named(".getvalue"), file)), opening)  # type: ignore[no-any-return]
 
 
 def _encoded(m: Machine, sink: Sink, element: Value) -> Value:
@@ -257,7 +258,7 @@ def _encoded(m: Machine, sink: Sink, element: Value) -> Value:
     try:
         if sink.file_sinks:
             return _file_content(m, sink.file_sinks, element)
-        return m.freeze(m.split(element, lambda each: m.call(lifted(m, sink.coder.encode), m.place(each))))
+        return m.freeze(m.split(element, lambda each: m.call(lifted(m, sink.coder.encode), m.place(each))))  # type: ignore[no-any-return]
     except (GiveUp, DeadEnd) as error:
         gap = m.gap(f"the sink encodes its elements with code that is not read: {error or 'it always fails'}")
         m.observe(Effect(UNKNOWN, gap.reason, gap.site), through(gap, deps_of(element)))

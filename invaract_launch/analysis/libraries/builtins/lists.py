@@ -53,7 +53,7 @@ from invaract_launch.plan import ALWAYS, ASSUMED
 
 
 @model("list tuple set frozenset iter collections.deque")
-def _collection(m: Machine, call: Call) -> Value:
+def _collection(m: Machine, call: Call) -> Value | None:
     items = items_of(m, call.args[0]) if call.args else listed(())
     if call.name == "tuple" and is_exact(items):
         return Tuple(tuple(map(m.place, items.items)), deps=items.deps)
@@ -82,7 +82,7 @@ def _extend(m: Machine, call: Call) -> Value:
 
 def reorder(m: Machine, ref: Ref, sure: bool, *chosen_by: Value) -> None:
     deps = indirect(m.deps(*chosen_by))
-    m.write(ref, lambda cell, _: blurred(m, as_items(cell), sure, deps) if type(cell) in (Items, Data) else cell)
+    m.write(ref, lambda cell, _: blurred(m, as_items(cell), sure, deps) if isinstance(cell, (Items, Data)) else cell)
 
 
 @model("list.insert list.appendleft")
@@ -167,7 +167,7 @@ def _sorted(m: Machine, call: Call) -> Value:
     names = [each.items[0] if type(each) is Tuple and items.kind == "view" else each for each in items.items]
     are_constants = all(type(each) is Const and each.type == "string" for each in names)
     if is_exact(items._replace(kind="list")) and not call.kwargs and are_constants:
-        order = sorted(range(len(names)), key=lambda at: names[at].value)
+        order = sorted(range(len(names)), key=lambda at: names[at].value)  # type: ignore[union-attr]
         presences = tuple(items.presences[at] for at in order) if items.presences else ()
         return m.new(listed((items.items[at] for at in order), deps=items.deps)._replace(presences=presences))
     deps = indirect(order_of(m, items, call).deps) if call.name == "sorted" else frozenset()
@@ -199,7 +199,7 @@ def _sum(m: Machine, call: Call) -> Value:
     if item is not None:
         total = operators.binary(m, ast.Add, total, m.place(item))
     if all(type(each) is Const for each in alternatives(total)):
-        total = join_all(Scalar(each.type, deps_of(total)) for each in alternatives(total))
+        total = join_all(Scalar(each.type, deps_of(total)) for each in alternatives(total))  # type: ignore[union-attr]
     if type(m.open(total)) is Items:
         total = m.new(blurred(m, m.open(total), False))
     return tainted(total, indirect(length_deps(items)))
@@ -295,7 +295,9 @@ def _map(m: Machine, call: Call) -> Value:
     result, function = m.new(listed((), "iterator")), call.args[0]
     zipped = _zip(m, Call(call.args[1:])) if len(call.args) > 2 else None
     for_each(
-        m, zipped or call.args[1], lambda each: append(m, result, m.call(function, *(each.items if zipped else [each])))
+        m,
+        zipped or call.args[1],
+        lambda each: append(m, result, m.call(function, *(each.items if zipped else [each]))),  # type: ignore[union-attr]
     )
     source = m.open(call.args[1])
     if type(source) is Items and source.padded:

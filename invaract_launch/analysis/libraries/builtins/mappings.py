@@ -16,6 +16,7 @@ from invaract_launch.analysis.domain.values import (
     Items,
     OneOf,
     Opaque,
+    Ref,
     Row,
     Scalar,
     Slot,
@@ -42,7 +43,7 @@ from invaract_launch.analysis.loading.live import MISSING, class_attribute
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES
 
 
-def _merge(m: Machine, row: Value, source: Value) -> None:
+def _merge(m: Machine, row: Ref, source: Value) -> None:
     cell = m.open(source)
     if (
         type(cell) in (Items, Tuple)
@@ -71,7 +72,7 @@ def new_dict(m: Machine, call: Call) -> Value:
     return row
 
 
-def of_subclass(m: Machine, cls: type, call: Call) -> Value:
+def of_subclass(m: Machine, cls: type, call: Call) -> Value | None:
     """An instance of the job's own kind of dict, if that only adds methods."""
     added = {name for base in cls.__mro__[:-2] for name in vars(base)} - {"__doc__"}
     if not all(map(m.world.is_own, cls.__mro__[:-2])) or added & {*dir(dict), "__missing__"} or call.spread:
@@ -128,7 +129,7 @@ def _clear(m: Machine, call: Call) -> Value:
     return NONE
 
 
-def as_dict(m: Machine, value: Value) -> Value:
+def as_dict(m: Machine, value: Value) -> Value | None:
     cell = m.open(value)
     if type(cell) is Tuple and cell.names:
         fields = {name: Slot(each, site=m.site) for name, each in zip(cell.names, cell.items)}
@@ -139,17 +140,17 @@ def as_dict(m: Machine, value: Value) -> Value:
 
 
 @model("object._asdict object.as_dict")
-def _as_dict(m: Machine, call: Call) -> Value:
+def _as_dict(m: Machine, call: Call) -> Value | None:
     return as_dict(m, call.args[0])
 
 
 @model("vars")
-def _vars(m: Machine, call: Call) -> Value:
+def _vars(m: Machine, call: Call) -> Value | None:
     return attribute(m, call.args[0], "__dict__") if call.args else None
 
 
 @model("object._replace dataclasses.replace")
-def _replace(m: Machine, call: Call) -> Value:
+def _replace(m: Machine, call: Call) -> Value | None:
     cell = m.open(call.args[0])
     if type(cell) is Tuple and "**" not in call.kwargs:
         return cell._replace(items=tuple(call.kwargs.get(name, each) for name, each in zip(cell.names, cell.items)))
@@ -187,7 +188,7 @@ def _has_attribute(m: Machine, holder: Value, name: str) -> bool | None:
 
 
 @model("getattr")
-def _getattr(m: Machine, call: Call) -> Value:
+def _getattr(m: Machine, call: Call) -> Value | None:
     holder, name, default = call.args[0], call.args[1], call.get(2)
     if type(name) is OneOf and all(type(each) is Const for each in name.alternatives) and default is None:
         return m.split(name, lambda each: attribute(m, holder, each.value))
@@ -202,7 +203,7 @@ def _getattr(m: Machine, call: Call) -> Value:
     if default is None or known:
         return attribute(m, holder, name.value) if type(name) is Const else None
     if known is False:
-        return default
+        return default  # type: ignore[no-any-return]
     if records.is_record(cell, "object") and (type(name) is Const or not getattr(cell, "cls", None)):
         return _get(m, call._replace(name="dict.get"))
     return m.unknown("getattr with a default", m.deps(*call.args))
@@ -224,7 +225,7 @@ def _hasattr(m: Machine, call: Call) -> Value:
 
 
 @model("setattr object.__setattr__")
-def _setattr(m: Machine, call: Call) -> Value:
+def _setattr(m: Machine, call: Call) -> Value | None:
     if not records.is_record(m.open(call.args[0]), "object"):
         return None
     records.put(m, *call.args)

@@ -16,6 +16,7 @@ from invaract_launch.analysis.domain.values import (
     INTEGERS,
     NONE,
     TRUE,
+    AnyValue,
     Const,
     Data,
     Items,
@@ -65,7 +66,7 @@ _HOLDERS: dict[str, tuple[type, ...]] = {
 
 
 @model(" ".join(_CONVERSIONS))
-def _convert(m: Machine, call: Call) -> Value:
+def _convert(m: Machine, call: Call) -> Value | None:
     if "key" in call.kwargs:
         return None
     if not call.args and call.name in ("int", "float"):
@@ -94,7 +95,7 @@ def _bool(m: Machine, call: Call) -> Value:
 
 
 @model("abs round")
-def _number(m: Machine, call: Call) -> Value:
+def _number(m: Machine, call: Call) -> Value | None:
     if call.name == "round" and len(call.values) == 1:
         return _convert(m, call._replace(name="int"))
     return tainted(operators.binary(m, ast.Mult, call.args[0], Scalar("long")), m.deps(*call.values[1:]))
@@ -111,19 +112,18 @@ def _divmod(m: Machine, call: Call) -> Value:
 
 
 def _class_of(cell: Value) -> Any:
-    kind = type(cell)
-    if kind is Row:
+    if type(cell) is Row:
         return cell.cls if isinstance(cell.cls, type) else dict if cell.kind == "dict" else None
-    if kind is Tuple:
+    if type(cell) is Tuple:
         return cell.cls if isinstance(cell.cls, type) else None if cell.names else tuple
-    if kind is Data:
+    if type(cell) is Data:
         is_record = cell.column.type == "struct" and cell.kind == "dict"
         is_unsure = cell.column.nullable is not False and cell.column.type != "null"
         return None if is_unsure else dict if is_record else CLASSES.get(cell.column.type)
-    return type(cell.value) if kind is Const else CLASSES.get(type_of(cell))
+    return type(cell.value) if type(cell) is Const else CLASSES.get(type_of(cell))
 
 
-def by_column_type(m: Machine, cell: Value, test: Callable[[Any], bool]) -> Value:
+def by_column_type(m: Machine, cell: AnyValue, test: Callable[[Any], bool]) -> Value | None:
     """A test of the class of a value that may be None, or that more than one class can hold."""
     kind = str(type_of(cell)).partition("(")[0]
     classes = (dict,) if kind == "struct" and cell.kind == "dict" else _HOLDERS.get(kind) or (CLASSES.get(kind),)

@@ -43,7 +43,7 @@ def _exactly(m: Machine, is_within: bool, left: Items, right: Items) -> Items | 
         return None
     names = {each.value for each in right.items if type(each) is Const}
     if left.rest and (
-        type(left.rest) is not Scalar or (is_within and not names <= {each.value for each in left.items})
+        type(left.rest) is not Scalar or (is_within and not names <= {each.value for each in left.items})  # type: ignore[union-attr]
     ):
         return None
     kept = [

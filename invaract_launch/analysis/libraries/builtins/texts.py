@@ -12,6 +12,7 @@ from invaract_launch.analysis.domain.values import (
     DOCUMENT,
     NO_DEPS,
     NONE,
+    AnyValue,
     Const,
     Data,
     Items,
@@ -42,21 +43,21 @@ from invaract_launch.shared.library_calls import RESULT_TYPES
 _DECORATION = frozenset("\"' \r\n\ufeff\0")
 
 
-def is_raw(value: Value) -> bool:
+def is_raw(value: Value | None) -> bool:
     """Whether it is input text that has not been parsed yet."""
     return type(value) is Data and value.parsed is not None
 
 
-def whole_file(line: Value) -> Value:
+def whole_file(line: AnyValue) -> AnyValue:
     return line._replace(column=line.column._replace(name=DOCUMENT))
 
 
-def one_line(raw: Value) -> Value:
+def one_line(raw: AnyValue) -> AnyValue:
     return raw._replace(column=raw.column._replace(name=""), facts=frozenset())
 
 
 @model("str repr format bytes")
-def _string(m: Machine, call: Call) -> Value:
+def _string(m: Machine, call: Call) -> Value | None:
     value, spec = call.get(0) or const(""), call.get(1) if call.name == "format" else None
     if call.name == "bytes":
         return (
@@ -98,13 +99,13 @@ def _in_charset(line: Value, codec: str) -> Value:
 def _strip(m: Machine, call: Call) -> Value:
     value, characters = call.args[0], call.get(1) or const("")
     only_space = type(characters) is Const and characters.type in ("string", "binary") and not characters.value.strip()
-    if only_space and (is_raw(value) or type(value) in (Json, Text)):
-        return value._replace(facts=frozenset()) if is_raw(value) else value
+    if only_space and (is_raw(value) or isinstance(value, (Json, Text))):
+        return value._replace(facts=frozenset()) if is_raw(value) else value  # type: ignore[no-any-return]
     return string_method(m, call)
 
 
 @model("str.replace str.lower str.upper")
-def _respelt(m: Machine, call: Call) -> Value:
+def _respelt(m: Machine, call: Call) -> Value | None:
     """A line keeps its cells when only quotes and spaces change, and built text keeps its literal parts."""
     value, name = call.args[0], call.name[4:]
     given: list[Any] = [getattr(each, "value", None) for each in call.values[1:]]
@@ -116,7 +117,7 @@ def _respelt(m: Machine, call: Call) -> Value:
         and given
         and set("".join(given)) <= _DECORATION - {value.delimiter}
     ):
-        return value._replace(facts=frozenset())
+        return value._replace(facts=frozenset())  # type: ignore[no-any-return]
     if type(value) is Text and given == ["None", ""]:
         return value._replace(parts=tuple(each if type(each) is str else left_empty(each) for each in value.parts))
     if type(value) is not Text or value.type != "string" or (given and len(given[0]) != 1) or gives_temporary(m, call):
@@ -130,7 +131,7 @@ def _respelt(m: Machine, call: Call) -> Value:
 
 @model("""textwrap.dedent inspect.cleandoc sqlalchemy.text sqlalchemy.sql.text
        sqlalchemy.sql._elements_constructors.text psycopg2.sql.SQL psycopg.sql.SQL""")
-def _same_words(m: Machine, call: Call) -> Value:
+def _same_words(m: Machine, call: Call) -> Value | None:
     """Only a statement's words matter, to tell a read from a write."""
     value = call.args[0]
     if type(value) is Const and value.type == "string":
@@ -158,14 +159,14 @@ def _format(m: Machine, call: Call) -> Value:
     return brace_format(m, template, call._replace(args=call.args[1:]))
 
 
-def cells_of(m: Machine, line: Value, separator: Value) -> Items:
+def cells_of(m: Machine, line: AnyValue, separator: Value) -> Items:
     """A split line: the contract's columns in order, if it is an input's and is split where the contract says."""
     deps = m.deps(line, separator)
     if is_raw(line) and type(separator) is Const and line.delimiter == separator.value and line.parsed.members:
         record = data(line.parsed, line.origins, line.identity, deps=line.deps)
         cells = [slot.value for name in (*record.members, OTHERS) if (slot := member_of(record, name))]
         *known, rest = (
-            each._replace(column=Column(each.column.name, "string", False), parsed=each.column, members={})
+            each._replace(column=Column(each.column.name, "string", False), parsed=each.column, members={})  # type: ignore[call-arg, union-attr]
             for each in cells
         )
         return listed(known)._replace(rest=rest, padded=True)
@@ -177,7 +178,7 @@ def cells_of(m: Machine, line: Value, separator: Value) -> Items:
 
 
 @model("str.split str.rsplit")
-def _split(m: Machine, call: Call) -> Value:
+def _split(m: Machine, call: Call) -> Value | None:
     line, separator = call.args[0], call.get(1, "sep") or NONE
     if all(type(each) is Const for each in call.values):
         return string_method(m, call)
