@@ -55,6 +55,7 @@ class Origin(NamedTuple):
     incidental: bool = False  # no test of it is written: it can only raise an error, or size a group or list
     computed: bool = False  # a query's expression stands between the column and the value
     quoted: Site | None = None  # the call whose error message repeats the value
+    mark: str = ""  # set if it names no column, but another fact that the analysis carries along with lineage
 
     @property
     def column(self) -> str:

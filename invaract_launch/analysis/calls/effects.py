@@ -7,7 +7,7 @@ import os
 import re
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
-from invaract_launch.analysis.domain.marks import ANSWER, HTTP_METHOD, MATCHED, TEMPORARY
+from invaract_launch.analysis.domain.marks import ANSWER, HTTP_METHOD, MATCHED, MATCHED_COLUMN, TEMPORARY, new_mark
 from invaract_launch.analysis.domain.traversal import children
 from invaract_launch.analysis.domain.values import (
     FALSE,
@@ -66,7 +66,7 @@ def _by_statement(m: Machine, call: Call, is_method: bool) -> str:
 
 
 def _by_method(m: Machine, call: Call, is_method: bool) -> str:
-    stated = [each.path[0] for each in m.deps(*call.values[:1]) if each.dataset == HTTP_METHOD]
+    stated = [each.path[0] for each in m.deps(*call.values[:1]) if each.mark == HTTP_METHOD]
     methods = stated if call.name.startswith("urllib.") else texts(m, call.get(0, "method"))
     kinds = {UNKNOWN if "*" in each else table.http_kind(each) for each in methods}
     has_body = (call.get(1, "data") or NONE) != NONE
@@ -136,7 +136,7 @@ def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, o
         if kind != READ:
             m.call(Named(".write"), path, Scalar("binary", deps))
         return path if opens or verb[0].isupper() else m.unknown("data read from a buffer", deps)
-    if opens and kind == READ and type(file) is Data and file.column.name == MATCHED and len(file.origins) == 1:
+    if opens and kind == READ and type(file) is Data and file.column.name == MATCHED_COLUMN and len(file.origins) == 1:
         return m.new(opened(m.world.matched[next(iter(file.origins)).path]))
     return None
 
@@ -158,7 +158,7 @@ def _of_temporary(m: Machine, call: Call, deps: Deps) -> tuple[str, Deps]:
 def _result(m: Machine, call: Call, kind: str, deps: Deps, writing: Effect | None) -> Value:
     name, verb, is_array = call.name.replace("()", ""), call.name.rpartition(".")[2], table.is_array_call(call.name)
     if kind in (READ, POST) and not table.is_file_call(call.name):
-        deps = indirect(deps) | ({Origin(ANSWER, (repr(m.site),))} if kind == POST else NO_DEPS)
+        deps = indirect(deps) | ({new_mark(ANSWER, repr(m.site))} if kind == POST else NO_DEPS)
     if kind in (READ, POST, UNKNOWN):
         deps |= _content_of_matches(m.gap(f"a file that is read through {name}()"), deps)
     is_elementwise = is_array and not all(type_of(each) in _NUMBERS for each in call.values)
@@ -184,7 +184,7 @@ def _markers(m: Machine, call: Call) -> Deps:
     if call.name != "urllib.request.Request":
         return NO_DEPS
     implied = const("GET" if (call.get(1, "data") or NONE) == NONE else "POST")
-    return frozenset(Origin(HTTP_METHOD, (each,)) for each in texts(m, call.kwargs.get("method", implied)))
+    return frozenset(new_mark(HTTP_METHOD, each) for each in texts(m, call.kwargs.get("method", implied)))
 
 
 def _shows_error(call: Call, verb: str) -> bool:
@@ -195,7 +195,7 @@ def _shows_error(call: Call, verb: str) -> bool:
 
 def _content_of_matches(gap: Gap, deps: Deps) -> Deps:
     """Code that is given the path of an input's file can get at all of its columns."""
-    return frozenset(Origin(name, gap=gap) for each in deps if each.dataset == MATCHED for name in each.path)
+    return frozenset(Origin(name, gap=gap) for each in deps if each.mark == MATCHED for name in each.path)
 
 
 def has_data(m: Machine, values: tuple[Value, ...]) -> bool:

@@ -120,7 +120,7 @@ def column_of(name: str, value: Value, context: Deps = NO_DEPS, site: Site | Non
 
 
 def _absent_key(deps: Deps) -> str | None:
-    return min((each.path[0] for each in deps if each.dataset == ABSENT and each.direct), default=None)
+    return min((each.path[0] for each in deps if each.mark == ABSENT and each.direct), default=None)
 
 
 def _type(value: Value) -> str | None:
@@ -189,7 +189,7 @@ def record_of(value: Value, as_text: bool = False, header: str | None = None) ->
     if any(each[:2] != (encoding, delimiter) for each in decoded):
         return Record(column_of("", Opaque(Gap("lines in more than one format"), deps=deps_of(value))))
     shape = column_of("", join_all((each[2] for each in decoded), value.deps), value.deps)
-    marks = {each.path for line in choices for each in line.deps if each.dataset == WRITTEN_AS and each.direct}
+    marks = {each.path for line in choices for each in line.deps if each.mark == WRITTEN_AS and each.direct}
     return Record(shape, encoding, delimiter, is_mapping, options=tuple((key, how) for key, how in sorted(marks)))
 
 

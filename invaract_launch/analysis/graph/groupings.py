@@ -59,10 +59,13 @@ def grouped(m: Machine, flow: Flow) -> Flow:
 
 def _note_union_join(m: Machine, key: Value) -> None:
     """Grouping the union of several inputs by a column of each joins them."""
-    members = key_members(key)
-    sides = [tuple(Key((each,), member.exact) for each in member.origins) for member in members]
-    if sides and all(len({one.origins[0].dataset for one in each}) > 1 for each in sides):
-        m.seen.joins[Join(tuple(sides), m.step.site)] = None
+    equalities = []
+    for member in key_members(key):
+        if len({(origin.dataset, origin.mark) for origin in member.origins}) < 2:
+            return
+        equalities.append(tuple(Key((origin,), member.exact) for origin in member.origins))
+    if equalities:
+        m.seen.joins[Join(tuple(equalities), m.step.site)] = None
 
 
 def cogrouped(m: Machine, flows: list[Flow], tags: list[Any] | None) -> Flow:

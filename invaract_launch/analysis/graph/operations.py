@@ -221,7 +221,7 @@ def _repeated(m: Machine, items: Items) -> Family:
 def settle_posts(m: Machine, values: Any) -> None:
     """A POST whose answer reaches the output is a look-up; any other is a write."""
     if any(effect.kind == POST for effect in m.seen.effects.values()):
-        answered = {each.path for value in values for each in deps_of(value) if each.dataset == ANSWER and each.direct}
+        answered = {each.path for value in values for each in deps_of(value) if each.mark == ANSWER and each.direct}
         for key, effect in m.seen.effects.items():
             if effect.kind == POST:
                 m.seen.effects[key] = effect._replace(kind=READ if (repr(effect.site),) in answered else WRITE)
@@ -234,10 +234,15 @@ def _note_cross_join(m: Machine, flow: Flow, items: Items) -> int:
     """
     depth = pool_depth(items) or flow.pool_depth
     if (m.seen.loops_over_side and items.rest is not None) or (depth > 1 and not m.seen.relates_pooled_rows):
-        is_related = m.seen.joins or any(len({each.dataset for each in test} - {ABSENT}) > 1 for test in m.seen.tests)
+        is_related = m.seen.joins or any(map(_relates_inputs, m.seen.tests))
         if not is_related:
             m.seen.joins[Join((), m.step.site)] = None
     return depth % 2
+
+
+def _relates_inputs(test: Deps) -> bool:
+    """Whether a test looks at more than one input. What the job creates or fetches counts as one."""
+    return len({(origin.dataset, origin.mark) for origin in test if origin.mark != ABSENT}) > 1
 
 
 def regrouped(value: Value) -> Value:

@@ -103,7 +103,7 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
     if type(cell) is Opaque and name == "__class__" and not cell.unread:
         return class_of_unknown(m, holder)
     if type(cell) is Opaque:
-        deps = frozenset(each for each in cell.deps if each.dataset != ANSWER or name not in _RECEIPTS)
+        deps = frozenset(each for each in cell.deps if each.mark != ANSWER or name not in _RECEIPTS)
         if name in ("doc", "object") and cell.gap.reason == EXCEPTION:  # all the text that could not be decoded
             deps |= {each._replace(direct=True, incidental=False) for each in deps if not each.path}
         if name in ("object", "args"):

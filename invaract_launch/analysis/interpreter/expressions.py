@@ -172,7 +172,7 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
     if known == stops_on:
         return value
     if known is not None:  # in `row.get("x") or 0`, the 0 is the default
-        return tainted(_boolean(m, node, first + 1), frozenset(each for each in value.deps if each.dataset == ABSENT))
+        return tainted(_boolean(m, node, first + 1), frozenset(each for each in value.deps if each.mark == ABSENT))
     stopping = [_known_to_be(m, stops_on, each) for each in alternatives(value) if truth(m, each) in (None, stops_on)]
     deps = test_deps(m, value)
     if first == len(node.values) - 2 and type(node.values[-1]) is ast.Constant:

@@ -36,11 +36,25 @@ def key_members(value: Value) -> tuple[Key, ...]:
     copies: list[AnyValue] = [each for each in alternatives(value) if type(each) is not Scalar or each.type != "null"]
     exact = bool(copies) and all(type(each) is Data for each in copies)
     origins = frozenset().union(*(each.origins for each in copies)) if exact else deps_of(value)
-    return (Key(tuple(each for each in origins if each.dataset != ABSENT), exact),)
+    return (Key(tuple(each for each in origins if each.mark != ABSENT), exact),)
+
+
+def without_marks(keys: tuple[Key, ...]) -> tuple[Key, ...]:
+    """The keys as the plan shows them.
+
+    A mark stays only where the checks need it: if it went through code that was not read, if it is one of the things
+    that the key copies, or if the key would pass for a constant without it.
+    """
+    shown = []
+    for key in keys:
+        if not key.exact and not all(origin.mark for origin in key.origins):
+            key = key._replace(origins=tuple(origin for origin in key.origins if origin.gap or not origin.mark))
+        shown.append(key)
+    return tuple(shown)
 
 
 def is_constant(key: Value) -> bool:
-    return type(key) is not Opaque and all(each.dataset == ABSENT for each in deps_of(key))
+    return type(key) is not Opaque and all(each.mark == ABSENT for each in deps_of(key))
 
 
 def may_match(m: Machine, a: Value, b: Value) -> bool:

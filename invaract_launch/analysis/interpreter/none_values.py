@@ -77,9 +77,13 @@ def given_none(m: Machine, none: Value, step: Callable[[Value], Value]) -> Value
         raise
 
 
+def _tested_columns(deps: Deps) -> set[tuple[str, tuple[str, ...], str]]:
+    return {(origin.dataset, origin.path, origin.mark) for origin in deps if not origin.incidental}
+
+
 def unless_filtered(element: OneOf, tested: Deps) -> Value:
     """A None is not proved to be emitted if an earlier step has filtered on every column that decides that."""
-    deciding, earlier = ({each[:2] for each in deps if not each.incidental} for deps in (element.deps, tested))
+    deciding, earlier = _tested_columns(element.deps), _tested_columns(tested)
     if not deciding or not deciding <= earlier:
         return element
     return element._replace(

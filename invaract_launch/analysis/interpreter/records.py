@@ -8,7 +8,7 @@ from typing import Any
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import Joiner, is_stray, join, join_all, slot_of
-from invaract_launch.analysis.domain.marks import ABSENT
+from invaract_launch.analysis.domain.marks import ABSENT, new_mark
 from invaract_launch.analysis.domain.rows import is_closed, known_slots, spelt_out, unnamed_values, with_slot
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
@@ -35,7 +35,7 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter.join_keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Misread, Origin, worst
+from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Misread, worst
 from invaract_launch.shared.spelling import nearest
 
 DYNAMIC = object()
@@ -140,7 +140,7 @@ def find_or_default(m: Machine, holder: Value, key: Value) -> tuple[Value, str, 
     value, presence = find(m, holder, key)
     name = constant_key(key)
     is_misread = isinstance(name, str) and _note_read(m, as_row(m.open(holder)), name, value, presence, True)
-    return value, presence, frozenset([Origin(ABSENT, (name,))] if is_misread and value is None else ())
+    return value, presence, frozenset([new_mark(ABSENT, name)] if is_misread and value is None else ())
 
 
 def has(m: Machine, holder: Value, key: Value) -> Value:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join
-from invaract_launch.analysis.domain.marks import AS_TEXT, MADE, WRITTEN_AS
+from invaract_launch.analysis.domain.marks import AS_TEXT, MADE, WRITTEN_AS, new_mark
 from invaract_launch.analysis.domain.rows import known_slots, spelt_out, unnamed_values
 from invaract_launch.analysis.domain.states import DeadEnd
 from invaract_launch.analysis.domain.traversal import deps_of, remapped
@@ -43,7 +43,7 @@ from invaract_launch.analysis.interpreter.datetimes import NOT_IN_JSON, OBJECT, 
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.analysis.libraries.builtins.texts import is_raw
 from invaract_launch.analysis.libraries.registry import model
-from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap, Origin
+from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap
 
 # What each library writes of the values that the standard one rejects.
 _TAKES = {
@@ -80,7 +80,7 @@ def _to_json(m: Machine, call: Call) -> Value | None:
     elif not m.frame.is_speculating and "skipkeys" not in call.kwargs:
         _note_rejected(m, value, takes, is_printed=getattr(default, "name", None) == "str")
     m.may_raise(value)
-    layout = [Origin(WRITTEN_AS, ("layout", "indent="))] if call.kwargs.get("indent", NONE) != NONE else []
+    layout = [new_mark(WRITTEN_AS, "layout", "indent=")] if call.kwargs.get("indent", NONE) != NONE else []
     return Json("binary" if is_fast else "string", value, frozenset(layout))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.joins import join
-from invaract_launch.analysis.domain.marks import MATCHED, is_mark
+from invaract_launch.analysis.domain.marks import MATCHED, MATCHED_COLUMN, is_mark, new_mark
 from invaract_launch.analysis.domain.rows import spelt_out
 from invaract_launch.analysis.domain.shapes import origins, patterns
 from invaract_launch.analysis.domain.traversal import deps_of
@@ -103,7 +103,9 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
         gap = m.gap(reason)
         return Opaque(gap, deps=through(gap, deps_of(spelt_out(as_row(rows)))))
 
-    path = data(Column(MATCHED, "string", False), frozenset([Origin(MATCHED, hint.datasets)]), (next(serials),))
+    path = data(
+        Column(MATCHED_COLUMN, "string", False), frozenset([new_mark(MATCHED, *hint.datasets)]), (next(serials),)
+    )
     m.world.matched[hint.datasets] = raw("string")
     m.world.typed.update(hint.datasets if all(each.columns for each in source.reads) and source.reads else ())
     elements: dict[int, Callable[[], Value]] = {
@@ -218,7 +220,7 @@ def is_matched_file(value: Value) -> bool:
     if type(value) is Row:
         slot = value.fields.get("path") or value.fields.get("metadata")
         return bool(slot) and is_matched_file(slot.value)  # type: ignore[union-attr]
-    return type(value) is Data and value.column.name == MATCHED
+    return type(value) is Data and value.column.name == MATCHED_COLUMN
 
 
 def read_matches(m: Machine, inputs: Inputs, part: Part) -> Outputs:

@@ -11,6 +11,7 @@ from invaract_launch.analysis.domain.shapes import carried, origins
 from invaract_launch.analysis.graph.flows import flattened
 from invaract_launch.analysis.graph.operations import Inputs, Outputs
 from invaract_launch.analysis.graph.propagate import Node, Visit, propagate
+from invaract_launch.analysis.interpreter.join_keys import without_marks
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.transforms import sources_and_sinks, table
 from invaract_launch.analysis.transforms.pardo import new_world
@@ -112,8 +113,8 @@ def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ..
         faults=tuple(filter(None, m.seen.faults.values())),
         guesses=m.seen.guesses,
         internal_error=m.seen.internal_error,
-        groupings=tuple(dict.fromkeys(m.seen.groupings)),
-        joins=tuple(m.seen.joins),
+        groupings=tuple(dict.fromkeys(map(without_marks, m.seen.groupings))),
+        joins=tuple(join._replace(equalities=tuple(map(without_marks, join.equalities))) for join in m.seen.joins),
         carries=carried([flow.value for flow in visit.outputs.values()], watched) if watched else (),
         mixes_yield_and_return=m.seen.mixes_yield_and_return,
         entering=sources_and_sinks.entering(flattened(visit.inputs.main))

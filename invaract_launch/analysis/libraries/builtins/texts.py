@@ -6,7 +6,7 @@ import textwrap
 from typing import Any
 
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
-from invaract_launch.analysis.domain.marks import TEMPORARY, WRITTEN_AS
+from invaract_launch.analysis.domain.marks import TEMPORARY, WRITTEN_AS, new_mark
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     DOCUMENT,
@@ -37,7 +37,7 @@ from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.none_values import left_empty
 from invaract_launch.analysis.interpreter.strings import brace_format, joined, recoded, text, with_spec
 from invaract_launch.analysis.libraries.registry import model
-from invaract_launch.plan import OTHERS, Column, Origin
+from invaract_launch.plan import OTHERS, Column
 from invaract_launch.shared.library_calls import RESULT_TYPES
 
 _DECORATION = frozenset("\"' \r\n\ufeff\0")
@@ -90,9 +90,9 @@ def _recode(m: Machine, call: Call) -> Value:
 
 def _in_charset(line: Value, codec: str) -> Value:
     """An empty `codec` is one that the job computes."""
-    deps = frozenset(each for each in line.deps if each[:1] + each.path[:1] != (WRITTEN_AS, "encoding"))
+    deps = frozenset(each for each in line.deps if (each.mark, *each.path[:1]) != (WRITTEN_AS, "encoding"))
     is_usual = codec.replace("-", "").replace("_", "") in ("utf", "utf8", "ascii")
-    return line._replace(deps=deps if is_usual else deps | {Origin(WRITTEN_AS, ("encoding", codec))})
+    return line._replace(deps=deps if is_usual else deps | {new_mark(WRITTEN_AS, "encoding", codec)})
 
 
 @model("str.strip str.lstrip str.rstrip")
