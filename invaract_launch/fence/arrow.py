@@ -23,18 +23,10 @@ def _location(store: Any, given: Any) -> str | None:
     return f"{scheme.replace('gcs', 'gs')}://{os.fsdecode(given).rpartition('://')[2]}"
 
 
-def _skipped(call: Call, location: str | None) -> Finding:
-    return files.change(call, lambda: None, location) if location and not files.is_free(call, location) else HARMLESS
-
-
 def writer(call: Call) -> Finding:
     """A call that takes a table, then a local path or an open file."""
     name = "output_file" if "output_file" in call.kwargs else "dest"
     return files.written(call, 1, name, _location(None, call.get(1, name)))
-
-
-def dataset_writer(call: Call) -> Finding:
-    return _skipped(call, _location(call.kwargs.get("filesystem"), call.get(1, "base_dir")))
 
 
 def output_stream(call: Call) -> Finding:
@@ -45,5 +37,8 @@ def output_stream(call: Call) -> Finding:
     return files.written(call.replacing(0, "self", LocalFileSystem()), 1, "path", location)
 
 
-def delete(call: Call) -> Finding:
-    return _skipped(call, _location(call.args[0], call.get(1, "path")))
+def change(call: Call) -> Finding:
+    """A file system's delete, or the writing of a dataset."""
+    store = call.kwargs.get("filesystem") if call.name.endswith("write_dataset") else call.args[0]
+    location = _location(store, call.get(1, "path", "base_dir"))
+    return files.change(call, lambda: None, location) if location and not files.is_free(call, location) else HARMLESS

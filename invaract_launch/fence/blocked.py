@@ -30,8 +30,7 @@ def listen(gates: list[str], on_network: Callable[[], None], on_doubt: Callable[
             if not isinstance(arguments[2], _SLIPS) or arguments[2].__context__:
                 on_doubt()
         elif event in _REACHES_OUT:
-            caller = next(itertools.filterfalse(calls.is_standard, calls.callers()), None)
-            if not (caller and _is_importing_a_library()):
+            if not _is_importing_a_library():
                 on_doubt()
         elif _is_network(event, arguments, gates):
             on_network()

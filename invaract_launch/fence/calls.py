@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple, Union
 
 from invaract_launch.fence.limits import Limits
 from invaract_launch.plan import Site
-from invaract_launch.shared import redaction
 
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__), "<frozen", "<string>")
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -48,10 +47,6 @@ class Change(NamedTuple):
     name: str | None = None  # of the call, if its function's says too little
     is_quiet: bool = False  # no data is at stake, as with a log or a new folder
 
-    @property
-    def shown_target(self) -> str | None:
-        return self.target and redaction.address(self.target)
-
 
 # What a handler makes of a call that is no change: it is harmless, or the calls that it makes itself will tell.
 Finding = Union[Change, Literal["harmless", "look inside"]]
@@ -72,10 +67,7 @@ class Skipped:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self
 
-    __getitem__ = __enter__ = __call__
-
-    def __exit__(self, *error: object) -> None:
-        return None
+    __getitem__ = __enter__ = __exit__ = __call__
 
     def __iter__(self) -> Iterator[Any]:
         return iter(())

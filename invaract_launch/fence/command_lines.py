@@ -26,8 +26,7 @@ _CLOUD_SET_UP = ("auth", "config", "configure", "login")  # they change no data,
 SQL_CLIENTS = {"psql": "-[AqtX]*c|--command", "mysql": "-[BNs]*e|--execute", "snowsql": "-q|--query"}
 _PREFIXES = frozenset("sudo env xargs nice nohup time timeout exec command then do else".split())
 _SHELLS = frozenset("sh bash dash zsh".split())
-_OTHERS = ("mv", "curl", "find")
-KNOWN = {*_CHANGES_ITS_ARGUMENTS, *CHANGES_ITS_LAST, *_COMPRESSORS, *CLOUD_TOOLS, *SQL_CLIENTS, *_OTHERS} - {"sync"}
+KNOWN = {*_CHANGES_ITS_ARGUMENTS, *CHANGES_ITS_LAST, *_COMPRESSORS, *CLOUD_TOOLS, *SQL_CLIENTS, "mv", "curl", "find"}
 
 
 def commands(words: list[str]) -> Iterator[list[str]]:
@@ -40,10 +39,7 @@ def commands(words: list[str]) -> Iterator[list[str]]:
         return
     lexer = shlex.shlex(script.replace("\n", " ; "), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
-    try:
-        tokens = iter([*lexer, ";"])
-    except ValueError:
-        tokens = iter([*script.split(), ";"])
+    tokens = iter([*lexer, ";"])
     simple: list[str] = []
     for token in tokens:
         if token in (">", ">>", "&>"):
@@ -129,7 +125,3 @@ def changed_by(words: list[str], folder: str) -> list[str] | None:
     if program in ("chmod", "chown"):
         return operands[1:]
     return operands if operands and program in _CHANGES_ITS_ARGUMENTS else None
-
-
-def reads_input(words: list[str]) -> bool:
-    return "-" in words or (words[0] in SQL_CLIENTS and statements(words, ".") == ["$"])

@@ -8,9 +8,6 @@ def _cursors(*classes: str) -> dict[str, str]:
     return {f"{each}.execute {each}.executemany {each}.callproc": "stores.statement" for each in classes}
 
 
-# Only a check needs these handlers, since their calls destroy nothing.
-ONLY_IN_A_CHECK = ("make_folder", "change_metadata", "read", "listing", "database", "gcs_batch", "mail")
-
 COVERED = {
     "builtins": {"open": "files.open_file"},
     "io": {"open": "files.open_file"},
@@ -18,8 +15,9 @@ COVERED = {
         "open": "files.open_descriptor",
         "remove unlink rmdir": "files.delete",
         "rename replace": "files.rename",
+        "symlink link": "files.link",
         "mkdir": "files.make_folder",
-        "chmod chown utime setxattr": "files.change_metadata",
+        "chmod fchmod chown utime setxattr": "files.change_metadata",
         "stat lstat access listxattr": "files.read",
         "listdir scandir": "files.listing",
         "system": "programs.system",
@@ -31,10 +29,10 @@ COVERED = {
     "duckdb": {"connect": "files.database"},
     "pyarrow.csv": {"write_csv": "arrow.writer", "read_csv": "files.read"},
     "pyarrow.feather": {"write_feather": "arrow.writer"},
-    "pyarrow.dataset": {"write_dataset": "arrow.dataset_writer"},
+    "pyarrow.dataset": {"write_dataset": "arrow.change"},
     "pyarrow.fs": {
         "FileSystem.open_output_stream FileSystem.open_append_stream": "arrow.output_stream",
-        "FileSystem.delete_file FileSystem.delete_dir FileSystem.delete_dir_contents": "arrow.delete",
+        "FileSystem.delete_file FileSystem.delete_dir FileSystem.delete_dir_contents": "arrow.change",
         "_resolve_filesystem_and_path": "files.read",  # Parquet's readers come through here
     },
     "apache_beam.io.filesystems": {

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
+import errno
 import itertools
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.fence import overlay
@@ -15,19 +15,14 @@ from invaract_launch.fence.calls import HARMLESS, LOOK_INSIDE, Call, Change, Fin
 
 def path_of(given: Any, folder: int | None = None) -> str | None:
     """None for an open file or a descriptor."""
-    if not isinstance(given, (str, bytes, os.PathLike)) or not os.fspath(given):
+    if not isinstance(given, (str, bytes, os.PathLike)) or not (path := os.fsdecode(given)):
         return None
-    path = os.fsdecode(given)
     if "://" in path:
         return path
     try:
         return os.path.abspath(path if folder is None else os.path.join(os.readlink(f"/proc/self/fd/{folder}"), path))
     except OSError:  # the working folder is gone, or the descriptor is closed
         return None
-
-
-def _found(call: Call, path: str) -> str:
-    return overlay.find(call.limits, path) if call.limits else path
 
 
 def is_free(call: Call, path: str, follows_link: bool = True) -> bool:
@@ -56,17 +51,16 @@ def written(call: Call, position: int, name: str, path: str | None, keeps_conten
         return HARMLESS
 
     def instead() -> Any:
-        assert call.limits
         local = "/" + path.lstrip("/")  # it may be a URL
-        content = _found(call, local) if keeps_content else None
-        return call.replacing(position, name, overlay.place(call.limits, local, content)).proceed()
+        copy = overlay.place(local, overlay.find(local) if keeps_content else None)
+        return call.replacing(position, name, copy).proceed()
 
     return change(call, instead, path)
 
 
 def read(call: Call, name: str = "path") -> Finding:
     path = path_of(call.get(0, name), call.kwargs.get("dir_fd"))
-    if not path or "://" in path or (found := _found(call, path)) == path:
+    if not path or "://" in path or (found := overlay.find(path)) == path:
         return HARMLESS
     return Change(call.replacing(0, name, found).proceed, is_quiet=True)
 
@@ -98,78 +92,77 @@ def database(call: Call) -> Finding:
     if os.path.isfile(path) and os.path.getsize(path) > overlay.MAX_COPIED_BYTES:
         return HARMLESS
     for ending in ("-wal", ".wal", ""):
-        copy = overlay.place(call.limits, path + ending, _found(call, path + ending))
+        copy = overlay.place(path + ending, overlay.find(path + ending))
     return Change(call.replacing(0, "database", f"file:{copy}?{options}" if mark else copy).proceed, is_quiet=True)
 
 
-def removed(call: Call, path: str | None) -> Finding:
+def delete(call: Call) -> Finding:
+    path = path_of(call.get(0, "path"), call.kwargs.get("dir_fd"))
+    if not path or is_free(call, path, follows_link=False) or not os.path.lexists(overlay.find(path)):
+        return read(call)  # it works or fails as it would have
+
+    def instead() -> None:
+        if call.name == "os.rmdir" and overlay.entries(path, path):
+            raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), call.get(0, "path"))
+        overlay.remove(path)
+
+    return change(call, instead, path)
+
+
+def link(call: Call) -> Finding:
+    """An empty file stands for it, since a write through a real one would leave the mirror."""
+    path = path_of(call.get(1, "dst"), call.kwargs.get("dir_fd", call.kwargs.get("dst_dir_fd")))
     if not path or is_free(call, path, follows_link=False):
         return HARMLESS
-    if "://" in path:
-        return change(call, lambda: None, path)
-    if not os.path.lexists(_found(call, path)):
-        return read(call)  # it fails as it would have
-    return change(call, lambda: overlay.remove(call.limits, path) if call.limits else None, path)
-
-
-def delete(call: Call) -> Finding:
-    return removed(call, path_of(call.get(0, "path"), call.kwargs.get("dir_fd")))
+    return change(call, lambda: open(overlay.place(path), "w").close(), path)
 
 
 def rename(call: Call) -> Finding:
     source = path_of(call.get(0, "src"), call.kwargs.get("src_dir_fd"))
     target = path_of(call.get(1, "dst"), call.kwargs.get("dst_dir_fd"))
-    if not source or not target or not os.path.lexists(content := _found(call, source)):
+    if not source or not target or not os.path.lexists(content := overlay.find(source)):
         return read(call, "src")
     is_source_free, is_target_free = is_free(call, source, False), is_free(call, target, False)
     if is_source_free and is_target_free:
         return HARMLESS
 
     def instead() -> None:
-        assert call.limits
-        copy = overlay.place(call.limits, target, content)
+        copy = overlay.place(target, content)
         if os.path.isdir(content):
             os.makedirs(copy, exist_ok=True)
         if is_target_free:
             shutil.move(copy, target)
-        overlay.remove(call.limits, source)
+        overlay.remove(source)
 
     return change(call, instead, *([target] if is_source_free else [source, target]))
 
 
 def make_folder(call: Call) -> Finding:
-    path, limits = path_of(call.get(0, "path"), call.kwargs.get("dir_fd")), call.limits
-    if not (path and limits) or is_free(call, path) or os.path.lexists(_found(call, path)):
+    path = path_of(call.get(0, "path"), call.kwargs.get("dir_fd"))
+    if not path or is_free(call, path) or os.path.lexists(overlay.find(path)):
         return read(call)
-    return Change(lambda: os.mkdir(overlay.place(limits, path)), is_quiet=True)
+    return Change(lambda: os.mkdir(overlay.place(path)), is_quiet=True)
 
 
 def change_metadata(call: Call) -> Finding:
-    path = path_of(call.get(0, "path"))
+    given = call.get(0, "path", "fd")
+    path = path_of(".", given) if isinstance(given, int) else path_of(given, call.kwargs.get("dir_fd"))
+    if path and not os.path.lexists(found := overlay.find(path)):  # `Path.touch` needs the error, which seccomp hides
+        return Change(lambda: os.lstat(found), is_quiet=True)
     return HARMLESS if not path or is_free(call, path) else Change(lambda: None, is_quiet=True)
 
 
-class _Entries(contextlib.nullcontext):  # type: ignore[type-arg]
+class _Entries(itertools.chain):  # type: ignore[type-arg]
     """What `os.scandir` gives."""
 
-    def __iter__(self) -> Iterator[os.DirEntry[str]]:
-        return self
-
-    def __next__(self) -> os.DirEntry[str]:
-        return next(self.enter_result)  # type: ignore[no-any-return]
-
-    def close(self) -> None:
-        pass
+    __enter__, __exit__, close = lambda self: self, lambda *_: None, lambda _: None
 
 
 def listing(call: Call) -> Finding:
-    given, limits = call.get(0, "path") or ".", call.limits
+    given = call.get(0, "path") or "."
     folder = path_of(given)
-    if not (folder and limits) or isinstance(os.fspath(given), bytes) or is_free(call, folder):
+    if not folder or isinstance(os.fspath(given), bytes) or is_free(call, folder) or not os.listdir(overlay.root):
         return HARMLESS
-
-    def instead() -> Any:
-        entries = overlay.entries(limits, folder, given)
-        return [each.name for each in entries] if call.name == "os.listdir" else _Entries(iter(entries))
-
-    return Change(instead, is_quiet=True)
+    if call.name == "os.listdir":
+        return Change(lambda: [each.name for each in overlay.entries(folder, given)], is_quiet=True)
+    return Change(lambda: _Entries(overlay.entries(folder, given)), is_quiet=True)

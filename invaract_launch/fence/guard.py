@@ -26,6 +26,9 @@ class Guard:
         if checks:
             from invaract_launch.fence import limits
 
+            # The policy imports tempfile and pathlib, which keep the functions that `os` has at that moment.
+            self.interceptor.start(is_check=True)
+            self.interceptor.is_on = False
             own_limits = limits.load(checks[-1])
             os.environ.setdefault("TMPDIR", own_limits.scratch)
             self.policy.become_check(own_limits)
@@ -56,8 +59,7 @@ class Guard:
         """Waits for the first destructive call ahead of a pipeline."""
         if self.has_gate(*socket_names.ENFORCING):
             self.interceptor.start(is_check=False)
-            if self._policy:
-                self._policy.may_look_ahead = True
+            self._policy = None  # a new one may look ahead again
 
     def skip_unfenced(self) -> None:
         """For a job whose own code asks for a check, when it is too late for the launcher to fence it."""

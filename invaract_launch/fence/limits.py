@@ -12,7 +12,6 @@ from invaract_launch.fence import kernel
 _FILE = "limits.json"
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full")
 FOR_A_COMMAND = ("/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm")  # a fork shares these with a live job, so it has none
-_OWN_OUTPUT = ("/dev/stdout", "/dev/stderr")
 _CACHES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "PEX_ROOT", "MPLCONFIGDIR", "NUMBA_CACHE_DIR")
 
 
@@ -43,7 +42,7 @@ class Limits(NamedTuple):
         return any(f"{path}/".startswith(each.rstrip("/") + "/") for each in self.writable)
 
     def enter(self, gates: Sequence[str]) -> None:
-        kernel.enter((*self.writable, *_OWN_OUTPUT), map(os.path.dirname, gates), self.has_network)
+        kernel.enter((*self.writable, "/dev/stdout", "/dev/stderr"), map(os.path.dirname, gates), self.has_network)
 
 
 def create(folder: str, allowed: Sequence[str] = (), has_network: bool = False) -> Limits:

@@ -28,22 +28,21 @@ class Policy:
         self._is_skipping = False
 
     def become_check(self, own_limits: limits.Limits) -> None:
-        self.limits = own_limits
-        self.interceptor.has_overlay = overlay.is_in_use(own_limits)
+        self.limits, overlay.root = own_limits, own_limits.overlay
         self.interceptor.start(is_check=True)
         blocked.listen(self.gates, self._on_network, self._on_doubt)
         self._on_check()
 
     def _on_network(self) -> None:
         if self.fork:
-            look_ahead.end()
+            os._exit(0)
         # What we read for ourselves has no fallback: it is listed as unchecked.
         if self.limits and not self.limits.has_network and not threading.current_thread().name.startswith("invaract"):
             self._tell(NetworkBlocked(calls.site()))
 
     def _on_doubt(self) -> None:
         if self.fork and not self._is_skipping:
-            look_ahead.end()
+            os._exit(0)
         self._tell(PossiblyBlocked())
 
     def _tell(self, message: Any) -> None:
@@ -76,9 +75,9 @@ class Policy:
     def _skip(self, call: Call, change: Change) -> Any:
         if not change.is_quiet:
             if self.fork and not self._is_at_stake(change):
-                look_ahead.end()
-            self._tell(CallSkipped(change.name or call.name, change.shown_target, calls.site()))
-        self.interceptor.has_overlay = self._is_skipping = True
+                os._exit(0)
+            self._tell(CallSkipped(change.name or call.name, change.target, calls.site()))
+        self._is_skipping = True
         try:
             return change.instead()
         finally:

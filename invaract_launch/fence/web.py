@@ -29,7 +29,7 @@ _GRPC_READS = re.compile(
 def request(method: str, url: str, instead: Callable[[], Any], host: str | None = None) -> Finding:
     """Only the host is shown, because a path can be a secret, as a webhook's is."""
     method = method.upper()
-    own_host, path, query = re.findall(r"(?s)^(?:\w*:?//(?:[^/?]*@)?([^/?]*))?([^?]*)(.*)", url)[0]
+    own_host, path, query = re.findall(r"(?s)^(?:\w*:?//(?:[^/?]*@)?([^/?#]*))?([^?]*)(.*)", url)[0]
     if http_kind(method) == READ or _SIGN_IN.fullmatch(f"{method} {path}"):
         return HARMLESS
     is_look_up = method == "POST" and not _DESTROYS.search(path + query)  # as most are, so no output is at stake

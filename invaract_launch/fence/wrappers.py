@@ -6,14 +6,12 @@ import _thread
 import os
 import sys
 
-from invaract_launch.fence.covered import COVERED, ONLY_IN_A_CHECK
+from invaract_launch.fence.covered import COVERED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-_READING = ("r", "rb", "rt")
 
 
 class Wrapped:
@@ -22,8 +20,7 @@ class Wrapped:
     def __init__(self, call: Callable[..., Any], original: Any, name: str) -> None:
         self._call, self.__wrapped__, self._name = call, original, name
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._call(*args, **kwargs)
+    __call__ = property(lambda self: self._call)  # a method would show in tracebacks
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
@@ -42,20 +39,19 @@ class Interceptor:
 
     def __init__(self, handle: Callable[..., Any], on_import: dict[str, Any]) -> None:
         self._handle, self._on_import = handle, on_import
-        self._is_on = self._is_check = False
-        self.has_overlay = False  # until a write has been skipped, reads need no looking at
+        self.is_on = self._is_check = False
         self._replaced: dict[tuple[Any, str], tuple[Any, Any]] = {}
         self._passing: set[int] = set()  # threads that are inside a covered call
 
     def start(self, is_check: bool) -> None:
-        self._is_on, self._is_check = True, is_check
+        self.is_on, self._is_check = True, is_check
         for name in COVERED:
             self._on_import[name] = self._wrap_module
             if name in sys.modules:
                 self._wrap_module(sys.modules[name])
 
     def stop(self) -> None:
-        self._is_on = False
+        self.is_on = False
         while self._replaced:
             (owner, name), (original, wrapper) = self._replaced.popitem()
             if vars(owner).get(name) is wrapper:
@@ -66,9 +62,8 @@ class Interceptor:
 
     def _wrap_module(self, module: Any) -> None:
         for paths, handler in COVERED.get(module.__name__, {}).items():
-            if self._is_on and (self._is_check or not handler.endswith(ONLY_IN_A_CHECK)):
-                for path in paths.split():
-                    self._wrap_members(module, path, handler)
+            for path in paths.split() if self.is_on else ():
+                self._wrap_members(module, path, handler)
 
     def _wrap_members(self, module: Any, path: str, handler: str) -> None:
         class_name, _, wanted = path.rpartition(".")
@@ -97,15 +92,22 @@ class Interceptor:
     def _wrapper(self, handler: str, name: str, original: Any) -> Callable[..., Any]:
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             mode = args[1] if len(args) > 1 else kwargs.get("mode", "r")
-            is_read = handler in ("files.read", "files.listing") or (handler == "files.open_file" and mode in _READING)
+            is_opened_to_read = handler == "files.open_file" and mode in ("r", "rb", "rt")
+            is_read = is_opened_to_read or handler in ("files.read", "files.listing")
             thread = _thread.get_ident()
-            if not self._is_on or (is_read and not self.has_overlay) or thread in self._passing:
-                return original(*args, **kwargs)
-            self._passing.add(thread)
+            is_watched = self.is_on and (self._is_check or not is_read) and thread not in self._passing
             try:
+                if not is_watched:
+                    return original(*args, **kwargs)
+                self._passing.add(thread)
                 return self._handle(handler, name.removeprefix("builtins."), original, args, kwargs)
+            except BaseException as error:
+                while error.__traceback__ and error.__traceback__.tb_frame.f_globals.get("__package__") == __package__:
+                    error.__traceback__ = error.__traceback__.tb_next  # a bare run shows none of our frames
+                raise
             finally:
-                self._passing.discard(thread)
+                if is_watched:
+                    self._passing.discard(thread)
 
         for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
             setattr(wrapper, attribute, getattr(original, attribute, name))

@@ -1,5 +1,10 @@
 """A job that is going to be refused has not cleared its output."""
 
+import os
+import signal
+import subprocess
+import time
+
 import pytest
 from servers import gcs  # noqa: F401
 from workshop import CONTRACT
@@ -15,6 +20,9 @@ CLEARS = [
     "subprocess.run(['rm', '-r', 'out/totals'], check=True)",
     "os.system('rm out/totals/*')",
     "pa.fs.LocalFileSystem().delete_dir_contents('out/totals')",
+    "os.system('rm -rf out/totals && mkdir -p out/totals'); assert not os.listdir('out/totals')",
+    "from os import mkdir; import time; shutil.rmtree('out/totals'); time.sleep(0.5); mkdir('out/totals')",
+    "subprocess.run(['mv', 'out/totals', 'yesterday']); os.makedirs('out/totals')",
     "os.symlink('out/totals', 'link'); os.remove('link/old')",
 ]
 
@@ -62,6 +70,17 @@ def test_a_later_pipelines_output_has_its_own_look_ahead(shop):
     assert (shop.launch("--multi-pipeline").returncode, "out/totals/old" in shop.written) == (0, False)
 
 
+def test_a_job_that_waits_for_its_own_change_is_not_held_for_long(shop):
+    code = """import os, time
+os.system("(while test -e out/totals/old; do sleep 0.1; done; touch ready) >/dev/null 2>&1 &")
+started = time.monotonic()
+os.remove("out/totals/old")
+while not os.path.exists("ready"): time.sleep(0.05)
+print(time.monotonic() - started)
+"""
+    assert float(shop.launch("--allow-no-pipeline", command=("python", "-c", code)).stdout) < 15
+
+
 def test_nothing_is_wrapped_once_the_runner_has_the_pipeline(shop):
     shop.job(
         RUN.replace(
@@ -84,3 +103,15 @@ def test_a_script_is_told_of_check_first_which_keeps_its_output(shop):
         1,
     )
     assert "--check-first" in shop.launch(env=WRONG, **script).stderr
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_during_check_first_starts_nothing(shop, tmp_path_factory, send):
+    marks = tmp_path_factory.mktemp("marks")
+    script = f"trap 'exit 0' TERM; touch {marks}/started; rm -r out; sleep 30 & wait"
+    options = ["--check-first", "--contract", "contract.yaml", "--allow-write", marks]
+    with subprocess.Popen(["invaract-launch", *options, "sh", "-c", script], start_new_session=True) as launch:
+        while launch.poll() is None and not (marks / "started").exists():
+            time.sleep(0.02)
+        send(launch.pid, signal.SIGTERM)
+    assert (launch.returncode, is_intact(shop)) == (-signal.SIGTERM, True)

@@ -326,6 +326,34 @@ touch out/totals/_SUCCESS
     assert skipped == {"rm", "find", "mv", "gsutil", "bq", "aws", "psql", "touch", "tee"}
 
 
+START_UP = {
+    "touches a file": "for each in ('new', tempfile.mkdtemp() + '/new'): Path(each).touch(); Path(each).unlink()",
+    "has a temporary file here": "tempfile.NamedTemporaryFile(dir='.').close()",
+    "replaces a link": "os.symlink('out', 'next'); os.replace('next', 'latest')",
+    "changes a mode by descriptor": "os.fchmod(os.open('job.py', os.O_RDONLY), 0o600)",
+    "tidies an empty folder": "with contextlib.suppress(OSError): os.rmdir('out')\nassert os.listdir('out')",
+    "relies on its script": "os.mkdir('stale'); assert (os.listdir('logs'), os.listdir('copy')) == ([], ['a'])",
+}
+
+
+@pytest.mark.parametrize("code", START_UP.values(), ids=START_UP)
+def test_start_up_code_gets_through_a_check(shop, code):
+    imports = "import contextlib, os, tempfile\nfrom pathlib import Path\n"
+    shop.write({"job.py": imports + code, "out/a": "", "stale/a": "", "copy/a": ""})
+    before = shop.files()
+    script = "rm -r stale copy; mkdir logs; cp -r out copy; python job.py"
+    done = shop.launch("--check-only", "--allow-no-pipeline", command=("sh", "-c", script))
+    assert (done.returncode, shop.files()) == (0, before), done.stderr
+
+
+def test_a_skipped_commands_secrets_are_not_shown(shop, monkeypatch):
+    through_tools(shop, monkeypatch)
+    script = """curl -X POST 127.0.0.1/hook -H 'Authorization: Bearer s3cret'; curl -d a 127.0.0.1 -u me:s3cret
+curl -d a 'http://127.0.0.1#s3cret'; aws ssm put-parameter --value amqp://s3cret@broker"""
+    done = shop.launch("--check-only", "--allow-no-pipeline", command=("sh", "-c", script))
+    assert (done.stderr.count("was skipped"), "s3cret" in f"{done.stderr}{shop.result}") == (3, False)
+
+
 def test_a_first_line_that_may_be_a_row_is_never_shown(shop):
     shop.write({"in/staff/1.csv": "Wilhelmina,Tromso\nBo,Oslo\n"})
     shop.job(

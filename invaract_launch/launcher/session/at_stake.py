@@ -41,11 +41,8 @@ def is_named(location: str, text: str) -> bool:
     *parents, table = re.split(r"[/.:]", normalise(location).partition("$")[0].lower())
     words = re.findall(r"[\w*-]+", text.lower())
     is_whole_dataset = len(words) <= 2 or not {"schema", "database", "rm", "datasets"}.isdisjoint(words)
-    return (
-        any(wildcard_match(table, word) for word in words)
-        or (is_whole_dataset and words[-1:] == parents[-1:])
-        or "$" in text
-    )
+    names_the_dataset = is_whole_dataset and words[-1:] == parents[-1:]
+    return names_the_dataset or "$" in text or any(wildcard_match(table, word) for word in words)
 
 
 def outputs(judging: Judging, paths: Iterable[str], names: Iterable[str], cwd: str) -> list[Dataset]:

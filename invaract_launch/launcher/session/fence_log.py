@@ -7,6 +7,7 @@ import threading
 
 from invaract_launch.launcher.process.job import kill_descendants
 from invaract_launch.plan import Finding, Site
+from invaract_launch.shared import redaction
 
 MAX_CALLS = 1000
 SECONDS_AFTER_BLOCK = 20  # cloud clients retry for minutes
@@ -35,7 +36,7 @@ class FenceLog:
         return Finding(code, message, file=site and site.file.removeprefix(self._folder), line=site and site.line)
 
     def note_skipped(self, call: str, target: str | None, site: Site | None) -> None:
-        target = target and target.removeprefix(self._folder)
+        target = target and redaction.address(target).removeprefix(self._folder)
         message = f"{call}{f' on {target}' if target else ''} was skipped, because this run only checks"
         if len(self.skipped) < MAX_CALLS:
             self.skipped[self._finding("SKIPPED_DRIVER_WRITE", message, site)._replace(location=target)] = None
