@@ -3,9 +3,13 @@
 import shutil
 
 import pytest
-from workshop import CONTRACT, Shop
+from workshop import CONTRACT, HEADER, Shop
 
 PIPELINE = "with new_pipeline() as p:\n    sales(p) | save('out/totals/part')\n"
+# Importing Beam is most of a launch's time, and each command is run three times. The look-ahead needs no Beam, so a
+# command has a real pipeline only if the hook or the verdict matters to it.
+NO_PIPELINE = "os.makedirs('out/totals', exist_ok=True)\nopen('out/totals/part', 'w').close()\n"
+NEEDS_BEAM = {"replaces PYTHONPATH", "empties its TMPDIR", "runs its job in the background", "fails after its job"}
 # It logs its call, and answers with the log's length.
 TOOL = '#!/bin/sh\necho "${0##*/} $*" >> calls.log || exit 9\nwc -l < calls.log\ncase "$*" in *absent*) exit 1;; esac\n'
 SCRIPTS = {
@@ -43,6 +47,7 @@ DRIVERS = {
     "deletes what is not there": "try: os.remove('out/totals/absent')\nexcept OSError as error: print(repr(error), error.filename)\n",
     "subclasses FileIO": f"print(type('Own', (io.FileIO,), {{}})('token').read(), isinstance(open('token', 'rb').raw, io.FileIO))\n{CLEAR}",
     "keeps open on a class": f"class Files: opener = open\nprint(Files().opener('token').read(), open, pickle.loads(pickle.dumps(open))('token').read())\n{CLEAR}",
+    "logs a traceback": "for mode in 'rw':\n    try: open('absent/a', mode)\n    except OSError: traceback.print_exc(file=sys.stdout)\n",
     "clears through a program": "tool('rm', 'gs://lake/totals/*')\nprint(os.system('rm -r out'))\n",
 }
 # In the look-ahead each of these would take its fallback, and be refused.
@@ -50,19 +55,29 @@ FALLBACKS = {
     "stdin": "target = sys.stdin.readline().strip()",
     "a program": "target = subprocess.getoutput('gsutil ls >/dev/null && echo typed')",
     "a socket": "try: socket.socket().close(); target = 'typed'\nexcept OSError: target = ''",
+    "a link": "try: os.symlink('out', 'latest'); target = 'typed'\nexcept OSError: target = ''",
+    "a listing": "target = '' if 'totals' in listdir('out') else 'typed'",
     "a file that it writes": "notes.write('typed'); notes.flush(); target = open('notes').read()",
 }
 IMPORTS = """import atexit, concurrent.futures, fcntl, multiprocessing, pickle, random, shutil, signal, socket, sqlite3, subprocess, tempfile
+import io, logging, os, sys, traceback
+from os import listdir
 def tool(*words): print(subprocess.run(['gsutil', *words], capture_output=True).stdout, flush=True)
 """
 CHOOSING = PIPELINE.replace("'out/totals/part'", "'out/totals/part' if target == 'typed' else 'out/elsewhere'")
+
+
+def ending(name):
+    return HEADER + PIPELINE if name in NEEDS_BEAM else NO_PIPELINE
+
+
 COMMANDS = {
-    **{f"a script that {name}": (["bash", "-c", script], PIPELINE) for name, script in SCRIPTS.items()},
-    **{f"a job that {name}": (["python", "job.py"], IMPORTS + code + PIPELINE) for name, code in DRIVERS.items()},
+    **{f"a script that {name}": (["bash", "-c", script], IMPORTS + ending(name)) for name, script in SCRIPTS.items()},
+    **{f"a job that {name}": (["python", "job.py"], IMPORTS + code + ending(name)) for name, code in DRIVERS.items()},
     **{
         f"a job that chooses its output by {name}": (
             ["python", "job.py"],
-            f"{IMPORTS}notes = open('notes', 'w')\n{CLEAR}{code}\n{CHOOSING}",
+            f"{IMPORTS}notes = open('notes', 'w')\n{CLEAR}{code}\n{HEADER}{CHOOSING}",
         )
         for name, code in FALLBACKS.items()
     },
@@ -75,6 +90,8 @@ def test_command(tmp_path, monkeypatch, command, job):
     monkeypatch.setenv("PATH", str(folder / "bin"), prepend=":")
     monkeypatch.setenv("TMPDIR", str(temporary))
 
+    options, outcome = ((), "passed") if HEADER in job else (("--allow-no-pipeline",), "not_checked")
+
     def prepared():
         for each in (folder, temporary):
             shutil.rmtree(each, ignore_errors=True)
@@ -84,16 +101,17 @@ def test_command(tmp_path, monkeypatch, command, job):
         shop.write(
             {"out/totals/old": "old", "token": "t", **{f"bin/{each}": TOOL for each in ("gsutil", "bq", "psql")}}
         )
-        shop.job(job)
+        shop.write({"job.py": job})
         return shop
 
     shop = prepared()
-    before = shop.files()
-    shop.launch("--check-only", command=command, input="typed\n")
-    assert shop.files() == before
+    if CHOOSING not in job:  # those are about the look-ahead alone
+        before = shop.files()
+        shop.launch("--check-only", *options, command=command, input="typed\n")
+        assert shop.files() == before
     bare = shop.run(*command, input="typed\n")
     after = shop.files()
     assert any(name.startswith("out/totals/part") for name in after), bare.stderr
-    wrapped = prepared().launch("--quiet", command=command, input="typed\n")
+    wrapped = prepared().launch("--quiet", *options, command=command, input="typed\n")
     assert (wrapped.returncode, wrapped.stdout, shop.files()) == (bare.returncode, bare.stdout, after), wrapped.stderr
-    assert (wrapped.stderr.count("\n"), shop.result["outcome"]) == (bare.stderr.count("\n"), "passed")
+    assert (wrapped.stderr.count("\n"), shop.result["outcome"]) == (bare.stderr.count("\n"), outcome)
