@@ -49,6 +49,7 @@ from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, SOMETIMES, UNSURE, Gap
 MAX_ALTERNATIVES = 16
 MAX_ROW_SHAPES = 4
 NOT_EMPTY = frozenset([""])  # what a string excludes
+_COMPOSITES = (Row, Items, Tuple, Tagged, Json, Text)  # values that are joined member by member
 
 
 def _same(value: Value) -> Value:
@@ -91,8 +92,12 @@ class Joiner:
         if type(a) is type(b) and a == b:
             if not self.control or a is b or _is_exact(a) or _is_same_choice(a, b):
                 return a
-            if type(a) not in (Row, Items, Tuple, Tagged, Json, Text):
+            if type(a) not in _COMPOSITES:
                 return tainted(a, incidental(self.control))
+        return self._either(a, b)
+
+    def _either(self, a: Value, b: Value) -> Value:
+        """The alternatives of two frozen values, with those that can be merged made one."""
         merged = list(alternatives(a))
         spend(len(merged))
         for new in alternatives(b):
@@ -126,54 +131,67 @@ class Joiner:
         """One value for two, or None if they are better kept apart."""
         kind, control = type(a), self.control
         spend(1 + (len(a.deps) + len(b.deps) + len(control)) // 32)
-        if kind is type(b):
-            deps = a.deps | b.deps
-            if type(a) is Scalar and type(b) is Scalar and a.type == b.type and a != b:
-                return Scalar(a.type, deps | control, a.excludes & b.excludes)
-            if a[:-1] == b[:-1]:
-                if not control or a is b or _is_exact(a):
-                    return tainted(a, deps)
-                if kind not in (Row, Items, Tuple, Tagged, Json, Text) or (kind is Text and self.widen):
-                    return tainted(a, deps | control)
-            if (
-                type(a) is Row
-                and type(b) is Row
-                and (a.kind, a.cls) == (b.kind, b.cls)
-                and (self.widen or (_alike(a, b) and not are_flagged(a, b)))
-            ):
-                return self._rows(a, b)
-            if type(a) is Items and type(b) is Items and (a.kind == "buffer") == (b.kind == "buffer"):
-                return self._items(a, b)
-            if (
-                type(a) is Tuple
-                and type(b) is Tuple
-                and len(a.items) == len(b.items)
-                and a.names == b.names
-                and (self.widen or not (_are_labelled(a, b) or are_flagged(a, b)))
-            ):
-                return a._replace(items=tuple(map(self.join, a.items, b.items)), deps=deps)
-            if type(a) is Tagged and type(b) is Tagged and a.tag == b.tag:
-                return a._replace(value=self.join(a.value, b.value), deps=deps)
-            if type(a) is Json and type(b) is Json and a.type == b.type:
-                return a._replace(value=self.join(a.value, b.value), deps=deps)
-            if type(a) is Text and type(b) is Text and not self.widen and _skeleton(a) == _skeleton(b):
-                parts = (x if type(x) is str else self.join(x, y) for x, y in zip(a.parts, b.parts))
-                return a._replace(parts=tuple(parts), deps=deps)
-            if type(a) is Data and type(b) is Data and a.identity == b.identity and (whole := rejoined(a, b)):
-                return tainted(whole, deps if _is_exact(a) else deps | control)
-            if type(a) is Opaque and type(b) is Opaque and (a.name, a.effect) == (b.name, b.effect):
-                return self._opaque([a, b])
+        if kind is not type(b):
+            return self._as_scalar(a, b)
+        deps = a.deps | b.deps
+        if type(a) is Scalar and type(b) is Scalar and a.type == b.type and a != b:
+            return Scalar(a.type, deps | control, a.excludes & b.excludes)
+        if a[:-1] == b[:-1]:  # they differ at most in `deps`, which is every value's last field
+            if not control or a is b or _is_exact(a):
+                return tainted(a, deps)
+            if kind not in _COMPOSITES or (kind is Text and self.widen):
+                return tainted(a, deps | control)
+        return self._member_by_member(a, b, deps) or self._as_scalar(a, b)
+
+    def _member_by_member(self, a: AnyValue, b: AnyValue, deps: Deps) -> Value | None:
+        """Two values of one class as one that keeps their structure, if they have the same."""
+        kind = type(a)
+        if kind is Row and self._rows_match(a, b):
+            return self._rows(a, b)
+        if kind is Items and (a.kind == "buffer") == (b.kind == "buffer"):
+            return self._items(a, b)
+        if kind is Tuple and self._tuples_match(a, b):
+            return Tuple(tuple(map(self.join, a.items, b.items)), a.names, a.cls, deps)
+        if kind is Tagged and a.tag == b.tag:
+            return Tagged(a.tag, self.join(a.value, b.value), deps)
+        if kind is Json and a.type == b.type:
+            return Json(a.type, self.join(a.value, b.value), deps)
+        if kind is Text:
+            return self._texts(a, b, deps)
+        if kind is Data and a.identity == b.identity and (whole := rejoined(a, b)):
+            return tainted(whole, deps if _is_exact(a) else deps | self.control)
+        if kind is Opaque and (a.name, a.effect) == (b.name, b.effect):
+            return self._opaque([a, b])
+        return None
+
+    def _rows_match(self, a: Row, b: Row) -> bool:
+        if (a.kind, a.cls) != (b.kind, b.cls):
+            return False
+        return self.widen or (_alike(a, b) and not are_flagged(a, b))
+
+    def _tuples_match(self, a: Tuple, b: Tuple) -> bool:
+        if len(a.items) != len(b.items) or a.names != b.names:
+            return False
+        return self.widen or not (_are_labelled(a, b) or are_flagged(a, b))
+
+    def _texts(self, a: Text, b: Text, deps: Deps) -> Text | None:
+        if self.widen or _skeleton(a) != _skeleton(b):
+            return None
+        parts = (x if type(x) is str else self.join(x, y) for x, y in zip(a.parts, b.parts))
+        return Text(a.type, tuple(parts), deps)
+
+    def _as_scalar(self, a: Value, b: Value) -> Scalar | None:
+        """Two values of one type as any value of that type, unless that loses a None or what text holds."""
         found = type_of(a)
-        if found is None or found != type_of(b) or is_cell(a) or is_cell(b):
+        if found is None or found == "null" or found != type_of(b):
             return None
-        kinds = {kind, type(b)}
-        if found == "null" or Json in kinds or any(getattr(each, "parsed", None) for each in (a, b)):
-            return None
-        if may_be_none(a) or may_be_none(b):
-            return None
+        for side in (a, b):
+            if is_cell(side) or type(side) is Json or getattr(side, "parsed", None) or may_be_none(side):
+                return None
+        kinds = {type(a), type(b)}
         if Scalar in kinds or kinds == {Data, Const} or (self.widen and Data not in kinds):
             is_filled = found == "string" and flag_of(a) and flag_of(b)
-            return Scalar(found, deps_of(a) | deps_of(b) | control, NOT_EMPTY if is_filled else frozenset())
+            return Scalar(found, deps_of(a) | deps_of(b) | self.control, NOT_EMPTY if is_filled else frozenset())
         return None
 
     def _fewer(self, values: list[Value]) -> list[Value]:

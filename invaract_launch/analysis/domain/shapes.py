@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 from itertools import islice, product
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.joins import Joiner, excused, is_stray, join_all
 from invaract_launch.analysis.domain.marks import ABSENT, BREACH, WRITTEN_AS, is_mark
@@ -30,6 +30,7 @@ from invaract_launch.analysis.domain.values import (
     as_row,
     const,
     data,
+    is_literal,
     member_of,
     tainted,
     type_of,
@@ -39,6 +40,14 @@ from invaract_launch.plan import UNSURE, Column, Gap, Origin, Record, Site
 MAX_PATTERNS = 64
 DELIMITERS = (",", "\t", ";", "|")
 _NOT_PLAIN = frozenset([*CELL_TYPES, "null", "other"])
+
+
+class _Line(NamedTuple):
+    """A line of text, decoded. With no encoding, the content is the text itself or the input record that it copies."""
+
+    encoding: str | None
+    delimiter: str | None
+    content: Value
 
 
 def patterns(value: Value, wildcard: str = "*") -> list[str]:
@@ -56,7 +65,7 @@ def patterns(value: Value, wildcard: str = "*") -> list[str]:
 
 
 def origins(deps: Deps) -> tuple[Origin, ...]:
-    """The real columns among the dependencies; the analysis's own markers stay behind."""
+    """The real columns among the dependencies; the marks stay behind."""
     return tuple([each for each in deps if not is_mark(each)])
 
 
@@ -74,49 +83,72 @@ def carried(values: list[Value], watched: tuple[Origin, ...]) -> tuple[tuple[Ori
 
 
 def column_of(name: str, value: Value, context: Deps = NO_DEPS, site: Site | None = None) -> Column:
-    """A record with no name, which is a whole row or an array's item, leaves its sources to its members."""
+    """Describes a frozen value as a column. `context` is what the values around it depend on.
+
+    A record with no name, which is a whole row or an array's item, leaves its sources to its members.
+    """
     choices = alternatives(value)
-    present: list[AnyValue] = [each for each in choices if type_of(each) != "null"]
-    found = [_type(each) for each in present]
+    present = [each for each in choices if type_of(each) != "null"]
+    kinds = set(map(_type, present))
     context = context | value.deps
-    deps = NO_DEPS if not name and set(found) == {"struct"} else deps_of(value)
+    deps = NO_DEPS if not name and kinds == {"struct"} else deps_of(value)
     sources = origins(deps | context)
-    plain_none = any(type(each) is Const and each.value is None for each in choices)
-    absent = None if any(each.direct for each in sources) else _absent_key(deps)
+    plain_none = any(is_literal(each, None) for each in choices)
+    absent = None if any(origin.direct for origin in sources) else _absent_key(deps)
+    nullable = True if len(present) < len(choices) else _is_nullable(present)
+    column = Column(name, None, nullable, sources=sources, site=site, plain_none=plain_none, default_for=absent)
     if not present:
-        return Column(name, "null", True, sources=sources, site=site, plain_none=plain_none, default_for=absent)
-    kinds = set(found) - ({"long"} if "double" in found else set())
-    nullable: bool | None = len(present) < len(choices) or any(
-        type(each) is Data and each.column.nullable for each in present
-    )
-    if not nullable and any(
-        type(each) is Opaque or (type(each) is Data and each.column.nullable is None) for each in present
-    ):
-        nullable = None
-    column = Column(name, None, nullable, None, sources=sources, site=site, plain_none=plain_none, default_for=absent)
+        return column._replace(type="null", nullable=True)
     if None in kinds:
-        unknown = next(each for each, kind in zip(present, found) if kind is None)
-        gap = unknown.gap if type(unknown) is Opaque else getattr(getattr(unknown, "column", None), "gap", None)
-        return column._replace(gap=gap or Gap("a value that is not data, such as a method that is not called", site))
+        return column._replace(gap=_why_untyped(present, site))
+    return _with_type(column, present, kinds, context)
+
+
+def _is_nullable(values: list[Value]) -> bool | None:
+    """Whether any of the values can be None, though none is written so. None if that is not known."""
+    answer: bool | None = False
+    for value in values:
+        if type(value) is Data and value.column.nullable:
+            return True
+        if type(value) is Opaque or (type(value) is Data and value.column.nullable is None):
+            answer = None
+    return answer
+
+
+def _why_untyped(values: list[Value], site: Site | None) -> Gap:
+    unknown = next(value for value in values if _type(value) is None)
+    if type(unknown) is Opaque:
+        return unknown.gap
+    if type(unknown) is Data and unknown.column.gap:
+        return unknown.column.gap
+    return Gap("a value that is not data, such as a method that is not called", site)
+
+
+def _with_type(column: Column, values: list[Value], kinds: set[str | None], context: Deps) -> Column:
+    """Adds the values' types, and their members if they are all records, all arrays or all maps."""
+    if "double" in kinds:
+        kinds = kinds - {"long"}
     column = column._replace(
         type="|".join(sorted(map(str, kinds))),
-        any_width=all(type(each) is not Data or each.column.any_width for each in present),
+        any_width=all(type(value) is not Data or value.column.any_width for value in values),
     )
     if kinds == {"struct"}:
-        rows: list[AnyValue] = list(map(_as_row, present))
+        rows: list[AnyValue] = list(map(_as_row, values))
         return _with_members(column, reduce(Joiner(context).cells, rows), context)
     if kinds == {"array"} or kinds == {"map"}:
-        inner = [each.column.members for each in present if type(each) is Data]
-        if len(inner) == len(present):
-            return column._replace(members=inner[0] if len(set(inner)) == 1 else None)
-        item = join_all(
-            member
-            for each in present
-            if type(each) is not Data
-            for member in (*each.items, getattr(each, "rest", None))
-        )
-        return column._replace(members=(column_of("", item, context),) if item and not inner else None)
+        return column._replace(members=_item_columns(values, context))
     return column
+
+
+def _item_columns(arrays: list[AnyValue], context: Deps) -> tuple[Column, ...] | None:
+    """What the arrays or maps hold. It is known if the job made them all, or if they are all input of one type."""
+    declared = [array.column.members for array in arrays if type(array) is Data]
+    if len(declared) == len(arrays):
+        return declared[0] if len(set(declared)) == 1 else None
+    if declared:
+        return None
+    item = join_all(member for array in arrays for member in (*array.items, getattr(array, "rest", None)))
+    return (column_of("", item, context),) if item else None
 
 
 def _absent_key(deps: Deps) -> str | None:
@@ -124,9 +156,13 @@ def _absent_key(deps: Deps) -> str | None:
 
 
 def _type(value: Value) -> str | None:
+    """Its type as a column; None if it is not data."""
     if type(value) is Row or (type(value) is Tuple and value.names):
         return "struct"
-    return "array" if type(value) in (Items, Tuple) else None if type_of(value) == "other" else type_of(value)
+    if type(value) in (Items, Tuple):
+        return "array"
+    found = type_of(value)
+    return None if found == "other" else found
 
 
 def _as_row(value: Value) -> Row:
@@ -186,50 +222,66 @@ def record_of(value: Value, as_text: bool = False, header: str | None = None) ->
         return Record(column_of("", value), is_mapping=is_mapping, is_dataclass=is_dataclass)
     decoded = [_decoded(each, header) for each in choices]
     encoding, delimiter, _ = decoded[0]
-    if any(each[:2] != (encoding, delimiter) for each in decoded):
+    if any((line.encoding, line.delimiter) != (encoding, delimiter) for line in decoded):
         return Record(column_of("", Opaque(Gap("lines in more than one format"), deps=deps_of(value))))
-    shape = column_of("", join_all((each[2] for each in decoded), value.deps), value.deps)
+    shape = column_of("", join_all((line.content for line in decoded), value.deps), value.deps)
     marks = {each.path for line in choices for each in line.deps if each.mark == WRITTEN_AS and each.direct}
     return Record(shape, encoding, delimiter, is_mapping, options=tuple((key, how) for key, how in sorted(marks)))
 
 
-def _decoded(line: AnyValue, header: str | None) -> tuple[str | None, str | None, Value]:
-    """A line's encoding, its delimiter, and the record that it holds."""
+def _decoded(line: AnyValue, header: str | None) -> _Line:
+    """Reads back a line that the job writes, as whoever takes the file would."""
     if type(line) is Json:
-        is_record = all(
-            _type(each) == "struct" and getattr(each, "kind", "") == "dict" for each in alternatives(line.value)
-        )
-        inner = line.value if is_record or type(line.value) is not Tuple else line.value._replace(names=())
-        return "json", None, tainted(inner, line.deps)
+        return _Line("json", None, tainted(_as_json_writes(line.value), line.deps))
     if _is_whole_line(line) and not (header and _cells_of(line)):
-        return None, None, data(line.parsed, line.origins, line.identity, deps=line.deps)
+        return _Line(None, None, data(line.parsed, line.origins, line.identity, deps=line.deps))
     if _type(line) in ("struct", "array"):
-        return "repr", None, line
-    is_literal = type(line) is Const and line.type == "string"
-    parts = line.parts if type(line) is Text else (line.value,) if is_literal else (line,)
-    parts = tuple(each for part in parts for each in _cells_of(part) or [part])
+        return _Line("repr", None, line)
+    parts = _parts_of(line)
     literal = "".join(part for part in parts if type(part) is str)
+    if type(line) is Opaque or literal.startswith(("{", "[")):
+        return _Line(None, None, line)
     delimiter = max(DELIMITERS, key=(header or literal).count)
-    is_csv = header or (delimiter in literal and not is_literal and not literal.strip(f'{delimiter}" \r\n'))
-    if not is_csv or type(line) is Opaque or literal.startswith(("{", "[")):
-        return None, None, line
+    has_only_delimiters = delimiter in literal and not literal.strip(f'{delimiter}" \r\n')
+    if header or (has_only_delimiters and type(line) is not Const):
+        return _csv_line(line, parts, delimiter, header)
+    return _Line(None, None, line)
+
+
+def _as_json_writes(value: Value) -> Value:
+    """A named tuple loses its names, and is written as an array."""
+    return value._replace(names=()) if type(value) is Tuple else value
+
+
+def _parts_of(line: Value) -> tuple[Any, ...]:
+    """Its literal strings and formatted values, with any input line in it taken apart into cells."""
+    if type(line) is Const and line.type == "string":
+        return (line.value,)
+    parts = line.parts if type(line) is Text else (line,)
+    return tuple(piece for part in parts for piece in _cells_of(part) or [part])
+
+
+def _csv_line(line: Value, parts: tuple[Any, ...], delimiter: str, header: str | None) -> _Line:
+    """The cells under the header's names, or else under their positions."""
     cells = _cells(parts, delimiter)
-    names = (
-        [name.strip().strip('"') for name in header.split(delimiter)] if header else list(map(str, range(len(cells))))
-    )
+    if header:
+        names = [name.strip().strip('"') for name in header.split(delimiter)]
+    else:
+        names = list(map(str, range(len(cells))))
+    if _line_up(cells, names) and not any(map(_is_whole_line, parts)):
+        fields: dict[Any, Slot | None] = {name: Slot(cell) for name, cell in zip(names, cells)}
+        return _Line("csv", delimiter, Row(fields, deps=line.deps if type(line) is Text else NO_DEPS))
+    gap = Gap(f"a line of {len(cells)} known values under a header of {len(names)} names")
+    unknown = Opaque(gap, deps=deps_of(line))
+    return _Line("csv", delimiter, unknown) if len(cells) > 1 else _Line(None, None, unknown)
+
+
+def _line_up(cells: list[Value], names: list[str]) -> bool:
+    """Whether each cell is sure to fall under its name. In a short line, computed text may hold more delimiters."""
+    if len(cells) >= len(names):
+        return len(cells) == len(names)
     may_hold_more = any(type_of(cell) in ("string", None) and type(cell) not in (Const, Data) for cell in cells)
-    if (
-        len(cells) > len(names)
-        or any(map(_is_whole_line, parts))
-        or (len(cells) < len(names) and (may_hold_more or len(cells) == 1))
-    ):
-        gap = Gap(f"a line of {len(cells)} known values under a header of {len(names)} names")
-        return "csv" if len(cells) > 1 else None, delimiter if len(cells) > 1 else None, Opaque(gap, deps=deps_of(line))
-    return (
-        "csv",
-        delimiter,
-        Row({name: Slot(cell) for name, cell in zip(names, cells)}, deps=line.deps if type(line) is Text else NO_DEPS),
-    )
+    return len(cells) > 1 and not may_hold_more
 
 
 def _is_whole_line(value: Value) -> bool:
@@ -263,11 +315,14 @@ def _cells(parts: tuple[Any, ...], delimiter: str) -> list[Value]:
 
 
 def _cell(pieces: list[Any]) -> Value:
+    if not pieces:
+        return const(None)
     values = [piece for piece in pieces if type(piece) is not str]
     if len(pieces) == len(values) == 1:
         return _unquoted(values[0])
-    literal = "".join(pieces) if not values else ""
-    return const(int(literal)) if literal.isdecimal() else Text("string", tuple(pieces)) if pieces else const(None)
+    if not values and "".join(pieces).isdecimal():
+        return const(int("".join(pieces)))
+    return Text("string", tuple(pieces))
 
 
 def _no_value(deps: Deps) -> Value:

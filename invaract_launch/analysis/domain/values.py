@@ -328,6 +328,11 @@ def alternatives(value: AnyValue) -> tuple[Value, ...]:
     return value.alternatives if type(value) is OneOf else (value,)
 
 
+def without_none(choice: OneOf) -> OneOf:
+    """The alternatives that are left for an operation that raises on None."""
+    return choice._replace(alternatives=tuple([each for each in choice.alternatives if type_of(each) != "null"]))
+
+
 def tags_of(value: Value) -> set[str | None]:
     return {each.tag if type(each) is Tagged else None for each in alternatives(value)}
 

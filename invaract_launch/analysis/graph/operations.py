@@ -26,7 +26,6 @@ from invaract_launch.analysis.domain.values import (
     Tuple,
     Value,
     alternatives,
-    const,
     incidental,
     indirect,
     listed,
@@ -41,7 +40,7 @@ from invaract_launch.analysis.interpreter.expressions import outcomes
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
 from invaract_launch.analysis.loading.tagging import may_tag
-from invaract_launch.plan import OTHERS, POST, READ, WRITE, Join
+from invaract_launch.plan import OTHERS, POST, READ, WRITE, Gap, Join
 
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed
 Emit = Callable[[Value], Value]  # from an element to a list of elements
@@ -154,47 +153,66 @@ def _carries_over(m: Machine, start: State) -> bool:
 
 
 def _by_tag(m: Machine, flow: Flow, items: Items, later: list[Items], kept: range) -> Outputs:
-    values: dict[Any, Value] = {}
-    chosen_by = NO_DEPS
-    for each in (items, *later):
-        element = any_item(m, each)
-        chosen_by |= element.deps if type(element) is OneOf else NO_DEPS
-        for one in alternatives(element) if element else ():
-            tag, value = (one.tag, tainted(one.value, one.deps)) if type(one) is Tagged else (None, one)
-            values[tag] = join_all([values.get(tag), value], chosen_by)
-    if len(values) > 1:  # the alternatives for one tag may have been merged, while only the whole knew what chose them
-        values = {tag: tainted(each, incidental(chosen_by)) for tag, each in values.items()}
+    """A flow for each tag, from what the step emits for an element (`items`) and at the end of a bundle (`later`)."""
+    values = _elements_by_tag(m, [items, *later])
     if unread := _may_be_tagged(m, values):
         values[ANY_TAG] = join(values.get(ANY_TAG), unread)
     if ANY_TAG in values:
-        values = {tag: each if tag is None else join(each, values[ANY_TAG]) for tag, each in values.items()}
+        values = {tag: value if tag is None else join(value, values[ANY_TAG]) for tag, value in values.items()}
     depth = _note_cross_join(m, flow, items)
     repeated = _repeated(m, items).union(
-        each for value in values.values() for each in families_in(value) if each[0] in kept
+        member for value in values.values() for member in families_in(value) if member[0] in kept
     )
     outputs: Outputs = {ANY_TAG: flow.emptied(), None: flow.emptied()}
     for tag, value in values.items():
-        value = none_values.unless_filtered(value, flow.steering) if flow.steering and type(value) is OneOf else value
-        tally = items.tallies.get(tag)
-        # An element that is kept for later may or may not be emitted; only the tests before that can be counted.
-        gate = (tally.gate if tally else NO_DEPS) | (NO_DEPS.union(*(each.deps for each in later)))
-        gate |= next(
-            (
-                each.deps
-                for each in alternatives(any_item(m, items) or const(0))
-                if type(each) is Tagged and each.tag == tag == ANY_TAG
-            ),
-            NO_DEPS,
-        )
+        if flow.steering and type(value) is OneOf:
+            value = none_values.unless_filtered(value, flow.steering)
+        gate = _gate(m, tag, items, later)
         gated = flow.gated(incidental(gate) if unread and tag is not None else indirect(gate))
-        doubt = gated.doubt or next(
-            (each.gap for each in alternatives(value) if type(each) is Opaque and each.unread), None
-        )
+        doubt = gated.doubt or _unread_gap(value)
         steering = gated.steering | indirect(items.deps)
         outputs[tag] = gated._replace(value=value, steering=steering, doubt=doubt, repeated=repeated, pool_depth=depth)
-    if ANY_TAG not in values and any(type(each) is Opaque and each.unread for each in alternatives(values.get(None))):
+    if ANY_TAG not in values and _unread_gap(values.get(None)):
         outputs[ANY_TAG] = outputs[None]  # code that is not read may have tagged it
     return outputs
+
+
+def _elements_by_tag(m: Machine, emitted: list[Items]) -> dict[Any, Value]:
+    """One value for all the elements of each tag. The main output's tag is None."""
+    values: dict[Any, Value] = {}
+    chosen_by = NO_DEPS
+    for items in emitted:
+        element = any_item(m, items)
+        if element is None:
+            continue
+        if type(element) is OneOf:
+            chosen_by |= element.deps
+        for value in alternatives(element):
+            tag = None
+            if type(value) is Tagged:
+                tag, value = value.tag, tainted(value.value, value.deps)
+            values[tag] = join_all([values.get(tag), value], chosen_by)
+    if len(values) > 1:  # the alternatives for one tag may have been merged, while only the whole knew what chose them
+        values = {tag: tainted(value, incidental(chosen_by)) for tag, value in values.items()}
+    return values
+
+
+def _gate(m: Machine, tag: str | None, items: Items, later: list[Items]) -> Deps:
+    """What decides whether an element is emitted with that tag."""
+    tally = items.tallies.get(tag)
+    gate = tally.gate if tally else NO_DEPS
+    # An element that is kept for later may or may not be emitted; only the tests before that can be counted.
+    gate = gate.union(*(each.deps for each in later))
+    if tag == ANY_TAG:  # a computed tag is a test too
+        for element in alternatives(any_item(m, items)):
+            if type(element) is Tagged and element.tag == ANY_TAG:
+                return gate | element.deps
+    return gate
+
+
+def _unread_gap(value: Value | None) -> Gap | None:
+    """Why the value may be the result of code that was not read, if it may."""
+    return next((each.gap for each in alternatives(value) if type(each) is Opaque and each.unread), None)
 
 
 def _may_be_tagged(m: Machine, values: dict[Any, Value]) -> Value | None:

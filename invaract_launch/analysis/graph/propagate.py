@@ -202,11 +202,15 @@ class _Sharing:
                     self.downstream[index] = again
             control = m.seen.steered_by.union(*(flow.steering for flow in inputs.main))
             changes += [each._replace(control=each.control | control) for each in m.seen.changes]
-            for port, flow in zip(self.nodes[index].inputs, inputs.main) if changes else ():
+            if not changes:
+                continue
+            for port, flow in zip(self.nodes[index].inputs, inputs.main):
                 siblings = list(self.consumers[port])
                 siblings.remove(index)
                 reaching = _touching(changes, [flow]) if siblings or len(inputs.main) > 1 else changes
-                for sibling in siblings if reaching else ():
+                if not reaching:
+                    continue
+                for sibling in siblings:
                     self.seen.setdefault((sibling, port), []).extend(reaching)
                 below.setdefault(port[0], []).extend(reaching)
 

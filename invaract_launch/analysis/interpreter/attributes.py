@@ -32,6 +32,7 @@ from invaract_launch.analysis.domain.values import (
     indirect,
     tainted,
     type_of,
+    without_none,
 )
 from invaract_launch.analysis.interpreter import bounds, records
 from invaract_launch.analysis.interpreter.machine import Machine
@@ -68,64 +69,105 @@ def class_of_unknown(m: Machine, value: Value) -> Value:
 
 
 def attribute(m: Machine, holder: Value, name: str) -> Value:
+    """`holder.name`."""
     if type(holder) is OneOf:
-        usable = tuple(each for each in holder.alternatives if type_of(each) != "null")
-        m.may_raise(Scalar("boolean", holder.deps))
-        if all(
-            type(m.open(each)) not in (Row, Tuple, Named, Opaque) and type_of(each) != "struct" for each in usable
-        ) or all(records.is_record(m.open(each)) for each in usable):
-            return (
-                _method(holder._replace(alternatives=usable), name)
-                if _is_called(m, name)
-                else m.spread(holder._replace(alternatives=usable), lambda each: attribute(m, each, name))
-            )
-        return m.split(holder._replace(alternatives=usable), lambda each: attribute(m, each, name))
+        return _of_alternatives(m, holder, name)
     cell = m.open(holder)
     if type_of(cell) == "null" and not hasattr(None, name):
         raise m.throw()
     if type(cell) is Named:
         return _of_definition(m, cell, name)
-    if type(cell) is Tuple and name in cell.names:
-        return tainted(m.place(cell.items[cell.names.index(name)]), cell.deps)
-    if type(cell) is Tuple and cell.names and name == "_fields":
-        return const(cell.names)
+    if type(cell) is Opaque:
+        return _of_opaque(m, holder, cell, name)
+    if type(cell) is Tuple and cell.names:
+        return _of_named_tuple(m, holder, cell, name)
     if type(cell) is Tagged and name == "value":
         return cell.value
-    if records.is_record(cell, "object") or (type(cell) is Tuple and cell.names):
+    if records.is_record(cell, "object"):
         return _of_object(m, holder, cell, name)
-    if type(cell) is Row and isinstance(cell.cls, type) and not hasattr({}, name):  # a dict of the job's own class
-        if (member := class_attribute(cell.cls, name)) is not MISSING:
-            return _bound(m, member, cell.cls, holder)
-        if fallback := class_attribute(cell.cls, "__getattr__", None):
-            return m.call(m.world.lift(fallback), holder, const(name))
+    if type(cell) is Row and (found := _of_dict_subclass(m, holder, cell.cls, name)):
+        return found
     if type(cell) is Const and isinstance(cell.value, enum.Enum) and name in ("value", "name"):
         return tainted(m.world.lift(getattr(cell.value, f"_{name}_")), cell.deps)
-    if type(cell) is Opaque and name == "__class__" and not cell.unread:
+    return _of_builtin(m, holder, cell, name)
+
+
+def _of_alternatives(m: Machine, holder: OneOf, name: str) -> Value:
+    """A None among them raises. The others each get a path of their own if the look-up may run the job's code."""
+    usable = without_none(holder)
+    m.may_raise(Scalar("boolean", holder.deps))
+    cells = [m.open(each) for each in usable.alternatives]
+    has_objects = any(type(cell) in (Row, Tuple, Named, Opaque) or type_of(cell) == "struct" for cell in cells)
+    if has_objects and not all(map(records.is_record, cells)):
+        return m.split(usable, lambda each: attribute(m, each, name))
+    if _is_called(m, name):
+        return _method(usable, name)
+    return m.spread(usable, lambda each: attribute(m, each, name))
+
+
+def _of_named_tuple(m: Machine, holder: Value, cell: Tuple, name: str) -> Value:
+    if name in cell.names:
+        return tainted(m.place(cell.items[cell.names.index(name)]), cell.deps)
+    if name == "_fields":
+        return const(cell.names)
+    return _of_object(m, holder, cell, name)
+
+
+def _of_dict_subclass(m: Machine, holder: Value, cls: Any, name: str) -> Value | None:
+    """What the job's own class adds to a dict, if it adds that name."""
+    if not isinstance(cls, type) or hasattr({}, name):
+        return None
+    member = class_attribute(cls, name)
+    if member is not MISSING:
+        return _bound(m, member, cls, holder)
+    if fallback := class_attribute(cls, "__getattr__", None):
+        return m.call(m.world.lift(fallback), holder, const(name))
+    return None
+
+
+def _of_opaque(m: Machine, holder: Value, cell: Opaque, name: str) -> Value:
+    """An attribute of an object that is not modelled. Unless its type is tabled, it is a part of that object."""
+    if name == "__class__" and not cell.unread:
         return class_of_unknown(m, holder)
-    if type(cell) is Opaque:
-        deps = frozenset(each for each in cell.deps if each.mark != ANSWER or name not in _RECEIPTS)
-        if name in ("doc", "object") and cell.gap.reason == EXCEPTION:  # all the text that could not be decoded
-            deps |= {each._replace(direct=True, incidental=False) for each in deps if not each.path}
-        if name in ("object", "args"):
-            deps = in_full(deps)
-        if name in _PROPERTIES and not cell.unread and not _is_called(m, name) and not is_array_call(cell.name):
-            return Scalar(RESULT_TYPES[name], deps, NOT_EMPTY if name == "__name__" else frozenset())
-        if _is_called(m, name):
-            return _method(holder, name)
-        if name in ("parts", "suffixes", "anchor"):
-            deps -= {TEMPORARY}
-        if cell.name and not cell.unread and (found := result_type(f"{cell.name}.{name}", False)):
-            return typed(m, found, deps - {TEMPORARY})
-        # A snapshot is data, but its reference is a handle again.
-        handle = f"{cell.name}.reference()" if cell.name and name == "reference" else cell.name
-        is_bound = name in ("start", "end") and cell.gap.reason.endswith("WindowParam")
-        return m.place(cell._replace(deps=deps, name=handle, is_part=not is_bound))
-    if name in _PROPERTIES and not _is_called(m, name):
+    if _is_called(m, name):
+        return _method(holder, name)
+    deps = _deps_of_part(cell, name)
+    if name in _PROPERTIES and not cell.unread and not is_array_call(cell.name):
+        return Scalar(RESULT_TYPES[name], deps, NOT_EMPTY if name == "__name__" else frozenset())
+    if name in ("parts", "suffixes", "anchor"):
+        deps -= {TEMPORARY}
+    if cell.name and not cell.unread and (found := result_type(f"{cell.name}.{name}", False)):
+        return typed(m, found, deps - {TEMPORARY})
+    handle = cell.name
+    if handle and name == "reference":  # a snapshot is data, but its reference is a handle again
+        handle += ".reference()"
+    is_window_bound = name in ("start", "end") and cell.gap.reason.endswith("WindowParam")
+    return m.place(cell._replace(deps=deps, name=handle, is_part=not is_window_bound))
+
+
+def _deps_of_part(cell: Opaque, name: str) -> Deps:
+    """A response's status shows less than the response does, and an error's text can show more than the error."""
+    deps = cell.deps
+    if name in _RECEIPTS:
+        deps = frozenset(origin for origin in deps if origin.mark != ANSWER)
+    if name in ("doc", "object") and cell.gap.reason == EXCEPTION:  # all the text that could not be decoded
+        deps |= {origin._replace(direct=True, incidental=False) for origin in deps if not origin.path}
+    if name in ("object", "args"):
+        deps = in_full(deps)
+    return deps
+
+
+def _of_builtin(m: Machine, holder: Value, cell: Value, name: str) -> Value:
+    """An attribute of a dict, a list, text, a number or a date, which is nearly always a method."""
+    if _is_called(m, name):
+        return _method(holder, name)
+    if name in _PROPERTIES:
         return bounds.result_of(name, cell, Scalar(RESULT_TYPES[name], m.deps(holder)))
-    if records.is_record(cell) and not _is_called(m, name) and not hasattr({}, name):
+    if records.is_record(cell) and not hasattr({}, name):
         misread(m, holder, name, f".{name}")
-    is_method = _is_called(m, name) or (name in _METHODS_OF_DATES and type_of(cell) not in (None, "struct"))
-    if is_method or type_of(cell) in ("string", "binary") or type(cell) not in (Data, Scalar):
+    if name in _METHODS_OF_DATES and type_of(cell) not in (None, "struct"):
+        return _method(holder, name)
+    if type_of(cell) in ("string", "binary") or type(cell) not in (Data, Scalar):
         return _method(holder, name)
     return m.unknown(f"the attribute '{name}'", m.deps(holder))
 
@@ -172,41 +214,51 @@ def _set_on_class(m: Machine, cls: type, name: str) -> Value | None:
 
 
 def _of_definition(m: Machine, owner: Named, name: str) -> Value:
-    target, found = owner.target, MISSING
+    """An attribute of a module, a class or a function. One that is not found is known by its dotted name alone."""
+    target, found = owner.target, None
     if target is SYMBOLIC:
         target = m.world.unimported(owner.name) or SYMBOLIC
     if isinstance(target, types.ModuleType):
-        found = vars(target).get(name, MISSING)
-        if found is MISSING and m.world.is_own(target):
-            found = m.world.unimported(f"{target.__name__}.{name}") or MISSING
-        key = -id(vars(target)), name
-        m.seen.captured.add(key)
-        if key in m.step.unstable or key in m.state.variables:
-            return m.place(m.state.variables.get(key) or m.unsettled())
+        found = _of_module(m, target, name)
     elif isinstance(target, type):
-        if name == "__name__":
-            return const(target.__name__)
-        if changed := _set_on_class(m, target, name):
-            return changed
-        found = class_attribute(target, "_member_map_", {}).get(name, class_attribute(target, name))
-        if isinstance(found, (staticmethod, classmethod)) and (
-            m.world.is_own(found.__func__) or getattr(found.__func__, "__module__", "") == "pydantic.main"
-        ):
-            return _bound(m, found, target, None)
-        if not m.world.is_own(target) and (callable(found) or hasattr(type(found), "__get__")):
-            return Named(
-                f".{name}"
-                if target in (str, bytes, list, set, frozenset) and name != "maketrans"
-                else f"{owner.name}.{name}"
-            )
-        if name == "_make" and issubclass(target, tuple):
-            return Partial(Named("namedtuple._make"), (owner,))
+        found = _of_class(m, owner, target, name)
     elif target is not SYMBOLIC and name == "__name__":
-        return const(str(target.__name__))
-    return Named(f"{owner.name}.{name}") if found is MISSING else m.world.lift(found)
+        found = const(str(target.__name__))
+    return found or Named(f"{owner.name}.{name}")
+
+
+def _of_module(m: Machine, module: types.ModuleType, name: str) -> Value | None:
+    found = vars(module).get(name, MISSING)
+    if found is MISSING and m.world.is_own(module):
+        found = m.world.unimported(f"{module.__name__}.{name}") or MISSING
+    key = -id(vars(module)), name
+    m.seen.captured.add(key)
+    if key in m.step.unstable or key in m.state.variables:
+        return m.place(m.state.variables.get(key) or m.unsettled())
+    return None if found is MISSING else m.world.lift(found)
+
+
+def _of_class(m: Machine, owner: Named, cls: type, name: str) -> Value | None:
+    if name == "__name__":
+        return const(cls.__name__)
+    if changed := _set_on_class(m, cls, name):
+        return changed
+    found = class_attribute(cls, "_member_map_", {}).get(name, class_attribute(cls, name))
+    if isinstance(found, (staticmethod, classmethod)):
+        function = found.__func__
+        if m.world.is_own(function) or getattr(function, "__module__", "") == "pydantic.main":
+            return _bound(m, found, cls, None)
+    if not m.world.is_own(cls) and (callable(found) or hasattr(type(found), "__get__")):
+        if cls in (str, bytes, list, set, frozenset) and name != "maketrans":
+            return Named(f".{name}")  # `str.lower(text)` has the model of `text.lower()`
+        return Named(f"{owner.name}.{name}")
+    if name == "_make" and issubclass(cls, tuple):
+        return Partial(Named("namedtuple._make"), (owner,))
+    return None if found is MISSING else m.world.lift(found)
 
 
 def _of_object(m: Machine, holder: Value, cell: Value, name: str) -> Value:
+    """An attribute of an instance, in Python's order: a property, the instance's own, and then its class's."""
     cls = getattr(cell, "cls", None)
     if isinstance(cls, str):
         return _method(holder, name)
@@ -218,25 +270,30 @@ def _of_object(m: Machine, holder: Value, cell: Value, name: str) -> Value:
         own, presence = (None, "") if type(cell) is Tuple else records.find(m, holder, const(name))
         return own if presence == ALWAYS else m.either([own, changed])  # type: ignore[return-value]
     member = class_attribute(cls, name) if cls else MISSING
-    if isinstance(member, types.MemberDescriptorType):
-        member = MISSING
-    if member is MISSING and name in ROW_METHODS:
-        return _method(holder, name)
+    if member is MISSING or isinstance(member, types.MemberDescriptorType):  # a slot holds the instance's own value
+        return _of_instance_alone(m, holder, cell, cls, name)
     if type(cell) is not Tuple and not isinstance(member, property):
-        value, presence = records.find(m, holder, const(name))
-        if member is MISSING and value is None and cls and class_attribute(cls, "__getattr__", None):
-            raise GiveUp(f"'{name}' comes from a __getattr__, which is not read")
-        if member is MISSING and (value is not None or not cls or class_attribute(cls, "__dataclass_fields__", None)):
-            return records.get(m, holder, const(name))
-        if value is not None:
-            return value if presence == ALWAYS else m.either([value, _bound(m, member, cls, holder)])
-    if member is MISSING:
-        if type(cell) is Tuple and not m.is_caught:
-            m.seen.misreads.setdefault((id(m.frame.node), name), Misread(name, cell.names, m.site, True))
-        return m.new(Opaque(m.gap(f"the attribute '{name}', which is not set"), unread=True))
+        own, presence = records.find(m, holder, const(name))
+        if own is not None:
+            return own if presence == ALWAYS else m.either([own, _bound(m, member, cls, holder)])
     if name in ROW_METHODS and not (isinstance(member, types.FunctionType) and m.world.is_own(member)):
         return _method(holder, name)
     return _bound(m, member, cls, holder)
+
+
+def _of_instance_alone(m: Machine, holder: Value, cell: Value, cls: Any, name: str) -> Value:
+    """An attribute that the instance's class does not define."""
+    if name in ROW_METHODS:
+        return _method(holder, name)
+    if type(cell) is not Tuple:
+        own, _ = records.find(m, holder, const(name))
+        if own is None and cls and class_attribute(cls, "__getattr__", None):
+            raise GiveUp(f"'{name}' comes from a __getattr__, which is not read")
+        if own is not None or not cls or class_attribute(cls, "__dataclass_fields__", None):
+            return records.get(m, holder, const(name))
+    elif not m.is_caught:
+        m.seen.misreads.setdefault((id(m.frame.node), name), Misread(name, cell.names, m.site, True))
+    return m.new(Opaque(m.gap(f"the attribute '{name}', which is not set"), unread=True))
 
 
 def _attributes_view(m: Machine, holder: Value) -> Value:

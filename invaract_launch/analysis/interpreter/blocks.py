@@ -28,8 +28,8 @@ def paths_through(m: Machine, statements: list[Any]) -> list[Exit]:
         m.frame.node, entering, paths = node, paths, []
         if handler is None:
             raise GiveUp(f"{type(node).__name__} is syntax that is not read")
-        for m.state, _ in entering:
-            m.frame.node = node
+        for path in entering:
+            m.state, m.frame.node = path.state, node
             spend()
             before, since = m.state.fork(), serials.last
             scope.replay = m.frame.looping if type(node) in _SIMPLE else None
@@ -88,8 +88,7 @@ def attempted(
         for index, each in enumerate(attempt.failed)
     ]
     failures += [Exit(each.state.fork(), each.value) for each in attempt.raised]
-    for state, _ in (
-        failures if m.frame.looping else ()
-    ):  # or each round would add the variables of the calls that failed
-        state.variables = {key: each for key, each in state.variables.items() if key[0] < test}
+    if m.frame.looping:  # or each round would add the variables of the calls that failed
+        for state, _ in failures:
+            state.variables = {key: each for key, each in state.variables.items() if key[0] < test}
     return ends, failures

@@ -55,22 +55,28 @@ def result_of(name: str, receiver: Value, result: AnyValue) -> Value:
 def as_fact(m: Machine, op: type, other: Value) -> tuple[str, Any] | None:
     """A comparison with something fixed, as a test and its constant. An equality is a membership."""
     cell = m.open(other)
-    members: list[AnyValue]
-    if op in (ast.In, ast.NotIn):
-        if type(cell) is Row and not (cell.bases or cell.rest or cell.cls or m.deps(cell)):
-            members = [const(key) for key, slot in cell.fields.items() if slot and slot.presence == ALWAYS]
-            members = members if len(members) == len(cell.fields) else []
-        else:
-            is_fixed = type(cell) is Tuple or (type(cell) is Items and not cell.rest and not cell.presences)
-            members = list(cell.items) if is_fixed and not cell.deps else []
-    else:
-        members = [] if op in (ast.Is, ast.IsNot) else [cell]
+    if op in (ast.Is, ast.IsNot):
+        return None
+    members = _fixed_members(m, cell) if op in (ast.In, ast.NotIn) else [cell]
     if not 0 < len(members) <= MAX_MEMBERS or any(type(each) is not Const or each.deps for each in members):
         return None
     values = frozenset(getattr(each.value, "_value_", each.value) for each in members if each.type != "other")
     if op in (ast.In, ast.NotIn, ast.Eq, ast.NotEq):
         return "In", values
     return (op.__name__, *values) if values else None  # type: ignore[return-value]
+
+
+def _fixed_members(m: Machine, container: Value) -> list[AnyValue]:
+    """A dict's keys or a sequence's items; none if the data has a say in which there are."""
+    if type(container) is Row and not (container.bases or container.rest or container.cls or m.deps(container)):
+        if all(slot and slot.presence == ALWAYS for slot in container.fields.values()):
+            return [const(key) for key in container.fields]
+        return []
+    if type(container) is Items and (container.rest or container.presences):
+        return []
+    if isinstance(container, (Tuple, Items)) and not container.deps:
+        return list(container.items)
+    return []
 
 
 def learnt(value: AnyValue, fact: tuple[str, Any], holds: bool) -> Value:

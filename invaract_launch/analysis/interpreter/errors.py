@@ -18,28 +18,29 @@ from invaract_launch.analysis.interpreter import scopes
 from invaract_launch.analysis.interpreter.blocks import attempted, continued, ends_of, execute, paths_through
 from invaract_launch.analysis.interpreter.expressions import branch, evaluate
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, serials
-from invaract_launch.plan import NOT_JSON
+from invaract_launch.plan import NOT_JSON, Fault
 
 _ANY_ERROR = (BaseException, "")  # one whose class is not known, so that any handler may catch it
 
 
 def try_statement(m: Machine, node: Any) -> list[Exit]:
+    """The `finally` block is run for each way out: a jump, an error, and the ordinary end."""
     if not node.finalbody:
         return _handled(m, node)
     scope = m.frame.scope
-    pending = [(exits, len(exits)) for exits in (scope.returns, scope.breaks, scope.continues)]
-    ends, failures = attempted(
-        m, lambda: m.resume(_handled(m, node)), m.frame.attempts[-1].quotes if m.frame.attempts else {}, False
-    )
-    leaving = [exits[count:] for exits, count in pending]
-    for exits, count in pending:
+    jumps = [(exits, len(exits)) for exits in (scope.returns, scope.breaks, scope.continues)]
+    quotes = m.frame.attempts[-1].quotes if m.frame.attempts else {}
+    ends, failures = attempted(m, lambda: m.resume(_handled(m, node)), quotes, catches=False)
+    held_back = [exits[count:] for exits, count in jumps]
+    for exits, count in jumps:
         del exits[count:]
-    for (exits, _), left in zip(pending, leaving):
-        for m.state, value in left:
-            exits += [Exit(each.state, value) for each in ends_of(m, lambda: execute(m, node.finalbody))]
-    if failures:
-        for m.state, _ in continued(m, [Exit(each.state) for each in failures], node.finalbody):  # noqa: B020
-            m.throw()
+    for (exits, _), held in zip(jumps, held_back):
+        for jump in held:
+            m.state = jump.state
+            exits += [Exit(end.state, jump.value) for end in ends_of(m, lambda: execute(m, node.finalbody))]
+    for end in continued(m, [Exit(failure.state) for failure in failures], node.finalbody):
+        m.state = end.state
+        m.throw()
     m.resume(ends)
     return paths_through(m, node.finalbody)
 
@@ -49,38 +50,54 @@ def _handled(m: Machine, node: Any) -> list[Exit]:
     quotes: Quotes = {}
     known = set(m.seen.faults)
     ends, failures = attempted(m, lambda: execute(m, node.body), quotes, bool(node.handlers))
-    faults = {key: each for key, each in m.seen.faults.items() if each and each.kind == NOT_JSON and key not in known}
+    json_faults = {
+        key: fault for key, fault in m.seen.faults.items() if fault and fault.kind == NOT_JSON and key not in known
+    }
     ends = continued(m, ends, node.orelse)
     if failures:
-        deps = frozenset().union(*(each[2] for failure in failures for each in failure.state.conditions[-1:]))
-        quoted = m.deps(*(each.value for each in failures if each.value))
-        start, test = m.merge([Exit(each.state) for each in failures]).state, next(serials)
-        chosen_by = frozenset(each for each in deps if each.incidental)
+        causes = _causes(failures)
+        raised = m.deps(*(failure.value for failure in failures if failure.value))
+        start, test = m.merge([Exit(failure.state) for failure in failures]).state, next(serials)
+        chosen_by = frozenset(origin for origin in causes if origin.incidental)
         for index, handler in enumerate(node.handlers):
             m.state, m.frame.node = start.fork(test, index, chosen_by), handler
-            outer, m.frame.handling = (
-                m.frame.handling,
-                {key: each for key, each in quotes.items() if _catches(m, handler, *key)},
-            )
-            quotes = {key: each for key, each in quotes.items() if key not in m.frame.handling or key == _ANY_ERROR}
-            for key in m.frame.handling.keys() & {(UnicodeEncodeError, ""), (UnicodeDecodeError, "")}:
-                kept = (each._replace(computed=True) for each in m.frame.handling[key] if each.direct)
-                m.frame.handling[key] = incidental(frozenset(kept))  # for `in_full`
-            if handler.name:
-                scopes.store(m, handler.name, m.unknown(EXCEPTION, deps.union(quoted, *m.frame.handling.values())))
-            takes_over, tags = faults and _catches(m, handler, TypeError, ""), m.seen.tags_made
-            try:
-                handled = ends_of(m, lambda handler=handler: execute(m, handler.body))  # type: ignore[misc]
-            finally:
-                m.frame.handling = outer
-            ends += handled
-            m.seen.guesses |= _falls_back(handler)
-            if (
-                takes_over and m.seen.tags_made == tags and type(handler.body[-1]) is not ast.Raise
-            ):  # it may be a fallback
-                m.seen.faults.update({key: each._replace(proved=False) for key, each in faults.items()})
+            caught, quotes = _sort_quotes(m, handler, quotes)
+            ends += _run_handler(m, handler, caught, causes | raised, json_faults)
     m.pass_on(quotes)
     return m.by_flag(ends)
+
+
+def _causes(failures: list[Exit]) -> Deps:
+    """What decides whether the body fails: the last test on each path that does."""
+    last_tests = [failure.state.conditions[-1] for failure in failures if failure.state.conditions]
+    return frozenset().union(*(deps for _, _, deps in last_tests))
+
+
+def _sort_quotes(m: Machine, handler: Any, quotes: Quotes) -> tuple[Quotes, Quotes]:
+    """What is quoted by the errors that a handler may catch, and by those that may get past it."""
+    caught = {error: deps for error, deps in quotes.items() if _catches(m, handler, *error)}
+    uncaught = {error: deps for error, deps in quotes.items() if error not in caught or error == _ANY_ERROR}
+    for error in caught.keys() & {(UnicodeEncodeError, ""), (UnicodeDecodeError, "")}:
+        kept = (origin._replace(computed=True) for origin in caught[error] if origin.direct)
+        caught[error] = incidental(frozenset(kept))  # for `in_full`
+    return caught, uncaught
+
+
+def _run_handler(m: Machine, handler: Any, caught: Quotes, deps: Deps, json_faults: dict[Any, Fault]) -> list[Exit]:
+    """One `except` clause. If it may be a fallback for what JSON cannot encode, those faults are no longer proved."""
+    outer, m.frame.handling = m.frame.handling, caught
+    if handler.name:
+        scopes.store(m, handler.name, m.unknown(EXCEPTION, deps.union(*caught.values())))
+    takes_over = json_faults and _catches(m, handler, TypeError, "")
+    tags_before = m.seen.tags_made
+    try:
+        ends = ends_of(m, lambda: execute(m, handler.body))
+    finally:
+        m.frame.handling = outer
+    m.seen.guesses |= _falls_back(handler)
+    if takes_over and m.seen.tags_made == tags_before and type(handler.body[-1]) is not ast.Raise:
+        m.seen.faults.update({key: fault._replace(proved=False) for key, fault in json_faults.items()})
+    return ends
 
 
 def _falls_back(handler: Any) -> bool:
@@ -117,8 +134,8 @@ def assert_statement(m: Machine, node: Any) -> None:
         return m.deps(evaluate(m, node.msg)) if node.msg else frozenset([SILENT])
 
     holds, fails = branch(m, node.test)
-    for m.state, _ in fails:
-        m.frame.node = node
+    for failure in fails:
+        m.state, m.frame.node = failure.state, node
         ends_of(m, lambda: m.pass_on({(AssertionError, ""): said()}))
         m.throw()
     m.resume(holds)

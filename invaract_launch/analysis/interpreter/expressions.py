@@ -115,8 +115,8 @@ def _plain_test(m: Machine, node: Any) -> tuple[list[Exit], list[Exit]]:
         m.outcomes = None
         return outcomes(m, _call(m, node, True) if type(node) is ast.Call else evaluate(m, node))
 
-    cases = cases_of(m, node)
-    for m.state in cases:
+    for case in cases_of(m, node):
+        m.state = case
         with contextlib.suppress(DeadEnd):
             start = may_probe(m, node)
             true, false = run()
@@ -133,8 +133,9 @@ def outcomes(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
     holds: list[Exit] = []
     fails: list[Exit] = []
     results = m.outcomes if value is None and m.outcomes else [Exit(m.state, value)]
-    for m.state, result in results:
-        true, false = decide(m, result)
+    for result in results:
+        m.state = result.state
+        true, false = decide(m, result.value)
         holds += true
         fails += false
     return holds, fails

@@ -85,9 +85,21 @@ def _leave_undecided(m: Machine, start: State, lazy: Lazy) -> None:
 
 def note_load(m: Machine, variable: Any, value: Value) -> None:
     """A generator that is being read uses a variable."""
+    reads = _reads(m, value)
+    for lazy in m.frame.making:
+        lazy.variables.add(variable)
+        lazy.reads |= reads
+        was_yielded = type(value) is Ref and value.address in lazy.yielded_at
+        lazy.rereads |= was_yielded or any(is_within(member, lazy.yielded) for member, _ in reads)
+
+
+def _reads(m: Machine, value: Value) -> set[tuple[Any, Any]]:
+    """The objects that this use of a value can see, each with the one key that is taken from it, or WHOLE."""
     reads: set[tuple[Any, Any]] = set()
-    for each in () if type(value) in LEAVES else alternatives(value):
-        cell, key = m.open(each), WHOLE
+    if type(value) in LEAVES:
+        return reads
+    for used in alternatives(value):
+        cell, key = m.open(used), WHOLE
         if type(cell) is Row or (type(cell) is Data and cell.members):
             taken = m.function.keys_taken if cell.kind == "dict" else m.function.attributes_taken
             key = taken.get(m.frame.node, WHOLE)
@@ -96,14 +108,9 @@ def note_load(m: Machine, variable: Any, value: Value) -> None:
             slot = slot_of(as_row(cell), key)
             if slot is None:
                 continue
-            each = slot.value
-        reads.update((member, WHOLE) for member in families_in(m.freeze(each)))
-    for lazy in m.frame.making:
-        lazy.variables.add(variable)
-        lazy.reads |= reads
-        lazy.rereads |= (type(value) is Ref and value.address in lazy.yielded_at) or any(
-            is_within(member, lazy.yielded) for member, _ in reads
-        )
+            used = slot.value
+        reads.update((member, WHOLE) for member in families_in(m.freeze(used)))
+    return reads
 
 
 def note_store(m: Machine, variable: Any, value: Value) -> None:

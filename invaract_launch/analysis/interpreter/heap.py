@@ -226,8 +226,8 @@ class Heap:
 
     def forget(self, value: Value, gap: Gap, deps: Deps) -> None:
         """Code that was not read may have changed everything that it could reach from the value."""
-        if type(value) is not Ref:
-            for inner in children(value) if type(value) in (Tuple, OneOf, Tagged, Partial) else ():
+        if type(value) in (Tuple, OneOf, Tagged, Partial):
+            for inner in children(value):
                 self.forget(inner, gap, deps)
-        elif not is_handle(self.open(value)):
+        elif type(value) is Ref and not is_handle(self.open(value)):
             self.write(value, forgetting(gap, deps), deep=True)

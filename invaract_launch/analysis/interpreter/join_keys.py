@@ -29,14 +29,19 @@ def key_members(value: Value) -> tuple[Key, ...]:
     if type(value) in (Tuple, Row, Items, Json) and not getattr(value, "bases", None):
         return tuple(key for child in children(value) for key in key_members(child))
     if type(value) is Row or (type(value) is Data and value.members):
-        return (Key(tuple(each for each in deps_of(value) if each.direct), True),)
+        return (Key(tuple(origin for origin in deps_of(value) if origin.direct), True),)
+    return (_single_key(value),)
+
+
+def _single_key(value: Value) -> Key:
+    """It is exact if it is a column's unchanged value on every path."""
     if type(value) is Text and len(value.parts) == 1 and type_of(value.parts[0]) in _KEPT_BY_STR:
         value = value.parts[0]
     # The None that `row.get(key)` gives for an absent column still stands for that column.
     copies: list[AnyValue] = [each for each in alternatives(value) if type(each) is not Scalar or each.type != "null"]
     exact = bool(copies) and all(type(each) is Data for each in copies)
     origins = frozenset().union(*(each.origins for each in copies)) if exact else deps_of(value)
-    return (Key(tuple(each for each in origins if each.mark != ABSENT), exact),)
+    return Key(tuple(origin for origin in origins if origin.mark != ABSENT), exact)
 
 
 def without_marks(keys: tuple[Key, ...]) -> tuple[Key, ...]:

@@ -34,27 +34,49 @@ from invaract_launch.plan import ALWAYS, ASSUMED, UNSURE
 
 
 def for_each(m: Machine, iterable: AnyValue, body: Callable[[Value], object], can_break: bool = False) -> None:
+    """Runs a loop's body on the known items, then on the rest, and then on any that the body has added."""
     items = items_of(m, iterable)
     cell = m.open(iterable)
     body = partial(_by_label, m, body)
     if m.frame.waiting:
         body = in_turns(m, iterable, body)
-    holds_items = type(iterable) is Ref and (type(cell) is Items or type_of(cell) == "array")
-    deps = indirect(length_deps(items))
     m.seen.loops_over_side |= items.kind == "side"
-    outer = m.frame.presence
-    is_held = holds_items or not all(type(each) in LEAVES for each in (*items.items, items.rest or NONE))
-    if is_held and not holds_items:
-        iterable = m.new(items)  # in the heap, the items still to come show what the body does to their aliases
+    is_list = type(iterable) is Ref and (type(cell) is Items or type_of(cell) == "array")
+    holder = None
+    if is_list:
+        holder = iterable
+    elif not all(type(item) in LEAVES for item in (*items.items, items.rest or NONE)):
+        holder = m.new(items)  # in the heap, the items still to come show what the body does to their aliases
+
+    _for_the_known(m, holder, items, body, NO_DEPS if items.rest else cell.deps)
+    now = m.open(holder)
+    if items.rest is not None:
+        around = m.frame.pooling, m.frame.over_cells
+        m.frame.pooling, m.frame.over_cells = (*m.frame.pooling, pool_depth(items)), items.padded
+        try:
+            _for_the_rest(m, holder, items, body, can_break)
+        finally:
+            m.frame.pooling, m.frame.over_cells = around
+    elif is_list and type(now) is Items and (now.rest or len(now.items) > len(items.items)):
+        m.repeat(lambda: body(m.place(any_item(m, items_of(m, iterable)))), indirect(length_deps(now)))
+    if is_list:
+        use_up(m, iterable)
+
+
+def _for_the_known(
+    m: Machine, holder: Ref | None, items: Items, body: Callable[[Value], object], chosen_by: Deps
+) -> None:
+    """Runs the body once for each known item. One that may be absent also has a path that skips it."""
+    sized_by, outer = indirect(length_deps(items)), m.frame.presence
 
     def run(index: int) -> None:
-        now = m.open(iterable) if is_held else items
+        now = m.open(holder) if holder else items
         item = items.items[index]
         if type(now) is Items and len(now.items) == len(items.items):
             item = now.items[index]
         elif type(now) is Items:  # the body has changed the list
             item = any_item(m, now) or item
-        body(tainted(m.place(item, iterable if is_held else None, index), NO_DEPS if items.rest else cell.deps))
+        body(tainted(m.place(item, holder, index), chosen_by))
 
     for index in range(len(items.items)):
         presence = items.presences[index] if items.presences else ALWAYS
@@ -63,22 +85,9 @@ def for_each(m: Machine, iterable: AnyValue, body: Callable[[Value], object], ca
             if presence in (ALWAYS, ASSUMED):
                 run(index)
             else:
-                m.paths([partial(run, index), lambda: None], deps, weak=presence == UNSURE)
+                m.paths([partial(run, index), lambda: None], sized_by, weak=presence == UNSURE)
         finally:
             m.frame.presence = outer
-    now = m.open(iterable)
-    if items.rest is not None:
-        around = m.frame.pooling, m.frame.over_cells
-        m.frame.pooling, m.frame.over_cells = (*m.frame.pooling, pool_depth(items)), items.padded
-        try:
-            _for_the_rest(m, iterable if is_held else None, items, body, can_break)
-        finally:
-            m.frame.pooling, m.frame.over_cells = around
-    elif holds_items and type(now) is Items and (now.rest or len(now.items) > len(items.items)):
-        # The loop goes on to the items that its body added.
-        m.repeat(lambda: body(m.place(any_item(m, items_of(m, iterable)))), indirect(length_deps(now)))
-    if holds_items:
-        use_up(m, iterable)
 
 
 def is_unrolled(m: Machine, iterable: Value) -> bool:

@@ -169,20 +169,22 @@ class Machine(Heap):
         ]
         test, deps = next(serials), deciding(labelled)
         sides = [[self.merge(exits)] if exits else [] for exits in (holds, fails)]
-        for side, exits in enumerate(sides):
-            for each in exits if holds and fails else ():
-                each.state.conditions = (*before, (test, side, deps))
+        if holds and fails:
+            for side, (merged,) in enumerate(sides):
+                merged.state.conditions = (*before, (test, side, deps))
         return sides[0], sides[1]
 
     def by_flag(self, exits: list[Exit]) -> list[Exit]:
         """As one path; or as two, if some lack a value and hold a flag that says so."""
-        for whole in exits if len(exits) > 1 else ():
+        if len(exits) < 2:
+            return [self.merge(exits)] if exits else []
+        for whole in exits:
             flagged = [each for each in exits if is_flagged(self.unlike(each.state, whole.state))]
             if flagged:
                 before = whole.state.conditions[: min(shared_conditions(whole, each) for each in exits)]
                 others = [each for each in exits if all(each is not one for one in flagged)]
                 return [each for side in self.two_ways(before, others, flagged) for each in side]
-        return [self.merge(exits)] if exits else []
+        return [self.merge(exits)]
 
     def unlike(self, a: State, b: State) -> Iterator[tuple[Value | None, Value | None]]:
         spend((len(a.variables) + len(a.heap)) // 64)
@@ -199,6 +201,7 @@ class Machine(Heap):
         return placed
 
     def _join(self, left: Exit, right: Exit, weak: bool, widen: bool = False, is_assumed: bool = False) -> Exit:
+        """One path for two. If only a breach of an input's contract leads to one of them, it goes on the left."""
         a, b, shared = left.state, right.state, shared_conditions(left, right)
         control = NO_DEPS.union(*[each[2] for each in (*a.conditions[shared:], *b.conditions[shared:])])
         self.seen.steered_by |= control
@@ -211,23 +214,32 @@ class Machine(Heap):
 
         joiner = Joiner(control, weak, widen, freeze_left, lambda v: self.freeze(v, b), is_assumed or is_breach)
         spend((len(a.variables) + len(a.heap)) // 8)
+        variables, heap = self._join_variables(a, b, joiner, is_breach), self._join_heaps(a, b, joiner)
+        x, y = left.value, right.value
+        if type(x) is type(y) is Ref and x.address == y.address:  # one object, which a path may have flagged
+            cells: Any = a.heap.get(x.address), b.heap.get(x.address)
+            x = self.freeze(x, a) if {*map(type, cells)} == {Row} and are_flagged(*cells) else x
+        return Exit(State(variables, heap, joined_conditions(a, b, shared, control)), joiner.join(x, y))
+
+    def _join_variables(self, a: State, b: State, joiner: Joiner, is_breach: bool) -> dict[Any, AnyValue]:
+        """A variable that one path has not set still has its initial value there."""
         variables: dict[Any, AnyValue] = {**a.variables, **b.variables}
-        heap = {**a.heap, **b.heap}
         if is_breach:
             del variables[IN_BREACH]
         for key in variables:
             x, y = a.variables.get(key), b.variables.get(key)
             if x is not y:
                 variables[key] = joiner.join(x or self.initial.get(key), y or self.initial.get(key))
+        return variables
+
+    def _join_heaps(self, a: State, b: State, joiner: Joiner) -> dict[int, AnyValue]:
+        """An object that only one path made is kept as it is. A live one, at a negative address, is on both."""
+        heap = {**a.heap, **b.heap}
         for address in heap:
             x, y = a.heap.get(address), b.heap.get(address)
             if x is not y and (address < 0 or (x and y)):
                 heap[address] = joiner.cells(self._cell(address, a), self._cell(address, b))
-        x, y = left.value, right.value
-        if type(x) is type(y) is Ref and x.address == y.address:  # one object, which a path may have flagged
-            cells: Any = a.heap.get(x.address), b.heap.get(x.address)
-            x = self.freeze(x, a) if {*map(type, cells)} == {Row} and are_flagged(*cells) else x
-        return Exit(State(variables, heap, joined_conditions(a, b, shared, control)), joiner.join(x, y))
+        return heap
 
     def paths(self, runs: Iterable[Callable[[], Value | None]], deps: Deps, weak: bool = False) -> Value:
         """Runs each on its own copy of the state, as chosen by `deps`, and carries on from all that return."""

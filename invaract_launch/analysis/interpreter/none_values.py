@@ -60,8 +60,12 @@ def note_printed(m: Machine, lines: Value, header: str | None) -> None:
         if len(choices) > 1 and type_of(line) == "null":
             m.seen.faults[NONE_LINE, type(line)] = Fault(NONE_LINE, m.site, type(line) is Const)
         marked = _marked(line) if type(line) is Text else line
-        record = record_of(marked, True, header) if marked != line else None
-        for cell in record.shape.members or () if record and record.encoding == "csv" else ():
+        if marked == line:
+            continue
+        record = record_of(marked, True, header)
+        if record.encoding != "csv":
+            continue
+        for cell in record.shape.members or ():
             for kind in {_PRINTED, _MAY_BE_PRINTED}.intersection(str(cell.type).split("|")):
                 m.seen.faults[NONE_CELL, cell.name, kind] = Fault(NONE_CELL, m.site, kind == _PRINTED, cell.name)
 

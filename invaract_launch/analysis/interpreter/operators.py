@@ -41,6 +41,7 @@ from invaract_launch.analysis.domain.values import (
     listed,
     tainted,
     type_of,
+    without_none,
 )
 from invaract_launch.analysis.interpreter import bounds, file_paths, records
 from invaract_launch.analysis.interpreter.attributes import misread, special
@@ -59,7 +60,7 @@ from invaract_launch.analysis.interpreter.sequences import (
 )
 from invaract_launch.analysis.interpreter.strings import percent_format, text
 from invaract_launch.analysis.loading.live import class_attribute
-from invaract_launch.plan import ALWAYS
+from invaract_launch.plan import ALWAYS, Gap
 
 _FOLDED: dict[type, Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv,
@@ -67,9 +68,13 @@ _FOLDED: dict[type, Any] = {
     ast.GtE: operator.ge, ast.Is: operator.eq, ast.IsNot: operator.ne,
 }  # fmt: skip
 _UNFOLDED: dict[type, str] = {ast.Mult: "mul", ast.Mod: "mod", ast.BitOr: "or", ast.BitAnd: "and", ast.LShift: "lshift"}
+_OPPOSITES: dict[type, type] = {ast.NotIn: ast.In, ast.NotEq: ast.Eq, ast.IsNot: ast.Is}
+_SUBSET_TESTS: dict[type, str] = {ast.LtE: "list.issubset", ast.GtE: "list.issuperset"}
+_MOMENTS = ("timestamp", "timestamp_ntz", "date")
 
 
 def truth(m: Machine, value: Value) -> bool | None:
+    """`bool(value)`, or None if it can be either."""
     cell = m.open(value)
     if type(cell) is Const:
         return None if cell.type == "other" else bool(cell.value)
@@ -77,30 +82,54 @@ def truth(m: Machine, value: Value) -> bool | None:
         answers = {truth(m, each) for each in cell.alternatives}
         return answers.pop() if len(answers) == 1 else None
     if type(cell) is Items:
-        return True if is_filled(cell) or cell.kind == "iterator" else None if cell.items or cell.rest else False
+        return _truth_of_items(cell)
     if type(cell) is Tuple:
         return bool(cell.items)
-    if type(cell) is Row and isinstance(cell.cls, type):
-        return None if any(class_attribute(cell.cls, name, None) for name in ("__bool__", "__len__")) else True
-    if type(cell) is Row or (type(cell) is Data and type_of(cell) == "struct" and cell.column.nullable is False):
-        row = as_row(cell)
-        if any(slot and slot.presence == ALWAYS for slot in row.fields.values()):
-            return True
-        slots = known_slots(row)
-        return (
-            True
-            if any(slot.presence == ALWAYS for slot in slots.values())
-            else None
-            if slots or not is_closed(row)
-            else False
-        )
-    if getattr(cell, "facts", None) and (known := bounds.outcome(cell, "bool", None)) is not None:
-        return bool(known)
-    if type(cell) is Scalar and (cell.type in ("timestamp", "date") or (cell.type == "string" and "" in cell.excludes)):
-        return True
+    if type(cell) is Row:
+        return _truth_of_row(cell)
+    if type(cell) is Data and cell.column.type == "struct" and cell.column.nullable is False:
+        return _truth_of_row(as_row(cell))
+    if type(cell) is Data or type(cell) is Scalar:
+        return _truth_of_scalar(cell)
     if type(cell) is Text:
         return True if any(type(part) is str for part in cell.parts) else None
-    return False if type_of(cell) == "null" else True if type(cell) in (Json, Closure, Partial, Tagged) else None
+    if type(cell) in (Json, Closure, Partial, Tagged):
+        return True
+    return None
+
+
+def _truth_of_items(items: Items) -> bool | None:
+    if is_filled(items) or items.kind == "iterator":
+        return True
+    if items.items or items.rest:
+        return None
+    return False
+
+
+def _truth_of_row(row: Row) -> bool | None:
+    if isinstance(row.cls, type):
+        has_own_test = class_attribute(row.cls, "__bool__", None) or class_attribute(row.cls, "__len__", None)
+        return None if has_own_test else True
+    if any(slot and slot.presence == ALWAYS for slot in row.fields.values()):  # spares listing a wide input's columns
+        return True
+    slots = known_slots(row)
+    if any(slot.presence == ALWAYS for slot in slots.values()):
+        return True
+    if slots or not is_closed(row):
+        return None
+    return False
+
+
+def _truth_of_scalar(value: Data | Scalar) -> bool | None:
+    if value.facts and (known := bounds.outcome(value, "bool", None)) is not None:
+        return bool(known)
+    if type_of(value) == "null":
+        return False
+    if type(value) is Scalar and value.type in ("timestamp", "date"):
+        return True
+    if type(value) is Scalar and value.type == "string" and "" in value.excludes:
+        return True
+    return None
 
 
 def test_deps(m: Machine, value: Value) -> Deps:
@@ -138,13 +167,13 @@ def negated(m: Machine, value: Value) -> Value:
 
 
 def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
+    """One comparison, where `op` is the class of its operator's node."""
     if type(left) is OneOf:
         return m.spread(left, lambda each: compare(m, op, each, right))
     if type(right) is OneOf:
         return m.spread(right, lambda each: compare(m, op, left, each))
-    if op in (ast.NotIn, ast.NotEq, ast.IsNot):
-        opposite = {ast.NotIn: ast.In, ast.NotEq: ast.Eq, ast.IsNot: ast.Is}[op]
-        return negated(m, compare(m, opposite, left, right))
+    if op in _OPPOSITES:
+        return negated(m, compare(m, _OPPOSITES[op], left, right))
     if type(left) in (Data, Scalar) and (answer := bounds.compared(m, op, left, right)):
         return answer
     if op is ast.In:
@@ -154,22 +183,27 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
     if type(left) is Const and type(right) is Const:
         return _folded(m, op, left, right)
     if op in (ast.Eq, ast.Is):
-        for one, other in ((left, right), (right, left)):
-            if type(one) is Const and one.value is None:
-                return is_none(m, other)
-            if type(one) is Const and (one.value in getattr(other, "excludes", ()) or type_of(other) == "null"):
-                return FALSE
-            if _is_unlike(one, other):
-                return FALSE
-            if op is ast.Eq and (answer := _equals_empty(m, one, other)):  # type: ignore[comparison-overlap]
-                return answer
-        if type(left) is Named and type(right) is Named and left.key and right.key:
-            return const(left.key == right.key)
-        note_equality(m, m.freeze(left), m.freeze(right))
-    elif op in (ast.LtE, ast.GtE) and {getattr(m.open(each), "kind", "") for each in (left, right)} <= {"set", "view"}:  # type: ignore[comparison-overlap]
-        return m.call(Named("list.issubset" if op is ast.LtE else "list.issuperset"), left, right)  # type: ignore[comparison-overlap]
-    else:
-        m.may_raise(left, right)
+        return _equal(m, op, left, right)
+    if op in _SUBSET_TESTS and {getattr(m.open(side), "kind", "") for side in (left, right)} <= {"set", "view"}:
+        return m.call(Named(_SUBSET_TESTS[op]), left, right)
+    m.may_raise(left, right)
+    return Scalar("boolean", m.deps(left, right))
+
+
+def _equal(m: Machine, op: type, left: Value, right: Value) -> Value:
+    """`==` or `is`, where the sides are not both constants."""
+    for one, other in ((left, right), (right, left)):
+        if type(one) is Const and one.value is None:
+            return is_none(m, other)
+        if type(one) is Const and (one.value in getattr(other, "excludes", ()) or type_of(other) == "null"):
+            return FALSE
+        if _is_unlike(one, other):
+            return FALSE
+        if op is ast.Eq and (answer := _equals_empty(m, one, other)):
+            return answer
+    if type(left) is Named and type(right) is Named and left.key and right.key:
+        return const(left.key == right.key)
+    note_equality(m, m.freeze(left), m.freeze(right))
     return Scalar("boolean", m.deps(left, right))
 
 
@@ -199,6 +233,7 @@ def _equals_empty(m: Machine, empty: Value, other: Value) -> Value | None:
 
 
 def contains(m: Machine, container: Value, item: Value) -> Value:
+    """`item in container`."""
     cell = m.open(container)
     if answer := special(m, container, "__contains__", item):
         return m.call(Named("bool"), answer)
@@ -209,16 +244,24 @@ def contains(m: Machine, container: Value, item: Value) -> Value:
     if records.is_record(cell) and (type(cell) is Row or type_of(cell) == "struct"):
         return records.has(m, container, item)
     if isinstance(cell, (Items, Tuple)):
-        items = items_of(m, cell)
-        if all(type(each) is Const for each in items.items) and items.rest is None and not items.presences:
-            values = [each.value for each in items.items]  # type: ignore[union-attr]
-            if type(item) is Const or set(values) <= getattr(item, "excludes", set()):
-                return const(type(item) is Const and item.value in values, m.deps(cell, item))
-        elif type(item) is Const and (found := is_among(items, item)) is not None:
+        found = _sequence_contains(m, items_of(m, cell), item)
+        if found is not None:
             return const(found, m.deps(cell, item))
-        elif member := any_item(m, items):
-            note_equality(m, member, m.freeze(item))
     return Scalar("boolean", m.deps(container, item))
+
+
+def _sequence_contains(m: Machine, items: Items, wanted: Value) -> bool | None:
+    """None if it can go either way. A search among values from the data may be a join."""
+    constants = [item.value for item in items.items if type(item) is Const]
+    if len(constants) == len(items.items) and items.rest is None and not items.presences:
+        if type(wanted) is Const:
+            return wanted.value in constants
+        return False if set(constants) <= getattr(wanted, "excludes", set()) else None
+    if type(wanted) is Const and (found := is_among(items, wanted)) is not None:
+        return found
+    if member := any_item(m, items):
+        note_equality(m, member, m.freeze(wanted))
+    return None
 
 
 def is_among(items: Items, wanted: AnyValue) -> bool | None:
@@ -244,58 +287,92 @@ def _folded(m: Machine, op: type, left: Const, right: Const) -> Value:
 
 
 def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
-    for side, apply in ((left, lambda x: binary(m, op, x, right)), (right, lambda x: binary(m, op, left, x))):
-        if type(side) is OneOf:
-            usable = tuple(each for each in side.alternatives if type_of(each) != "null" or op is ast.Mod)
-            m.may_raise(side)
-            return m.spread(side._replace(alternatives=usable), apply)
+    """`left + right` and the like, where `op` is the class of the operator's node."""
+    if type(left) is OneOf:
+        return m.spread(_operands(m, op, left), lambda each: binary(m, op, each, right))
+    if type(right) is OneOf:
+        return m.spread(_operands(m, op, right), lambda each: binary(m, op, left, each))
     if result := _overloaded(m, op, left, right):
         return result
     a, b = m.open(left), m.open(right)
-    x, y = type_of(a), type_of(b)
-    if type(a) is type(b) is Const and op in _FOLDED and not (x == "string" and not 0 < len(a.value) < 100_000):
-        return _folded(m, op, a, b)
+    if type(a) is Const and type(b) is Const and op in _FOLDED:
+        is_empty_or_huge = a.type == "string" and not 0 < len(a.value) < 100_000
+        if not is_empty_or_huge:
+            return _folded(m, op, a, b)
     m.may_raise(left, right)
-    if op is ast.Mod and x == "string":
+    if op is ast.Mod and type_of(a) == "string":
         return percent_format(m, a, right) if type(a) is Const else Scalar("string", m.deps(a, b))
-    if op is ast.Add and {x, y} & {"string", "binary"} and Opaque not in (type(a), type(b)):
-        pieces = [
-            each.value.decode("latin-1") if type(each) is Const and each.type == "binary" else each for each in (a, b)
-        ]
-        return tainted(
-            text(m, pieces, "binary" if "binary" in (x, y) else "string"), a.deps if x == "binary" else frozenset()
-        )
+    if op is ast.Add and (result := _added_texts(m, a, b)):
+        return result
+    return _on_containers(m, op, left, right) or _arithmetic(m, op, a, b)
+
+
+def _operands(m: Machine, op: type, choice: OneOf) -> OneOf:
+    """The alternatives that do not raise at once. Only `%` takes a None, which it formats."""
+    m.may_raise(choice)
+    return choice if op is ast.Mod else without_none(choice)
+
+
+def _added_texts(m: Machine, a: Value, b: Value) -> Value | None:
+    """`a + b`, if they are strings or bytes."""
+    kinds = type_of(a), type_of(b)
+    if Opaque in (type(a), type(b)):
+        return None
+    if "binary" in kinds:
+        pieces = [x.value.decode("latin-1") if type(x) is Const and x.type == "binary" else x for x in (a, b)]
+        whole = text(m, pieces, "binary")
+        return tainted(whole, a.deps) if kinds[0] == "binary" else whole
+    if "string" in kinds:
+        return text(m, [a, b])
+    return None
+
+
+def _on_containers(m: Machine, op: type, left: Value, right: Value) -> Value | None:
+    """An operator on dicts, lists, sets or tuples; None for other operands."""
+    a, b = m.open(left), m.open(right)
     if op is ast.Add and type(a) is Tuple and type(b) is Tuple:
         return Tuple(a.items + b.items, deps=a.deps | b.deps)
-    if op is ast.BitOr and ((records.is_record(a) and Row in (type(a), type(b))) or x == "struct"):
+    if op is ast.BitOr and ((records.is_record(a) and Row in (type(a), type(b))) or type_of(a) == "struct"):
         return m.new(records.overlaid(m, as_row(a), b))
-    if {type(a), type(b)} & {Items, Tuple} and not {x, y} & set(FLOATS):
-        if op is ast.Mult:
-            return _repeated(m, *((a, b) if type(a) in (Items, Tuple) else (b, a)))
-        if op in (ast.Sub, ast.BitAnd):
-            return m.call(Named("list.difference" if op is ast.Sub else "list.intersection"), left, right)
-        both = concatenated(m, items_of(m, left), items_of(m, right))
-        return m.new(both if op in (ast.Add, ast.BitOr) else blurred(m, both, False, indirect(m.deps(a, b))))
+    has_sequence = type(a) in (Items, Tuple) or type(b) in (Items, Tuple)
+    if not has_sequence or type_of(a) in FLOATS or type_of(b) in FLOATS:
+        return None
+    if op is ast.Mult:
+        return _repeated(m, a, b) if type(a) in (Items, Tuple) else _repeated(m, b, a)
+    if op is ast.Sub:
+        return m.call(Named("list.difference"), left, right)
+    if op is ast.BitAnd:
+        return m.call(Named("list.intersection"), left, right)
+    both = concatenated(m, items_of(m, left), items_of(m, right))
+    if op in (ast.Add, ast.BitOr):
+        return m.new(both)
+    return m.new(blurred(m, both, False, indirect(m.deps(a, b))))
+
+
+def _arithmetic(m: Machine, op: type, a: Value, b: Value) -> Value:
+    """An operator on numbers, dates, file paths, or objects that are not known."""
     deps = m.deps(a) | (m.deps(b) - {TEMPORARY})  # a path is temporary by how it starts
     if TEMPORARY in deps and (path := file_paths.extended(m, op, a, b)):
         return path
     for handle in (a, b):
         if type(handle) is Opaque and (handle.unread or handle.name.startswith("pathlib")):
             return m.new(handle._replace(deps=deps))
-    is_inverse = op is ast.Pow and type(b) is Const and y == "long" and b.value < 0
-    kind = _arithmetic_type(ast.Div if is_inverse else op, x, y)
-    if kind:
+    if op is ast.Pow and type(b) is Const and b.type == "long" and b.value < 0:
+        op = ast.Div
+    x, y = type_of(a), type_of(b)
+    if kind := _arithmetic_type(op, x, y):
         return Scalar(kind, deps, MADE & {*getattr(a, "excludes", ()), *getattr(b, "excludes", ())})
-    gap = next(
-        (
-            each.gap if type(each) is Opaque else each.column.gap
-            for each in (a, b)
-            if type(each) in (Opaque, Data) and not type_of(each)
-        ),
-        None,
-    )
-    gap = gap or m.gap(f"arithmetic on {x or 'an object'} and {y or 'an object'}")
+    gap = _why_untyped(a, b) or m.gap(f"arithmetic on {x or 'an object'} and {y or 'an object'}")
     return m.new(Opaque(gap, is_part=True, deps=deps))
+
+
+def _why_untyped(*operands: Value) -> Gap | None:
+    for operand in operands:
+        if type(operand) is Opaque:
+            return operand.gap
+        if type(operand) is Data and not operand.column.type:
+            return operand.column.gap
+    return None
 
 
 def _repeated(m: Machine, sequence: Value, times: Value) -> Value:
@@ -306,40 +383,59 @@ def _repeated(m: Machine, sequence: Value, times: Value) -> Value:
 
 
 def _arithmetic_type(op: type, x: str | None, y: str | None) -> str | None:
+    """The type of the result, from those of the operands."""
     if x in INTEGERS and y in INTEGERS:
-        logical = x == y == "boolean" and op in (ast.BitAnd, ast.BitOr, ast.BitXor)
-        return "boolean" if logical else "double" if op is ast.Div else "long"
+        if x == y == "boolean" and op in (ast.BitAnd, ast.BitOr, ast.BitXor):
+            return "boolean"
+        return "double" if op is ast.Div else "long"
     if x == y == "interval":
-        return "double" if op is ast.Div else "long" if op is ast.FloorDiv else "interval"
+        if op is ast.Div:
+            return "double"
+        return "long" if op is ast.FloorDiv else "interval"
     if "interval" in (x, y) and {x, y} & {*INTEGERS, *FLOATS}:
         return "interval"
-    if {x, y} & set(FLOATS):
+    if x in FLOATS or y in FLOATS:
         return "double"
-    if {x, y} & {"string"} and op in (ast.Mult, ast.Add):
+    if "string" in (x, y) and op in (ast.Mult, ast.Add):
         return "string"
-    if any(str(each).startswith("decimal") for each in (x, y)):
+    if str(x).startswith("decimal") or str(y).startswith("decimal"):
         return "decimal"
-    if x == "interval" and y in ("timestamp", "timestamp_ntz", "date"):
+    return _date_arithmetic_type(op, x, y)
+
+
+def _date_arithmetic_type(op: type, x: str | None, y: str | None) -> str | None:
+    if x == "interval" and y in _MOMENTS:
         return y
-    if x in ("timestamp", "timestamp_ntz", "date") and (op is ast.Add or y == "interval"):
+    if x in _MOMENTS and (op is ast.Add or y == "interval"):
         return x
-    return "interval" if x == y and x in ("timestamp", "timestamp_ntz", "date") else None
+    if x in _MOMENTS and x == y:
+        return "interval"
+    return None
 
 
 def subscript(m: Machine, holder: Value, key: Value) -> Value:
+    """`holder[key]`, where the key is not a slice."""
     if type(holder) is OneOf:
-        usable = [each for each in holder.alternatives if type_of(each) != "null"]
         m.may_raise(Scalar("boolean", holder.deps))
-        return m.split(holder._replace(alternatives=tuple(usable)), lambda each: subscript(m, each, key))
+        return m.split(without_none(holder), lambda each: subscript(m, each, key))
     cell = m.open(holder)
     if type_of(cell) == "null":
         raise m.throw()
     is_index = type_of(key) in INTEGERS
-    if records.is_record(cell) and not (is_index and type(cell) is Data and type_of(cell) is None):
+    may_be_array = type(cell) is Data and type_of(cell) is None
+    if records.is_record(cell) and not (is_index and may_be_array):
         return records.get(m, holder, key)
     if type(cell) is Const and type(key) is Const and cell.type == "string" and is_index:
         return const(cell.value[key.value :][:1], cell.deps | key.deps)
-    m.may_raise(*([key] if type(cell) is Tuple else [holder, key]))
+    if type(cell) is Tuple:
+        m.may_raise(key)
+    else:
+        m.may_raise(holder, key)
+    return _item_of_object(m, holder, cell, key) or _item_of_sequence(m, holder, cell, key)
+
+
+def _item_of_object(m: Machine, holder: Value, cell: Value, key: Value) -> Value | None:
+    """None unless it is an object that gives indexing a meaning of its own."""
     if type(cell) is Opaque:
         if cell.name == "os.environ":
             return Scalar("string", m.deps(cell, key))
@@ -349,14 +445,17 @@ def subscript(m: Machine, holder: Value, key: Value) -> Value:
     if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
         member = vars(cell.target)["_member_map_"].get(key.value) if type(key) is Const else None
         return m.call(cell, key) if member is None else tainted(m.world.lift(member), key.deps)
-    if found := special(m, holder, "__getitem__", key):
-        return found
+    return special(m, holder, "__getitem__", key)
+
+
+def _item_of_sequence(m: Machine, holder: Value, cell: Value, key: Value) -> Value:
+    """Indexing by position. A string for a key is a mistake, and so is an index into most objects."""
     if type(key) is Const and key.type == "string" and (type(cell) is Tuple or records.is_record(cell, "object")):
         misread(m, holder, key.value, f"[{key.value!r}]")
-    if type_of(key) == "string" or (type(cell) in (Named, Row) and getattr(cell, "cls", True)):
+    if type_of(key) == "string" or type(cell) is Named or (type(cell) is Row and cell.cls):
         return m.unknown("indexing something that is not a dict or a list", m.deps(holder, key))
     items = positional(m, holder)
-    if type(key) is Const and is_index:
+    if type(key) is Const and key.type in INTEGERS:
         return tainted(item_at(m, holder, items, key.value), key.deps)
     item = any_item(m, items)
     if item is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from invaract_launch.analysis.budget import spend
@@ -32,6 +32,7 @@ from invaract_launch.analysis.domain.values import (
     is_open,
     tainted,
     type_of,
+    without_none,
 )
 from invaract_launch.analysis.interpreter.join_keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Call, Machine
@@ -152,12 +153,10 @@ def has(m: Machine, holder: Value, key: Value) -> Value:
 
 
 def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
-    name, site, presence, gap = (
-        constant_key(key),
-        m.site,
-        m.frame.presence,
-        m.gap("a key that is computed from the data"),
-    )
+    """`holder[key] = value`."""
+    # The edits may be applied again later, to the object's aliases, when the machine has moved on.
+    name, site, presence = constant_key(key), m.site, m.frame.presence
+    gap = m.gap("a key that is computed from the data")
     m.dereference(holder)
     key = m.freeze(key)
     key_deps = deps_of(key)
@@ -231,17 +230,11 @@ def remove(m: Machine, holder: Ref, key: Value) -> None:
 def overlaid(m: Machine, row: Row, source: Value) -> Row:
     """`{**row, **source}`, where the source is a cell or a choice of cells."""
     if type(source) is OneOf:
-        usable = [m.open(each) for each in source.alternatives if type_of(each) != "null"]
+        usable = [m.open(each) for each in without_none(source).alternatives]
+        results: list[AnyValue] = [overlaid(m, row, each) for each in usable] or [row]
         joiner = Joiner(source.deps, freeze_left=m.freeze, freeze_right=m.freeze)
-        merged = [overlaid(m, row, each) for each in usable] or [row]
-        for other in merged[1:]:
-            merged[0] = joiner.cells(merged[0], other)  # type: ignore[assignment]
-        return merged[0]
-    if type(source) not in (Row, Data) or type_of(source) not in ("struct", "map", None):
-        gap = source.gap if type(source) is Opaque else m.gap("a mapping that is not understood")
-        rest = source if type(source) is Opaque else Opaque(gap, deps=m.deps(source))
-        source = Row({}, rest=rest, keys=Scalar("string", m.deps(source)), gap=gap)
-    other = as_row(source)
+        return reduce(joiner.cells, results)  # type: ignore[no-any-return]
+    other = _as_mapping(m, source)
     if not row.fields and not row.bases and row.rest is None:
         own = {name: getattr(row, name) for name in ("kind", "cls", "default", "family", "picked_by")}
         return other._replace(**own, site=row.site or other.site, deps=row.deps | other.deps)
@@ -249,21 +242,7 @@ def overlaid(m: Machine, row: Row, source: Value) -> Row:
     fields = dict(row.fields)
     names = other.fields if is_closed(other) else {**row.fields, **other.fields}
     for name in names:
-        new, old = slot_of(other, name), slot_of(row, name)
-        if new is None:
-            fields[name] = old
-            continue
-        value = tainted(new.value, other.deps)
-        if old is None or new.presence in (ALWAYS, ASSUMED):
-            fields[name] = new._replace(
-                value=value, presence=ALWAYS if old and old.presence == ALWAYS else new.presence
-            )
-        elif is_stray(new) and type(old.value) is Data and all(base.members for base in other.bases):
-            # In a merge of two inputs' rows, each is taken to have just the columns that it declares.
-            fields[name] = Slot(tainted(old.value, deps_of(value)), worst(old.presence, ASSUMED), old.site)
-        else:
-            presence = old.presence if old.presence in (ALWAYS, ASSUMED) else worst(old.presence, new.presence)
-            fields[name] = Slot(join(m.freeze(old.value), m.freeze(value)), presence, old.site)
+        fields[name] = _overlaid_slot(m, slot_of(row, name), slot_of(other, name), other)
     bases = (*row.bases, *(tainted(base, other.deps) for base in other.bases if is_open(base)))
     return row._replace(
         fields=fields,
@@ -272,6 +251,31 @@ def overlaid(m: Machine, row: Row, source: Value) -> Row:
         keys=join(row.keys, other.keys),
         gap=row.gap or other.gap,
     )
+
+
+def _as_mapping(m: Machine, cell: Value) -> Row:
+    """What `**cell` gives. Anything but a record may have any keys."""
+    if type(cell) in (Row, Data) and type_of(cell) in ("struct", "map", None):
+        return as_row(cell)
+    deps = m.deps(cell)
+    rest = cell if type(cell) is Opaque else Opaque(m.gap("a mapping that is not understood"), deps=deps)
+    return Row({}, rest=rest, keys=Scalar("string", deps), gap=rest.gap)
+
+
+def _overlaid_slot(m: Machine, old: Slot | None, new: Slot | None, source: Row) -> Slot | None:
+    """What a key holds once the source's slot for it is laid over the old one."""
+    if new is None:
+        return old
+    value = tainted(new.value, source.deps)
+    if old is None:
+        return new._replace(value=value)
+    if new.presence in (ALWAYS, ASSUMED):
+        return new._replace(value=value, presence=ALWAYS if old.presence == ALWAYS else new.presence)
+    if is_stray(new) and type(old.value) is Data and all(base.members for base in source.bases):
+        # In a merge of two inputs' rows, each is taken to have just the columns that it declares.
+        return Slot(tainted(old.value, deps_of(value)), worst(old.presence, ASSUMED), old.site)
+    presence = old.presence if old.presence in (ALWAYS, ASSUMED) else worst(old.presence, new.presence)
+    return Slot(join(m.freeze(old.value), m.freeze(value)), presence, old.site)
 
 
 def copied(m: Machine, source: Value, kind: str = "dict", cls: Any = None) -> Ref:

@@ -40,6 +40,7 @@ from invaract_launch.analysis.domain.values import (
     tallied,
     through,
     type_of,
+    without_none,
 )
 from invaract_launch.analysis.interpreter.generators import consume
 from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine
@@ -48,6 +49,7 @@ from invaract_launch.plan import ALWAYS, ASSUMED, OTHERS, UNKNOWN, Effect
 
 
 def items_of(m: Machine, value: AnyValue) -> Items:
+    """What a loop over the value would be given."""
     cell = m.open(value)
     if m.frame.waiting:
         consume(m, cell)
@@ -57,38 +59,62 @@ def items_of(m: Machine, value: AnyValue) -> Items:
         return listed(cell.items, deps=cell.deps)
     m.dereference(cell)
     if type(cell) is OneOf:
-        usable = [each for each in cell.alternatives if type_of(each) != "null"]
-        if len(usable) < len(cell.alternatives):
-            m.may_raise(Scalar("boolean", cell.deps))
-        return join_all((m.freeze(items_of(m, each)) for each in usable), cell.deps) or many(None)
-    if type(cell) is Data and type_of(cell) == "struct" and cell.column.name == DOCUMENT:  # it holds a list of records
-        record = cell._replace(column=cell.column._replace(name=""), identity=(*cell.identity, OTHERS))
-        return many(record, incidental(cell.origins))
-    if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
-        return listed(map(m.world.lift, cell.target), deps=cell.deps)
-    if type(cell) is Row and (shown := cell.fields.get(ITERATED)):
-        return items_of(m, shown.value)
-    if (type(cell) is Row and cell.kind == "dict") or (
-        type(cell) is Data and type_of(cell) == "struct" and cell.kind == "dict"
-    ):
-        return view(m, value, lambda key, _: key)
-    if (type(cell) is Row and not cell.cls) or (type(cell) is Data and type_of(cell) == "struct"):
-        return view(m, value, lambda _, each: each)
+        return _items_of_alternatives(m, cell)
+    if type(cell) is Row:
+        return _items_of_row(m, value, cell)
+    if type(cell) is Data and type_of(cell) == "struct":
+        return _items_of_record(m, value, cell)
     if type(cell) is Data and type_of(cell) in ("array", None):
         return as_items(cell)
+    if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
+        return listed(map(m.world.lift, cell.target), deps=cell.deps)
     if type_of(cell) == "null":
         raise m.throw()
-    deps = m.deps(cell)
-    if type(cell) is Const and cell.type == "string" and len(cell.value) < 100:
-        return listed(map(const, cell.value), deps=deps)
     if type_of(cell) in ("string", "binary"):
-        return many(Scalar("string" if type_of(cell) == "string" else "long", deps), indirect(deps))
+        return _characters(cell, m.deps(cell))
     if type(cell) is Opaque:
-        return many(cell._replace(is_part=True), indirect(deps))
+        return many(cell._replace(is_part=True), indirect(m.deps(cell)))
+    return _unknown_items(m, m.deps(cell), unread=False)
+
+
+def _items_of_alternatives(m: Machine, choice: OneOf) -> Items:
+    usable = without_none(choice).alternatives
+    if len(usable) < len(choice.alternatives):
+        m.may_raise(Scalar("boolean", choice.deps))
+    return join_all((m.freeze(items_of(m, each)) for each in usable), choice.deps) or many(None)
+
+
+def _items_of_row(m: Machine, holder: Value, row: Row) -> Items:
+    """A dict gives its keys, and a `beam.Row` its values."""
+    if shown := row.fields.get(ITERATED):
+        return items_of(m, shown.value)
+    if row.kind == "dict":
+        return view(m, holder, lambda key, _: key)
+    if not row.cls:
+        return view(m, holder, lambda _, value: value)
+    deps = m.deps(row)
+    m.observe(Effect(UNKNOWN, "an object's __iter__", m.site), deps)
+    return _unknown_items(m, deps, unread=True)
+
+
+def _items_of_record(m: Machine, holder: Value, record: Data) -> Items:
+    if record.column.name == DOCUMENT:  # it holds a list of records
+        item = record._replace(column=record.column._replace(name=""), identity=(*record.identity, OTHERS))
+        return many(item, incidental(record.origins))
+    if record.kind == "dict":
+        return view(m, holder, lambda key, _: key)
+    return view(m, holder, lambda _, value: value)
+
+
+def _characters(text: Value, deps: Deps) -> Items:
+    if type(text) is Const and text.type == "string" and len(text.value) < 100:
+        return listed(map(const, text.value), deps=deps)
+    return many(Scalar("string" if type_of(text) == "string" else "long", deps), indirect(deps))
+
+
+def _unknown_items(m: Machine, deps: Deps, unread: bool) -> Items:
     gap = m.gap("iterating over an object")
-    if type(cell) is Row:
-        m.observe(Effect(UNKNOWN, "an object's __iter__", m.site), deps)
-    return many(Opaque(gap, unread=type(cell) is Row, deps=through(gap, deps)), through(gap, indirect(deps)))
+    return many(Opaque(gap, unread=unread, deps=through(gap, deps)), through(gap, indirect(deps)))
 
 
 def view(m: Machine, value: Value, pick: Callable[[Value, Value], Value]) -> Items:

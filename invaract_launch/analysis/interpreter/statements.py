@@ -52,7 +52,8 @@ def run_body(m: Machine, function: Any) -> None:
     """Runs a function to each of its ends, which its scope then lists."""
     is_lambda = type(function) is ast.Lambda
     ends = [Exit(m.state)] if is_lambda else paths_through(m, function.body)
-    for m.state, _ in ends:
+    for end in ends:
+        m.state = end.state
         ends_of(m, lambda: give_back(m, function.body if is_lambda else None))
 
 
@@ -150,7 +151,8 @@ def _if(m: Machine, node: Any) -> list[Exit]:
     left_early = len(scope.returns) + len(scope.breaks) + len(scope.continues)
     for states, block in zip(choice(m, node.test), (node.body, node.orelse)):
         facts.note_skipped(m, node.test, paths, states)
-        for m.state, _ in states:
+        for path in states:
+            m.state = path.state
             paths += paths_through(m, block)
     is_whole = left_early == len(scope.returns) + len(scope.breaks) + len(scope.continues)
     if is_whole and len(paths) > 1 and ranges.is_tested_again(m, node.test) and ranges.apart(m, paths):
@@ -171,8 +173,11 @@ def _loop(m: Machine, node: Any) -> list[Exit]:
             holds, fails = branch(m, node.test)
             finished.extend(fails)
             m.resume(holds)
-        cell, entering, flagged[:] = m.state.heap.get(getattr(source, "address", 0)), [Exit(m.state), *flagged], []
-        for m.state, _ in entering:
+        cell = m.state.heap.get(getattr(source, "address", 0))
+        entering = [Exit(m.state), *flagged]
+        flagged.clear()
+        for path in entering:
+            m.state = path.state
             if item is None or ends_of(m, lambda: assign(m, node.target, item)):
                 ends += paths_through(m, node.body)
         ends += scope.continues

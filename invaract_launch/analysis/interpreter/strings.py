@@ -35,37 +35,71 @@ _PERCENT = r"%(?:\((\w+)\))?([-+ #0]*\d*(?:\.\d+)?)([a-zA-Z%])"
 
 
 def text(m: Machine, pieces: Iterable[Any], kind: str = "string") -> Value:
-    """Pieces are literal strings, and values to be formatted."""
+    """The pieces put end to end. They are literal strings, and values to be formatted."""
+    parts = _parts(m, pieces, kind)
+    spend(len(parts) // 8)
+    if kind == "string" and (constant := _as_constant(parts)):
+        return constant
+    if len(parts) == 1 and _has_message(parts[0]):
+        return Scalar(kind, parts[0].deps, NOT_EMPTY)
+    visible = [part for part in parts if type(part) is not str or part.strip()]
+    if len(visible) == 1 and _is_encoded(visible[0]):  # white space around it does not change what it holds
+        return recoded(visible[0], kind)
+    if len(parts) > MAX_PARTS:
+        return Scalar(kind, m.deps(*(part for part in parts if type(part) is not str)))
+    return Text(kind, tuple(parts))
+
+
+def _parts(m: Machine, pieces: Iterable[Any], kind: str) -> list[Any]:
+    """Literal strings and frozen values, with no `Text` among them and no two literals in a row."""
     parts: list[Any] = []
-    deps = NO_DEPS
     for piece in pieces:
-        piece = piece if type(piece) is str else m.freeze(piece)
-        if kind == "binary" and type(piece) is Const and piece.type == "binary":
-            piece = const(piece.value.decode("latin-1"), piece.deps)
-        for part in piece.parts if type(piece) is Text else [piece]:
-            if type(piece) is Text and piece.deps:
-                part = tainted(const(part) if type(part) is str else part, piece.deps)
+        for part in [piece] if type(piece) is str else _parts_of_value(m.freeze(piece), kind):
             if type(part) is Const and type(part.value) is str and not part.deps:
                 part = part.value
             if type(part) is str and parts and type(parts[-1]) is str:
                 parts[-1] += part
             elif part != "":
                 parts.append(part)
-    spend(len(parts) // 8)
-    if all(type(part) is str or (type(part) is Const and type(part.value) in (str, int, float)) for part in parts):
-        deps = deps.union(*(part.deps for part in parts if type(part) is Const))
-        whole = "".join(part if type(part) is str else str(part.value) for part in parts)
-        is_line = deps and whole and not whole.strip(",;|\t")  # of empty cells, which are kept apart
-        if kind == "string" and len(whole) < 100_000 and not is_line:
-            return const(whole, deps)
-    if [*map(type, parts)] == [Opaque] and parts[0].gap.reason == EXCEPTION and SILENT not in parts[0].deps:
-        return Scalar(kind, parts[0].deps, NOT_EMPTY)
-    wrapped = [part for part in parts if type(part) is not str or part.strip()]
-    if len(wrapped) == 1 and (type(wrapped[0]) is Json or (type(wrapped[0]) is Data and wrapped[0].parsed)):
-        return recoded(wrapped[0], kind)
-    if len(parts) > MAX_PARTS:
-        return Scalar(kind, m.deps(*(part for part in parts if type(part) is not str)))
-    return Text(kind, tuple(parts))
+    return parts
+
+
+def _parts_of_value(value: Value, kind: str) -> Iterable[Any]:
+    if kind == "binary" and type(value) is Const and value.type == "binary":
+        return [const(value.value.decode("latin-1"), value.deps)]
+    if type(value) is not Text:
+        return [value]
+    if not value.deps:
+        return value.parts
+    return [tainted(const(part) if type(part) is str else part, value.deps) for part in value.parts]
+
+
+def _as_constant(parts: list[Any]) -> Value | None:
+    """One string, if every part is a constant and nothing is lost by joining them."""
+    literals, deps = [], NO_DEPS
+    for part in parts:
+        if type(part) is str:
+            literals.append(part)
+        elif type(part) is Const and type(part.value) in (str, int, float):
+            literals.append(str(part.value))
+            deps |= part.deps
+        else:
+            return None
+    whole = "".join(literals)
+    is_line_of_empty_cells = deps and whole and not whole.strip(",;|\t")
+    if is_line_of_empty_cells or len(whole) >= 100_000:
+        return None
+    return const(whole, deps)
+
+
+def _has_message(part: Any) -> bool:
+    """Whether it is a caught exception that prints as something."""
+    return type(part) is Opaque and part.gap.reason == EXCEPTION and SILENT not in part.deps
+
+
+def _is_encoded(part: Any) -> bool:
+    """Whether it is text with a known value inside: JSON, or a line of the input."""
+    return type(part) is Json or (type(part) is Data and part.parsed is not None)
 
 
 def recoded(value: AnyValue, kind: str) -> Value:
@@ -115,9 +149,9 @@ def percent_format(m: Machine, template: Const, argument: Value) -> Value:
 
 
 def brace_format(m: Machine, template: Const, call: Call, mapping: Value | None = None) -> Value:
+    """`template.format(...)`, or `template.format_map(mapping)`."""
     pieces: list[Any] = []
     position = 0
-    everything = (template, *call.values, *([mapping] if mapping else []))
     try:
         parsed = list(string.Formatter().parse(template.value))
     except ValueError:
@@ -127,16 +161,26 @@ def brace_format(m: Machine, template: Const, call: Call, mapping: Value | None 
         if field is None:
             continue
         name, _, key = field.removesuffix("]").partition("[")
-        value = call.get(int(name or position)) if name.isdecimal() or not name else call.kwargs.get(name)
-        position += not name
-        if value is None and mapping and is_record(m.open(mapping)) and name.isidentifier():
-            value = get(m, mapping, const(name))
-        if value and key:
-            value = get(m, value, const(key)) if key.isidentifier() and is_record(m.open(value)) else None
+        if not name:
+            name = str(position)
+            position += 1
+        value = _field_value(m, call, mapping, name, key)
         if value is None or "{" in (spec or ""):
-            return Scalar("string", m.deps(*everything))
+            return Scalar("string", m.deps(template, *call.values, *filter(None, [mapping])))
         pieces.append(with_spec(m, value, conversion if conversion in ("r", "a") else spec or ""))
     return tainted(text(m, pieces), template.deps)
+
+
+def _field_value(m: Machine, call: Call, mapping: Value | None, name: str, key: str) -> Value | None:
+    """What `{name}` or `{name[key]}` stands for, if that can be told."""
+    value = call.get(int(name)) if name.isdecimal() else call.kwargs.get(name)
+    if value is None and mapping and is_record(m.open(mapping)) and name.isidentifier():
+        value = get(m, mapping, const(name))
+    if value is None or not key:
+        return value
+    if key.isidentifier() and is_record(m.open(value)):
+        return get(m, value, const(key))
+    return None
 
 
 def joined(m: Machine, separator: Value, values: Value, kind: str = "string") -> Value:
