@@ -17,7 +17,7 @@ from invaract_launch.plan import Column, Gap, Join, Key, Origin, Read
 
 MAX_SQL_CHARACTERS = 1 << 20
 _LEGACY_TABLE = re.compile(r"(\s|,)\[(?:([\w.-]+):)?(\w+\.\w+)\]")
-_NO_SOURCE = (Origin("\0constant"),)
+_NO_SOURCE = (Origin("", mark="constant"),)
 
 
 class Query(NamedTuple):
