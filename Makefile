@@ -20,6 +20,9 @@ demo: $(VENV)/base
 	cd build/demo && python make_data.py
 	cd build/demo && invaract-launch --contract contract.yaml python job.py
 	cd build/demo && { invaract-launch --contract contract.yaml --report report.html python changed_job.py; test $$? = 80; }
+	cd build/demo && cp -r out yesterday && python make_data.py --bad-day
+	cd build/demo && { invaract-launch --contract contract.yaml python job.py; test $$? = 83; }
+	cd build/demo && diff -r out yesterday && echo "Yesterday's output is still there."
 
 test: $(VENV)/dev
 	python -m pytest --quiet --numprocesses auto --dist worksteal

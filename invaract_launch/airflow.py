@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from invaract_launch.errors import BAD_CONFIGURATION, NOT_CHECKED, REFUSED, ConfigurationError
+from invaract_launch.errors import BAD_CONFIGURATION, BAD_ROWS, NOT_CHECKED, REFUSED, ConfigurationError
 from invaract_launch.shared.settings import flag_of, parse_all, texts_of
 
 ENTRY_SCRIPT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "starts", "entry.py")
@@ -66,18 +66,18 @@ class _Launch:
     def raise_if_stopped(self, may_wait: Callable[[], bool]) -> None:
         if not self._ended.is_set() and may_wait():
             self._ended.wait()
-        if self._error and _exit_code(self._error) in (REFUSED, NOT_CHECKED):
+        if self._error and _exit_code(self._error) in (REFUSED, NOT_CHECKED, BAD_ROWS):
             raise self._error
 
 
 class FailOnRefusal:
-    """Put first among an operator's bases, it makes exit 80 and 82 fail the task at once: a retry cannot mend them."""
+    """Put first among an operator's bases, it fails the task at once on exit 80, 82 or 83, which no retry mends."""
 
     def execute(self, context: Mapping[str, Any]) -> Any:
         try:
             return super().execute(context)  # type: ignore[misc]
         except Exception as error:
-            if _exit_code(error) not in (REFUSED, BAD_CONFIGURATION):
+            if _exit_code(error) not in (REFUSED, BAD_CONFIGURATION, BAD_ROWS):
                 raise
             import airflow.exceptions
 

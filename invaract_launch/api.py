@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from invaract_launch.analysis.transforms.tracing import read_pipeline
 from invaract_launch.check.judge import combined
+from invaract_launch.check.ledger import completed
 from invaract_launch.errors import CheckNotRun, ConfigurationError, ContractViolation
 from invaract_launch.hooks.session import collection_paused
 from invaract_launch.launcher.session.judging import Judging
 from invaract_launch.launcher.settings.sources import Configuration
 from invaract_launch.pipeline import sites
-from invaract_launch.plan import Finding
+from invaract_launch.plan import Claim, Finding
 from invaract_launch.report import text
 from invaract_launch.shared.internal_errors import describe
 from invaract_launch.shared.settings import parse_all, texts_of
@@ -28,6 +29,7 @@ class PipelineVerdict(NamedTuple):
     warnings: tuple[Finding, ...]
     unchecked: tuple[Finding, ...]
     explanation: str  # empty when there are no violations
+    claims: tuple[Claim, ...] = ()
 
     def __bool__(self) -> bool:
         """Or `assert check_pipeline(...)` would always pass."""
@@ -63,6 +65,6 @@ def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: 
     except Exception as error:
         raise CheckNotRun(f"the pipeline could not be read ({describe(error)})") from error
     verdict = combined([judging.verdict, judging.left_open()])
-    return PipelineVerdict(
-        *verdict, text.refusal(judging.contract, judging.cases, verdict) if verdict.violations else ""
-    )
+    explanation = text.refusal(judging.contract, judging.cases, verdict) if verdict.violations else ""
+    claims = completed(judging.contract, verdict).claims
+    return PipelineVerdict(verdict.violations, verdict.warnings, verdict.unchecked, explanation, claims)

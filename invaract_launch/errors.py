@@ -1,8 +1,9 @@
-"""The three ways a launch can be stopped, and their exit codes."""
+"""The ways a launch can be stopped, and their exit codes."""
 
 REFUSED = 80
 NOT_CHECKED = 81
 BAD_CONFIGURATION = 82
+BAD_ROWS = 83
 
 
 class ContractViolation(Exception):

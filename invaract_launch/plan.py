@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from typing import Any, NamedTuple
 
 # How sure a column's presence is, from best to worst.
@@ -107,6 +108,7 @@ class Record(NamedTuple):
     doubt: Gap | None = None  # code on the way that may hide a filter, grouping or join
     is_empty: bool = False  # no path through the code sends the sink anything
     options: tuple[tuple[str, str], ...] = ()  # how the code wrote its lines, as in `Write.csv`
+    constants: str = ""  # as JSON: each constrained column that only ever holds constants, with those
 
 
 class Read(NamedTuple):
@@ -124,6 +126,7 @@ class Read(NamedTuple):
     restriction: str | None = None  # a WHERE clause on a table read
     root: str | None = None  # what the query's table names are relative to
     selected: tuple[str, ...] = ()  # the projection with its dotted names
+    first_lines: tuple[tuple[str, tuple[str, ...]], ...] = ()  # some of its files, each with the names found there
 
 
 class Write(NamedTuple):
@@ -151,6 +154,9 @@ class Write(NamedTuple):
     statement: str | None = None  # the SQL that it runs for each row
     dialect: str | None = None
     by_key: bool = False  # it is told to update and delete rows, unlike most sinks of its format
+    takes: str | None = None  # dicts, lines, messages, pairs, tables or other; None for a step of the job's own
+    header: str | None = None
+    method: str | None = None  # BigQuery's: load, avro (a load of Avro files), insert or storage
 
 
 class Effect(NamedTuple):
@@ -201,6 +207,7 @@ class Step(NamedTuple):
     site: Site | None = None
     inputs: tuple[int, ...] = ()
     last: bool = False
+    main_inputs: int = 0
     sees_data: bool = True  # False when it sees only what a write reports
     effects: tuple[Effect, ...] = ()
     misreads: tuple[Misread, ...] = ()
@@ -225,6 +232,16 @@ class Plan(NamedTuple):
     beam_version: str = ""
     streaming: bool = False
     eager: bool = False
+    code_sha256: str | None = None
+
+
+class FirstLines(NamedTuple):
+    """How to find the declared names in the first lines of a text file."""
+
+    names: tuple[str, ...]
+    delimiter: str | None = None  # None for JSON
+    quote: str = '"'
+    charset: str = "utf-8"
 
 
 class Hint(NamedTuple):
@@ -237,6 +254,7 @@ class Hint(NamedTuple):
     delimiter: str | None = None
     filtered: tuple[Origin, ...] = ()
     sample: bool = False  # a claim or a draft depends on the file's own schema
+    first_lines: FirstLines | None = None
 
 
 class Briefing(NamedTuple):
@@ -247,6 +265,7 @@ class Briefing(NamedTuple):
     masks: tuple[str, ...] = ()
     watched: tuple[Origin, ...] = ()
     filter_columns: tuple[str, ...] = ()  # a test of these for None counts, even if the file allows no nulls
+    constrained: tuple[str, ...] = ()  # the outputs' columns that have constraints
 
 
 class Finding(NamedTuple):
@@ -263,10 +282,64 @@ class Finding(NamedTuple):
     rule: str | None = None
 
 
+class State(Enum):
+    """What is known of a claim."""
+
+    PROVED = "proved"
+    GUARDED = "guarded"  # a row check enforces it, and no counts have come back
+    CHECKED = "checked"
+    VIOLATED = "violated"
+    UNCHECKED = "unchecked"
+
+
+class Claim(NamedTuple):
+    """One thing that a contract says."""
+
+    side: str | None  # input or output; None for a rule
+    dataset: str | None
+    column: str | None
+    claim: str
+    kind: str
+    constraint: Any = None
+    state: State = State.UNCHECKED
+    findings: tuple[Finding, ...] = ()  # why it is violated or unchecked
+    is_counted: bool = False  # by a row check
+    is_waived: bool = False
+    rows: int | None = None
+    failed: int | None = None
+
+    @property
+    def key(self) -> tuple[str | None, ...]:
+        return self.side, self.dataset, self.column, self.claim
+
+
 class Verdict(NamedTuple):
     violations: tuple[Finding, ...] = ()
     warnings: tuple[Finding, ...] = ()
     unchecked: tuple[Finding, ...] = ()
+    claims: tuple[Claim, ...] = ()
+
+    @property
+    def findings(self) -> dict[str, tuple[Finding, ...]]:
+        return {"violations": self.violations, "warnings": self.warnings, "unchecked": self.unchecked}
+
+
+class RowCheck(NamedTuple):
+    """What to put in front of one write of a declared output."""
+
+    step: int
+    output: str
+    stage: int  # the outputs of a stage share a verdict
+    spec: str | None  # as JSON; None if its commit is only to be held
+
+
+class RowOrders(NamedTuple):
+    run_id: str
+    checks: tuple[RowCheck, ...]
+    is_enforced: bool
+    is_streaming: bool
+    quarantine: str | None
+    max_quarantined: tuple[float, bool]  # and whether that is a percentage
 
 
 def worst(*presences: str) -> str:

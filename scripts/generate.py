@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from invaract_launch.check.codes import CODES
-from invaract_launch.contract import fields, formats, native, rules
+from invaract_launch.contract import constraints, fields, formats, native, rules
 from invaract_launch.launcher.settings.platform_file import ENTRY_SETTINGS, PLATFORM_KEYS, WAIVER_KEYS
-from invaract_launch.plan import Finding
+from invaract_launch.plan import Finding, State
 from invaract_launch.report.result import FORMAT_VERSION
 from invaract_launch.shared.settings import ALWAYS, SETTINGS, SWITCH, TEXT, flag_of
 
@@ -44,12 +44,13 @@ def contract_schema():
         fields.FIELD_KEYS,
         ["name", "type"],
         required=FLAG,
+        unique=FLAG,
         nullable=FLAG,
         partitioned=FLAG,
         properties=nested,
         sensitivityTags=names,
         partitionKeyPosition={"type": "integer"},
-        constraints=array(record(["type"], ["type"], type=suggested(fields.CONSTRAINTS))),
+        constraints=array(record(["type"], ["type"], type=suggested(constraints.OF_A_FIELD))),
     )
     dataset = record(
         native.DATASET_KEYS,
@@ -58,6 +59,7 @@ def contract_schema():
         type=suggested(native.ROLES),
         description=ANYTHING,
         derivedFrom=names,
+        constraints=array(record(["type"], ["type"], type=suggested(constraints.OF_A_DATASET))),
         schema=record(["fields"], ["fields"], fields=nested),
         catalog=record(native.CATALOG_KEYS, ["required"], required=FLAG, namespace=names),
         csv=record(native.CSV_KEYS, (), True, header=FLAG),
@@ -122,6 +124,12 @@ def result_schema():
         pipelines=array(pipeline),
     )
     top["properties"].update(notices=array({"type": "string"}), draft=text, fenced=array({"type": "string"}))
+    claim = whole(
+        side=text, dataset=text, column=text, claim={"type": "string"}, state={"enum": [each.value for each in State]}
+    )
+    claim["properties"].update(rows={"type": "integer"}, failed={"type": "integer"})
+    texts = dict.fromkeys(["job", "run_id", "started", "ended", "contract_sha256", "code_sha256"], text)
+    top["properties"].update(claims=array(claim), **texts)
     pipeline["properties"].update(folder=text)
     write["properties"].update(files=text)
     return {**top, "$defs": {"finding": finding}}

@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PAIRS = {"2.55": "3.9", "2.68": "3.10", "2.71": "3.11", "2.74": "3.12", "2.77": "3.13", "newest": "3.13"}
 TESTS = ["tests/test_cases.py", "tests/hooks/test_routes.py", "tests/pipeline/test_connector_table.py"]
+TESTS += ["tests/rows/test_gate.py", "tests/rows/test_workers.py", "-k", "not dataflow_job_file"]
 
 
 def passes(beam):
@@ -23,7 +24,7 @@ def passes(beam):
     if not python.exists():
         subprocess.run([*uv, "venv", "--python", found[-1], python.parent.parent], check=True)
     wanted = "apache-beam[gcp,dataframe]" + ("" if beam == "newest" else f"=={beam}.*")
-    packages = [wanted, *"boto3 pydantic>=2 pytest pytest-xdist setuptools<80 jsonschema --editable".split(), ROOT]
+    packages = [wanted, *"boto3 dill pydantic>=2 pytest pytest-xdist setuptools<80 jsonschema --editable".split(), ROOT]
     subprocess.run([*uv, "pip", "install", "--compile-bytecode", "--python", python, *packages], check=True)
     print(f"Beam {beam} on Python {PAIRS[beam]}", flush=True)
     return (

@@ -1,6 +1,8 @@
 import os
 import runpy
+import site
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -26,3 +28,17 @@ def shop(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     return Shop(tmp_path)
+
+
+@pytest.fixture
+def other_python(tmp_path):
+    """A Python that has Beam, and neither invaract-launch nor its .pth files."""
+    venv.create(tmp_path / "venv", symlinks=True)
+    packages = next(tmp_path.glob("venv/lib/*/site-packages"))
+    for entry in (each for folder in site.getsitepackages() for each in Path(folder).iterdir()):
+        if (
+            not entry.name.startswith(("invaract", "_invaract", "_editable", "structlog", "psutil"))
+            and entry.suffix != ".pth"
+        ):
+            (packages / entry.name).symlink_to(entry)
+    return str(tmp_path / "venv/bin/python")

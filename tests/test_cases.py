@@ -57,9 +57,9 @@ def test_case(shop, case):
     settings = case.get("settings", {})
     with shop.built(case["job"]) as pipeline:
         judged, verdict = shop.judge(pipeline, **settings)
-        findings = [each for level in verdict for each in level]
+        findings = [each for level in verdict.findings.values() for each in level]
         shown = "\n".join(f"{text.one_line(each)} {each.remediation}" for each in findings)
-        for level, found in verdict._asdict().items():
+        for level, found in verdict.findings.items():
             if level in case or level != "warnings":
                 assert sorted({each.type for each in found}) == sorted(case.get(level, [])), shown
         assert [each for each in case.get("says", []) if each not in shown] == [], shown

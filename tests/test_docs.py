@@ -31,7 +31,9 @@ def example(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/getting-started.md", "docs/reports.md", "docs/contracts.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/getting-started.md", "docs/reports.md", "docs/contracts.md", "docs/rows.md"]
+)
 def test_commands_print_what_the_page_shows(example, page):
     sessions = [each for block in blocks(page, "console") for each in re.split(r"(?m)^\$ ", block)[1:]]
     assert sessions

@@ -8,8 +8,8 @@ spec:
     - name: orders-report
       retryStrategy:
         limit: "3"
-        # A refusal (80) or a bad contract (82) would only happen again.
-        expression: 'lastRetry.exitCode != "80" && lastRetry.exitCode != "82"'
+        # A refusal (80), a bad contract (82) or bad rows (83) would only happen again.
+        expression: 'lastRetry.exitCode != "80" && lastRetry.exitCode != "82" && lastRetry.exitCode != "83"'
       container:
         image: example.com/orders-job:1.0.0
         command:

@@ -17,7 +17,7 @@ outputs:
     schema:
       fields:
         - {name: id, type: long, required: true}
-        - {name: amount, type: long}
+        - {name: amount, type: long, constraints: [{type: range, gte: 0}]}
 rules:
   - {type: required_filter_columns, columns: [status]}
   - {type: forbid_sensitive_flow, tags: [pii], masks: [hashlib.sha256]}

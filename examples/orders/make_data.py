@@ -1,6 +1,7 @@
-"""Writes the example's input under the working directory."""
+"""Writes the example's input under the working directory. With --bad-day, one amount is negative."""
 
 import os
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,7 +16,7 @@ SCHEMA = pa.schema(
 )
 ORDERS = {
     "id": [1, 2, 3],
-    "amount": [25, 40, 15],
+    "amount": [25, 40, -15 if "--bad-day" in sys.argv else 15],
     "status": ["paid", "void", "paid"],
     "email": ["a@example.com", "b@example.com", "c@example.com"],
 }

@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from invaract_launch.check.matching import Case
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Dataset, tagged
-from invaract_launch.plan import Briefing, Column, Gap, Hint, Origin, Read
+from invaract_launch.plan import Briefing, Column, FirstLines, Gap, Hint, Origin, Read
 
 
 def brief(case: Case, drafting: bool = False) -> Briefing:
     """The answer to a pipeline's outline: its inputs' declared columns, and what to watch for."""
+    constrained = {field.name: None for each in case.contract.outputs for field in each.fields if field.constraints}
     return Briefing(
         hints=(*_read_hints(case, drafting), *_step_input_hints(case)),
         sinks=tuple(case.sink_steps),
         masks=case.masks,
         watched=tuple(origin for origin, _ in tagged_columns(case)),
         filter_columns=tuple(_filter_columns(case)),
+        constrained=tuple(constrained),
     )
 
 
@@ -89,7 +91,16 @@ def _hint(case: Case, step: int, reads: list[tuple[Read, list[Dataset]]], needed
         delimiter=_delimiter(datasets),
         filtered=tuple(origin for read, _ in reads for origin in _tested(read, case.key_of(read))),
         sample=sample,
+        first_lines=_first_lines(datasets[0]) if len(datasets) == len(reads) == 1 else None,
     )
+
+
+def _first_lines(dataset: Dataset) -> FirstLines | None:
+    names, options = tuple(field.name for field in dataset.fields), dict(dataset.csv)
+    delimiter = options.get("delimiter", ",")
+    if names and options.get("header") == "true" and len(delimiter) == 1:
+        return FirstLines(names, delimiter, options.get("quote") or '"', options.get("encoding", "utf-8"))
+    return FirstLines(names) if names and dataset.format == "json" else None
 
 
 def _tested(read: Read, key: str) -> Iterator[Origin]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flags
+from invaract_launch.check.matching import OPEN, UNCHECKED, VIOLATION, WARNING, Case, Flags
 from invaract_launch.contract.model import Field
 from invaract_launch.contract.types import ANY
 from invaract_launch.plan import NONE_CELL, NONE_LINE, NONE_ROW, NOT_JSON, UNLIKE_KEYS, Fault
@@ -64,7 +64,7 @@ def _none_cell(case: Case, at: int, fault: Fault) -> Flags:
         if fault.proved:
             when, level = "a path through the code writes", WARNING if is_text else VIOLATION
         elif not is_text:
-            when, level = "a null is written as", UNCHECKED
+            when, level = "a null is written as", OPEN
         else:
             continue
         message = f"{when} the text None in '{field.name}', which is declared as {field.type_text}"
@@ -80,7 +80,7 @@ def _field_of_cell(fields: tuple[Field, ...], cell: str, has_header: bool) -> Fi
 
 def _none_line(case: Case, at: int, fault: Fault) -> Flags:
     if not fault.proved:
-        verb, level = "may send", UNCHECKED
+        verb, level = "may send", OPEN
     elif any(target.write.step == at and target.output and target.output.fields for target in case.targets):
         verb, level = "sends", VIOLATION
     else:

@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
+from invaract_launch.check.matching import OPEN, UNPROVED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.check.misspellings import Misspellings
 from invaract_launch.contract.model import Dataset, Field
-from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, keyword_of, render_type, satisfies, struct_in
+from invaract_launch.contract.types import (
+    ANY,
+    CONTAINERS,
+    FLOATS,
+    INTEGERS,
+    keyword_of,
+    render_type,
+    satisfies,
+    struct_in,
+)
 from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY, SOMETIMES, UNSURE, Column, Gap
 
 # JSON and CSV have no such types, so their values travel as strings. Python turns the first kind into strings itself.
@@ -27,6 +36,7 @@ class Comparison(NamedTuple):
     side: str  # INPUT or OUTPUT
     stated: bool  # by a schema, as opposed to found by the analysis
     is_text: bool = False
+    is_csv: bool = False  # its cells are text, whatever they stand for
 
     def run(self, fields: tuple[Field, ...], record: Column, prefix: str = "") -> Flags:
         """Compares one level of a record. `prefix` is the dotted path to it, if it is nested."""
@@ -61,8 +71,8 @@ class Comparison(NamedTuple):
         message = f"'{name}' of '{self.dataset.name}' cannot be checked: {doubt}"
         remedy = self._to_know(name, gap, is_type)
         if self.side == "INPUT":
-            return self._flag(UNCHECKED, _TYPE, name, at, message, remedy)
-        return self._flag(VIOLATION, "UNVERIFIABLE_WRITE", name, at, message, remedy)
+            return self._flag(OPEN, _TYPE, name, at, message, remedy)
+        return self._flag(UNPROVED, "UNVERIFIABLE_WRITE", name, at, message, remedy)
 
     def _to_know(self, name: str, gap: Gap | None, is_type: bool) -> str:
         """The remedy, which is in the contract if an input is at fault, and else in the code."""
@@ -115,12 +125,12 @@ class Comparison(NamedTuple):
         at = next(column for column in record.members or () if column.name == meant)
         yield self._flag(level, _MISSING, name, at, message, remedy, expected=field.type_text, actual="(absent)")
         if hides_tags and not field.required:
-            yield self._flag(UNCHECKED, _MISSING, name, at, f"the tags of '{name}' are not followed: {message}", remedy)
+            yield self._flag(OPEN, _MISSING, name, at, f"the tags of '{name}' are not followed: {message}", remedy)
 
     def _not_always_there(self, field: Field, name: str, column: Column) -> Flag:
         """A required field that some rows may lack."""
         if column.presence == ASSUMED:
-            return self._flag(UNCHECKED, _MISSING, name, column, f"'{name}' is there only if the input has it")
+            return self._flag(OPEN, _MISSING, name, column, f"'{name}' is there only if the input has it")
         if column.presence != SOMETIMES:
             return self._unknown(name, column, column.gap, "it is not clear that every row has it")
         if self.side == "INPUT":
@@ -138,7 +148,7 @@ class Comparison(NamedTuple):
         if wanted == "map" and column.type == "struct" and not self.stated:  # a dict serves as either
             if field.type.members or field.properties:
                 message = f"'{name}' is a dict; that it is a {field.type_text} is not checked"
-                yield self._flag(UNCHECKED, _TYPE, name, column, message)
+                yield self._flag(OPEN, _TYPE, name, column, message)
             return
         kinds = str(column.type).split("|")
         if EMPTY in kinds and field.type.type != ANY:
@@ -157,7 +167,7 @@ class Comparison(NamedTuple):
         """`x and float(x)` gives an empty string back as it is."""
         message = f"'{name}' is not {field.type_text} where the value that it is converted from is empty, and not None"
         remedy = "Set it to None there, as in float(x) if x else None."
-        return self._flag(UNCHECKED, _TYPE, name, column, message, remedy)
+        return self._flag(OPEN, _TYPE, name, column, message, remedy)
 
     def _unknown_type(self, name: str, column: Column) -> Flag:
         inner = next((member for member in column.members or () if member.gap), column)
@@ -179,10 +189,12 @@ class Comparison(NamedTuple):
         found = render_type(column)
         if self._may_hold(column, keyword_of(field.type)):
             message = f"'{name}' is held as {found}; that it is a valid {field.type_text} is not checked"
-            return self._flag(UNCHECKED, _TYPE, name, column, message)
+            return self._flag(OPEN, _TYPE, name, column, message)
         message = f"'{name}' is {found}, but '{self.dataset.name}' declares {field.type_text}"
         remedy = f"Make '{name}' {field.type_text}, or declare it as {found} in the contract."
-        return self._flag(VIOLATION, _TYPE, name, column, message, remedy, expected=field.type_text, actual=found)
+        is_cell = self.is_csv and "string" in str(column.type).split("|") and keyword_of(field.type) not in CONTAINERS
+        level = UNPROVED if is_cell else VIOLATION  # "12" is a good long in a cell
+        return self._flag(level, _TYPE, name, column, message, remedy, expected=field.type_text, actual=found)
 
     def _may_hold(self, column: Column, wanted: str) -> bool:
         """Whether the column's type is only how the format holds a value, or what pandas guessed from a sample."""
@@ -197,7 +209,7 @@ class Comparison(NamedTuple):
         """What is left to check in a column of the right type."""
         if column.any_width and field.type.type in ("byte", "short", "integer"):
             message = f"'{name}' is a whole number; that it fits in {field.type_text} is not checked"
-            yield self._flag(UNCHECKED, _TYPE, name, column, message)
+            yield self._flag(OPEN, _TYPE, name, column, message)
         if not field.properties or column.type == "null":
             return
         is_bare_array = column.type == "array" and not field.type.members  # upstream ignores its properties
@@ -206,7 +218,7 @@ class Comparison(NamedTuple):
             yield from self.run(field.properties, record, f"{name}.")
         else:
             remedy = "Write its type as array<struct>." if is_bare_array else ""
-            yield self._flag(UNCHECKED, _TYPE, name, column, f"the 'properties' of '{name}' are not checked", remedy)
+            yield self._flag(OPEN, _TYPE, name, column, f"the 'properties' of '{name}' are not checked", remedy)
 
     def _nullable(self, name: str, column: Column) -> Flags:
         """A field that is declared as never null, whose column is not known to be so."""
@@ -220,20 +232,20 @@ class Comparison(NamedTuple):
                 fix = "Give it a value on every path"
                 if any(origin.direct and origin.path for origin in column.sources):
                     fix += ", declare the input's column as required if that is all that can be None"
-            level = WARNING if self.side == "INPUT" else VIOLATION
+            level = WARNING if self.side == "INPUT" else UNPROVED if self.stated else VIOLATION
             message = f"{declared}, but {why}"
             remedy = f"{fix}, or add 'nullable: true' in the contract."
             yield self._flag(level, _NULLABILITY, name, column, message, remedy, expected="not null", actual="nullable")
-            if level == VIOLATION:
+            if level != WARNING:
                 return
-        yield self._flag(UNCHECKED, _NULLABILITY, name, column, f"{declared}, which only the data can show")
+        yield self._flag(OPEN, _NULLABILITY, name, column, f"{declared}, which only the data can show")
 
     def _undeclared(self, columns: list[Column], record: Column, prefix: str) -> Flags:
         for column in columns:
-            name, level = prefix + column.name, {ASSUMED: WARNING, UNSURE: UNCHECKED}.get(column.presence, VIOLATION)
+            name, level = prefix + column.name, {ASSUMED: WARNING, UNSURE: OPEN}.get(column.presence, VIOLATION)
             message = f"'{self.dataset.name}' does not declare '{name}'"
             remedy, found = f"Drop '{name}', or declare it in the contract.", render_type(column)
             yield self._flag(level, _UNDECLARED, name, column, message, remedy, expected="(absent)", actual=found)
         if record.rest:
             message = f"there may be undeclared columns, given {self.case.why(record.rest)}"
-            yield self._flag(UNCHECKED, _UNDECLARED, prefix + "*", record, message)
+            yield self._flag(OPEN, _UNDECLARED, prefix + "*", record, message)

@@ -5,27 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from invaract_launch.check.matching import Case
+from invaract_launch.check.row_forms import writer_of
 from invaract_launch.contract.formats import format_of
-from invaract_launch.contract.types import FLOATS, INTEGERS
 from invaract_launch.plan import EMPTY, Column, Write
+from invaract_launch.shared.writers import WRITERS, stored_family
 
 _PLAIN = "string binary boolean long double decimal date time timestamp interval".split()
 _PARSED = ("date", "time", "timestamp", "decimal")  # JSON holds these as text
-# For each stated type, the others that pyarrow and fastavro take. A "?" marks one that they take only for some values,
-# or change on the way. tests/check/test_conversions.py holds these to the libraries.
-_PARQUET = {
-    "string": "binary", "binary": "string", "long": "double? decimal?", "double": "long boolean", "decimal": "long",
-    "date": "long timestamp double? decimal?", "time": "long double? decimal?", "timestamp": "long double? decimal?",
-    "boolean": "",
-}  # fmt: skip
-_AVRO = {
-    "string": "", "binary": "", "long": "", "double": "long", "decimal": "binary", "date": "long string timestamp",
-    "time": "long", "timestamp": "long", "boolean": "",
-}  # fmt: skip
-_AVRO_COERCES = {  # outside a union, where it does not have to choose a branch
-    **dict.fromkeys(["long", "date", "time", "timestamp"], "double? decimal? boolean?"),
-    "double": "string? decimal boolean", "boolean": "long? double? decimal?",
-}  # fmt: skip
 _CONVERTERS = {
     "string": "str(...)", "long": "int(...)", "double": "float(...)", "decimal": "decimal.Decimal(str(...))",
     ("string", "date"): "datetime.date.fromisoformat(...)", ("string", "timestamp"): "datetime.fromisoformat(...)",
@@ -42,19 +28,9 @@ class Misfit(NamedTuple):
     remedy: str
 
 
-def _family(kind: str) -> str:
-    """A type without its width, precision or time zone, which a Python value does not have."""
-    kind = kind.partition("(")[0].removesuffix("_ntz")
-    if kind in INTEGERS:
-        return "long"
-    if kind in FLOATS:
-        return "double"
-    return kind
-
-
 def takes(format: str | None, stated: Column, given: str) -> bool | None:
     """Whether a sink takes a value of the given family for its column. None if that depends on the value."""
-    wanted, is_strict = _family(str(stated.type)), format_of(format).checks_types
+    wanted, is_strict = stored_family(str(stated.type)), format_of(format).checks_types
     if not is_strict and format != "bigquery":
         return True
     # BigQuery converts plain values, but never to or from a list or a record.
@@ -62,23 +38,31 @@ def takes(format: str | None, stated: Column, given: str) -> bool | None:
         return False
     if given == EMPTY and wanted != "string":
         return None
-    if not is_strict or given == wanted or given not in _PLAIN or wanted not in _PARQUET:
+    if not is_strict or given not in _PLAIN:
         return True
-    others = _also_taken(format, wanted, stated)
-    if given in others:
-        return True
-    if f"{given}?" in others:
-        return None
-    return False
+    how = _conversion(str(format), stated, given)
+    return None if how.endswith("?") else bool(how)
 
 
-def _also_taken(format: str | None, wanted: str, stated: Column) -> list[str]:
-    if format == "parquet":
-        return _PARQUET[wanted].split()
-    others = _AVRO[wanted].split()
-    if format == "avro" and not stated.nullable:
-        others += _AVRO_COERCES.get(wanted, "").split()
-    return others
+def _conversion(writer: str, stated: Column, given: str) -> str:
+    """From the table of writers; empty if the value is rejected."""
+    taken = WRITERS["avro union" if writer == "avro" and stated.nullable else writer]
+    return taken.get(stored_family(str(stated.type)), {given: "same"}).get(given, "")
+
+
+def always_fits(write: Write, stated: Column, found: Column) -> bool:
+    """Whether the sink stores as it is every value that the rows can have for the column."""
+    if found.type == "null":
+        return True
+    if stated.members and stated.type == found.type:
+        inner = {member.name: member for member in found.members or ()}
+        pairs = [(member, inner.get(member.name)) for member in stated.members]
+        is_whole = found.members is not None and not found.rest
+        return is_whole and all(value is None or always_fits(write, member, value) for member, value in pairs)
+    if found.any_width and stated.type in ("byte", "short", "integer"):
+        return False
+    ways = (_conversion(writer_of(write), stated, stored_family(kind)) for kind in str(found.type).split("|"))
+    return bool(found.type) and all(how and not how.endswith("?") for how in ways)
 
 
 def _held_as(case: Case, found: Column, kind: str) -> list[str]:
@@ -101,7 +85,7 @@ def _held_as(case: Case, found: Column, kind: str) -> list[str]:
 def _answers(case: Case, write: Write, stated: Column, found: Column) -> dict[str, bool | None]:
     """For each family that the value may be held as, whether the sink takes it."""
     answers: dict[str, bool | None] = {}
-    for kind in map(_family, str(found.type).split("|")):
+    for kind in map(stored_family, str(found.type).split("|")):
         forms = _held_as(case, found, kind)
         outcomes = {takes(write.format, stated, form) for form in forms}
         if outcomes == {True, False} and takes(write.format, stated, kind):
@@ -121,10 +105,10 @@ def misfit(case: Case, write: Write, name: str, stated: Column, found: Column) -
     wrong = (refused or doubtful)[0]
     is_guess = any(case.plan.steps[at].guesses for at in case.upstream(write.step))
     is_proved = len(refused) == len(kinds) or (bool(refused) and not is_guess)
-    held = " or ".join(kinds) if wrong in map(_family, kinds) else f"{found.type}, held as text,"
+    held = " or ".join(kinds) if wrong in map(stored_family, kinds) else f"{found.type}, held as text,"
     outcome = "cannot" if is_proved else "may not"
     message = f"'{name}' is {held} in the rows and {stated.type} in the sink's schema, which {outcome} hold it"
-    way = " on every path" if len(kinds) > 1 else _example(wrong, _family(str(stated.type)))
+    way = " on every path" if len(kinds) > 1 else _example(wrong, stored_family(str(stated.type)))
     return Misfit(
         is_proved, message, f"Make '{name}' {stated.type} before the write{way}, or change the sink's schema."
     )

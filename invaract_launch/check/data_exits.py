@@ -109,8 +109,10 @@ def if_read_unseen(case: Case, dataset: Dataset, rule: str) -> Flags:
             doubt = Gap(f"that this step may read '{dataset.name}': {case.why(read.gap)}")
             label = case.plan.steps[read.step].label
             remedy = f"Read it from a fixed location, or give '{dataset.name}' the key 'step: {label}'."
-            level, finding = unverifiable(case, read.step, rule, doubt, remedy)
-            yield UNCHECKED if is_read else level, finding  # another step reads it, so this one is likely not to
+            flag = unverifiable(case, read.step, rule, doubt, remedy)
+            yield (
+                flag._replace(level=UNCHECKED) if is_read else flag
+            )  # another step reads it, so this one likely does not
 
 
 def _overlaps(case: Case, read: Read, location: str, dataset: Dataset) -> bool:

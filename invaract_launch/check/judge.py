@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from invaract_launch.check import claims, inputs, outputs, roles, rules, sensitive, steps
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
+from invaract_launch.check import features, first_lines, inputs, ledger, outputs, proofs, roles, rules, sensitive, steps
+from invaract_launch.check.matching import Case, Flags
 from invaract_launch.plan import Finding, Verdict
 
 PIPELINE_CHECKS: tuple[Callable[[Case], Flags], ...] = (
-    claims.check_features,
-    claims.list_data_claims,
+    features.check_features,
+    features.check_quarantine,
     steps.check_analysis,
     steps.check_functions,
     outputs.check_writes,
+    proofs.check_constants,
     steps.check_effects,
     inputs.check_reads,
+    first_lines.check_first_lines,
     inputs.check_undeclared,
     rules.check_rules,
     sensitive.check_sensitive_flows,
@@ -27,20 +29,13 @@ JOB_CHECKS: tuple[Callable[[Iterable[Case]], Flags], ...] = (outputs.check_all_w
 
 def judge_pipeline(case: Case) -> Verdict:
     flags = [flag for check in PIPELINE_CHECKS for flag in check(case)]
-    flags += [flag for check in JOB_CHECKS if not case.strictness.multi_pipeline for flag in check([case])]
-    return _verdict(flags)
+    if not case.strictness.multi_pipeline:
+        flags += [flag for check in JOB_CHECKS for flag in check([case])]
+    return ledger.Ledger(case, flags).verdict()
 
 
 def judge_job(cases: list[Case]) -> Verdict:
-    return _verdict([flag for check in JOB_CHECKS for flag in check(cases)])
-
-
-def _verdict(flags: list[Flag]) -> Verdict:
-    violations, warnings, unchecked = (
-        tuple(dict.fromkeys(each for level, each in flags if level == wanted))
-        for wanted in (VIOLATION, WARNING, UNCHECKED)
-    )
-    return Verdict(violations, warnings, unchecked)
+    return ledger.verdict_of(flag for check in JOB_CHECKS for flag in check(cases))
 
 
 def strictly(verdict: Verdict) -> Verdict:
@@ -54,6 +49,10 @@ def _as_refusal(finding: Finding) -> Finding:
 
 
 def combined(verdicts: Iterable[Verdict]) -> Verdict:
+    verdicts = list(verdicts)
     return Verdict(
-        *(tuple(dict.fromkeys(each for part in parts for each in part)) for parts in zip(Verdict(), *verdicts))
+        tuple(dict.fromkeys(finding for each in verdicts for finding in each.violations)),
+        tuple(dict.fromkeys(finding for each in verdicts for finding in each.warnings)),
+        tuple(dict.fromkeys(finding for each in verdicts for finding in each.unchecked)),
+        ledger.merged(each.claims for each in verdicts),
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from invaract_launch.check.bad_values import DROP_NONE
 from invaract_launch.check.conversions import misfit
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Target
+from invaract_launch.check.matching import OPEN, VIOLATION, WARNING, Case, Flag, Flags, Target
 from invaract_launch.check.misspellings import Misspellings
 from invaract_launch.check.written import name_key
 from invaract_launch.contract.model import Field
@@ -45,7 +45,7 @@ def check_keys(case: Case, target: Target) -> Flags:
     elif fields:
         message = f"whether the rows fill the sink's columns is not known, given {case.why(shape.gap)}"
         site = shape.gap and shape.gap.site
-        yield case.flag(UNCHECKED, _UNFILLED, write.step, message, site=site, location=write.location)
+        yield case.flag(OPEN, _UNFILLED, write.step, message, site=site, location=write.location)
 
 
 def _none_rows(case: Case, write: Write, shape: Column, level: int) -> Flags:
@@ -55,7 +55,7 @@ def _none_rows(case: Case, write: Write, shape: Column, level: int) -> Flags:
         yield case.flag(level, _SHAPE, write.step, message, DROP_NONE)
     elif shape.nullable:
         message = "some data may make the code send the sink None instead of a row"
-        yield case.flag(UNCHECKED, _SHAPE, write.step, message, DROP_NONE)
+        yield case.flag(OPEN, _SHAPE, write.step, message, DROP_NONE)
 
 
 def _not_dicts(case: Case, write: Write, record: Record) -> Flag | None:
@@ -127,7 +127,7 @@ class _Filling:
         message = f"whether the rows fill {', '.join(map(repr, self.untraced[:10]))} is not known"
         if self.row.rest:
             message += f", given {self.case.why(self.row.rest)}"
-        return self.case.flag(UNCHECKED, _UNFILLED, self.write.step, message, location=self.write.location)
+        return self.case.flag(OPEN, _UNFILLED, self.write.step, message, location=self.write.location)
 
     def _flag(self, level: int, code: str, column: Column, message: str, remedy: str, site: Site | None) -> Flag:
         name, write = self.prefix + column.name, self.write
@@ -181,14 +181,14 @@ class _Filling:
         name = self.prefix + column.name
         message = f"the sink's schema requires '{name}', which may be None in the rows; only the data can show"
         remedy = f"Give '{name}' a default, or drop the rows where it is None."
-        return self._flag(UNCHECKED, "OUTPUT_FIELD_NULLABILITY_MISMATCH", column, message, remedy, found.site)
+        return self._flag(OPEN, "OUTPUT_FIELD_NULLABILITY_MISMATCH", column, message, remedy, found.site)
 
     def _other_type(self, column: Column, found: Column) -> Flags:
         """A value that the sink's writer may not convert to its column's type."""
         wrong = misfit(self.case, self.write, self.prefix + column.name, column, found)
         if wrong is None:
             return
-        levels = [VIOLATION] if wrong.is_proved else [WARNING, UNCHECKED]
+        levels = [VIOLATION] if wrong.is_proved else [WARNING, OPEN]
         for level in levels:
             yield self._flag(level, "OUTPUT_FIELD_TYPE_MISMATCH", column, wrong.message, wrong.remedy, found.site)
 
@@ -198,7 +198,7 @@ class _Filling:
         message = f"the rows have '{name}', which the table's schema lacks, so BigQuery will reject them"
         if self.write.has_wrong_switch:
             message += "; it is told to ignore unknown columns, but in the way of another write method"
-            levels = [WARNING, UNCHECKED]
+            levels = [WARNING, OPEN]
         remedy = f"Drop '{name}' before the write, add it to the schema, or pass {self.write.rejects_extra_keys}."
         for level in levels:
             yield self._flag(level, "EXTRA_OUTPUT_KEY", column, message, remedy, column.site or self.row.site)

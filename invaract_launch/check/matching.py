@@ -24,8 +24,18 @@ from invaract_launch.contract.types import ANY, KEYWORDS, keyword_of
 from invaract_launch.plan import ASSUMED, FILE, FOLDER, TABLE, Column, Finding, Gap, Plan, Read, Record, Site, Write
 from invaract_launch.shared.redaction import scrubbed
 
-VIOLATION, WARNING, UNCHECKED = range(3)
-Flag = tuple[int, Finding]
+# A finding's level. The last two are doubts that a row check can settle: without one, OPEN is listed as unchecked and
+# UNPROVED refuses the job.
+VIOLATION, WARNING, UNCHECKED, OPEN, UNPROVED = range(5)
+
+
+class Flag(NamedTuple):
+    level: int
+    finding: Finding
+    step: int | None = None
+    about: Any = None  # the claims that it bears on, if its code does not tell: another code, their kinds, or a rule
+
+
 Flags = Iterator[Flag]
 Inputs = list[tuple[Dataset, Optional[Match]]]
 
@@ -42,6 +52,9 @@ class Strictness(NamedTuple):
     runtime_data_quality: bool = False
     multi_pipeline: bool = False
     location_root: str | None = None
+    rows: str | None = None
+    quarantine: str | None = None
+    warn_only: bool = False
 
 
 class Target:
@@ -129,7 +142,7 @@ class Case:
         self._outputs = DatasetIndex(contract.outputs, self.place)
         self.masks = tuple(dict.fromkeys(mask for rule in contract.rules for mask in rule.masks))
         self.queries: dict[int, Any] = {}
-        self.plan = plan
+        self.plan = self.whole_plan = plan  # the latter stays as the job gave it
         self.step_inputs, self.step_outputs = self._by_step(contract.inputs), self._by_step(contract.outputs)
         found = [(each, self._inputs_of(each)) for read in plan.reads for each in self._located(read)]
         self.whole_reads = [read for read, _ in found]  # as `plan.reads`, but with their whole patterns
@@ -282,6 +295,15 @@ class Case:
             found = best_of([*found, *by_name], write.format)
         return best_of(found, text_encoding(write)) if text_encoding(write) else found
 
+    @property
+    def rows(self) -> str:
+        """Whether row checks `enforce`, `warn` or are `off`. A stream must never fail on a row."""
+        settings = self.strictness
+        mode = settings.rows or ("warn" if settings.warn_only else "enforce")
+        if self.plan.streaming and not (settings.quarantine if mode == "enforce" else settings.rows):
+            return "off"
+        return mode
+
     def is_trusted(self, step: int) -> bool:
         return any(names_step(pattern, self.plan.steps[step].label) for pattern in self.strictness.trusted_steps)
 
@@ -326,7 +348,7 @@ class Case:
         if step is not None:
             label, site = self.plan.steps[step].label, site or self.plan.steps[step].site
         file = site and _relative(site.file, self.plan.cwd)
-        return level, Finding(code, message, remedy, label, file, site and site.line, **details)
+        return Flag(level, Finding(code, message, remedy, label, file, site and site.line, **details), step)
 
     def flag_dataset(self, level: int, code: str, dataset: Dataset, message: str, remedy: str = "") -> Flag:
         """A finding about a dataset, at its line in the contract."""

@@ -6,7 +6,18 @@ from collections.abc import Iterable
 
 from invaract_launch.check.columns import Comparison
 from invaract_launch.check.keys import check_keys
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, Target
+from invaract_launch.check.matching import (
+    OPEN,
+    UNCHECKED,
+    UNPROVED,
+    VIOLATION,
+    WARNING,
+    Case,
+    Flag,
+    Flags,
+    Target,
+    text_encoding,
+)
 from invaract_launch.check.storage import Storage, check_root, partition_keys
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import may_overlap, normalise
@@ -76,7 +87,8 @@ def _unplaced(case: Case, write: Write) -> Flag:
         "then checked, and its location is listed as unchecked. Trusting the step does not let it through."
     )
     message = f"where this step writes cannot be told: {doubt}"
-    return case.flag(VIOLATION, "UNVERIFIABLE_WRITE", write.step, message, remedy, location=write.location)
+    flag = case.flag(VIOLATION, "UNVERIFIABLE_WRITE", write.step, message, remedy, location=write.location)
+    return flag._replace(about=_LOCATION)
 
 
 def _elsewhere(case: Case, write: Write, output: Dataset | None) -> Flag:
@@ -105,19 +117,21 @@ def _columns(case: Case, target: Target, output: Dataset) -> Flags:
         return
     if write.record and write.record.is_empty and not write.columns:
         message = f"no path through the code sends a row to '{output.name}', so its columns are not checked"
-        yield case.flag(UNCHECKED, "MISSING_OUTPUT_FIELD", write.step, message, location=write.location)
+        yield case.flag(OPEN, "MISSING_OUTPUT_FIELD", write.step, message, location=write.location)
         return
     if write.columns == ():
         message = f"the sink's schema is given at run time, so only the rows are checked against '{output.name}'"
         remedy = "Give the write a fixed schema."
-        yield case.flag(UNCHECKED, "OUTPUT_FIELD_TYPE_MISMATCH", write.step, message, remedy, location=write.location)
+        yield case.flag(OPEN, "OUTPUT_FIELD_TYPE_MISMATCH", write.step, message, remedy, location=write.location)
     record = _record_to_compare(target)
     if record.type != "struct" or record.members is None:
         if not (write.needs_records and record.type and "struct" not in record.type):  # that is a shape mismatch
             yield _no_columns(case, target, output)
         return
     is_text = format_of(write.format).is_text or not write.columns
-    comparison = Comparison(case, write.step, output, write.location, "OUTPUT", bool(write.columns), is_text)
+    comparison = Comparison(
+        case, write.step, output, write.location, "OUTPUT", bool(write.columns), is_text, text_encoding(write) == "csv"
+    )
     yield from comparison.run(output.fields, _with_folder_keys(record, write, output))
 
 
@@ -172,7 +186,7 @@ def _no_columns(case: Case, target: Target, output: Dataset) -> Flag:
             "Give the sink a schema, or build each row with constant keys from an input whose columns are declared."
         )
     return case.flag(
-        VIOLATION, "UNVERIFIABLE_WRITE", write.step, message, remedy, gap and gap.site, location=write.location
+        UNPROVED, "UNVERIFIABLE_WRITE", write.step, message, remedy, gap and gap.site, location=write.location
     )
 
 

@@ -66,7 +66,7 @@ def check_rules(case: Case) -> Flags:
         route = _route(case, target)
         for rule in rules:
             for outcome in JUDGES[rule.type](route, rule):
-                yield _flag(case, target.write, route, rule, outcome)
+                yield _flag(case, target.write, route, rule, outcome)._replace(about=rule)
 
 
 def unverifiable(case: Case, step: int, rule: str, doubt: Gap, remedy: str = _REWRITE) -> Flag:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from invaract_launch.check.bad_values import check_faults
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags
+from invaract_launch.check.matching import UNCHECKED, UNPROVED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.check.written import traced_record
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE, Column, Effect, Misread, Step
 from invaract_launch.shared.spelling import fold, nearest
@@ -104,7 +104,7 @@ def check_analysis(case: Case) -> Flags:
                 "The fault is not the job's. Report it with the traceback that INVARACT_LAUNCH_DEBUG=true prints. "
                 f"Meanwhile, pass --trusted-steps '{step.label}' to let the step go unchecked."
             )
-            yield case.flag(UNCHECKED if case.is_trusted(at) else VIOLATION, "INTERNAL_ERROR", at, message, remedy)
+            yield case.flag(UNCHECKED if case.is_trusted(at) else UNPROVED, "INTERNAL_ERROR", at, message, remedy)
 
 
 def _defaulted(column: Column, key: str) -> Iterator[Column]:

@@ -6,7 +6,7 @@ import codecs
 import contextlib
 import re
 
-from invaract_launch.check.matching import UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, text_encoding
+from invaract_launch.check.matching import OPEN, UNCHECKED, VIOLATION, WARNING, Case, Flag, Flags, text_encoding
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import Match, wildcard_match
 from invaract_launch.contract.model import Catalog, Dataset
@@ -89,7 +89,7 @@ class Storage:
         message = f"'{self.dataset.name}' declares {claim}, and this step does not state one"
         remedy = f"Use a transform that states it, or remove '{key}' from '{self.dataset.name}' in the contract."
         if self.must_state and can_be_stated:
-            return self._flag(VIOLATION, "UNVERIFIABLE_WRITE", message, remedy)
+            return self._flag(VIOLATION, "UNVERIFIABLE_WRITE", message, remedy)._replace(about=code.format(self.side))
         return self._flag(UNCHECKED, code, message, remedy)
 
     def _mismatch(self, what: str, code: str, expected: str, actual: str, fix: str) -> Flag:
@@ -126,7 +126,7 @@ class Storage:
             remedy = "Encode each row with json.dumps."
         else:
             remedy = "Join each row's values, and give the write a header=."
-        yield self._flag(UNCHECKED, _FORMAT, message, remedy)
+        yield self._flag(OPEN, _FORMAT, message, remedy)
         if lines.encoding:
             yield self._flag(WARNING, _FORMAT, message, remedy)
 

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
+from invaract_launch.contract import constraints
+from invaract_launch.contract.constraints import BOUNDS, SOFTENERS, NotUnderstood
 from invaract_launch.contract.model import Field
-from invaract_launch.contract.reader import Section
+from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.types import ALIASES, ANY, CONTAINERS, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type
 from invaract_launch.contract.yaml_tree import Node
 from invaract_launch.plan import Column
-from invaract_launch.shared.spelling import fold, nearest, suggestion
+from invaract_launch.shared.constraints import Constraint
+from invaract_launch.shared.spelling import SWITCH_WORDS, fold, nearest, suggestion
 
 FIELD_KEYS = (
     *"name type required nullable properties constraints sensitivityTags".split(),
-    *"partitioned partitionKeyPosition description".split(),
+    *"partitioned partitionKeyPosition description unique".split(),
 )
-_BOUNDS = ("gte", "gt", "lte", "lt")
 # Keys that people bring from other schema languages. Unlike a free note, each promises something about the data.
 _FOREIGN_CLAIMS = frozenset(
-    """unique primarykey foreignkey references relationships enum pattern format minimum maximum min max minlength
-    maxlength length precision scale items mode notnull quality checks tests constraints classification pii columns
+    """primarykey foreignkey references relationships enum pattern format minimum maximum min max minlength
+    maxlength length precision scale items mode notnull quality checks tests classification pii columns
     fields partitionby partitionedby clusterby compression sla slaproperties freshness retention logicaltypeoptions
     """.split()
 )
@@ -67,8 +70,8 @@ def read_fields(parent: Section, key: str) -> tuple[Field, ...]:
         parent.error(key, "every field is a partition key; at least one must hold data")
     siblings = None if nested else {field.name: field for field in fields}
     for at, section in enumerate(sections):
-        if "constraints" in section.nodes:
-            fields[at] = fields[at]._replace(constraints=_constraints(section, fields[at], siblings))
+        if "constraints" in section.nodes or "unique" in section.nodes:
+            fields[at] = _with_constraints(section, fields[at], siblings)
     return tuple(fields)
 
 
@@ -98,6 +101,8 @@ def _field(section: Section, nested: bool) -> Field:
         warn_of_misplaced(section)
     tags = section.tags("sensitivityTags") if "sensitivityTags" in section.nodes else ()
     field = Field(name, kind, type_text, required, nullable, properties, tags=tags, other_claims=claims)
+    if claims:
+        field = with_declared_length(field)
     if "partitioned" in section.nodes or "partitionKeyPosition" in section.nodes:
         return _with_partitioning(section, field, nested)
     return field
@@ -131,20 +136,68 @@ def _type(section: Section, text: str, has_properties: bool) -> Column:
     return kind
 
 
-def _constraints(section: Section, field: Field, siblings: dict[str, Field] | None) -> tuple[str, ...]:
-    """Checks that each of a field's constraints is well formed, and gives their types."""
-    kinds = []
+def with_declared_length(field: Field) -> Field:
+    """The length in a type such as `varchar(10)` is a constraint."""
+    sized = re.fullmatch(r"\w+\s*\(\s*(\d{1,18})\s*\)", field.other_claims[0]) if field.other_claims else None
+    if not sized or field.type.type not in ("string", "binary"):
+        return field
+    length = constraints.OF_A_FIELD["length"]({"max": sized[1]})
+    return field._replace(constraints=(*field.constraints, length), other_claims=field.other_claims[1:])
+
+
+def _with_constraints(section: Section, field: Field, siblings: dict[str, Field] | None) -> Field:
+    found, others = list(field.constraints), list(field.other_claims)
+    is_unique = SWITCH_WORDS.get(str(section.nodes["unique"].value).lower()) if "unique" in section else False
+    if is_unique:
+        found.append(constraints.unique())
+    elif is_unique is None:
+        others.append("unique")
     for entry in section.sections("constraints", "this constraint", ["type"]):
-        kind = entry.required("type")
-        kinds.append(kind)
+        kind, problems = entry.required("type"), len(section.reader.errors)
         if kind in CONSTRAINTS:
             keys, check = CONSTRAINTS[kind]
-            own = Section(section.reader, Node(entry.unknown, entry.line), f"the '{kind}' constraint", keys, True)
+            what = f"the '{kind}' constraint"
+            own = Section(section.reader, Node(entry.unknown, entry.line), what, (*keys, *SOFTENERS), True)
             if problem := check(own, field, siblings):
-                own.error(None, f"the '{kind}' constraint of '{field.name}' {problem}")
-        elif meant := nearest(kind, CONSTRAINTS):
+                own.error(None, f"{what} of '{field.name}' {problem}")
+        elif kind not in constraints.OF_A_FIELD and (meant := nearest(kind, CONSTRAINTS)):
             entry.error("type", f"unknown constraint type '{kind}'; did you mean '{meant}'?")
-    return tuple(kinds)
+        if len(section.reader.errors) == problems:
+            written = {"type": kind, **{key: node.plain() for key, node in entry.unknown.items()}}
+            constraint = read_constraint(section.reader, entry.line, written, constraints.OF_A_FIELD)
+            if constraint:
+                found.append(_as_text(constraint, entry) if field.type.type == "string" else constraint)
+            else:
+                others.append(kind)
+    return field._replace(constraints=tuple(found), other_claims=tuple(others))
+
+
+def _as_text(constraint: Constraint, entry: Section) -> Constraint:
+    """YAML takes the country NO for false, and the code 01 for a number. For a string, they mean what is written."""
+    node = next((each for key, each in entry.unknown.items() if fold(key) in ("value", "values")), None)
+    if constraint.type != "oneOf" or node is None:
+        return constraint
+    items = node.value if isinstance(node.value, list) else [node]
+    return constraint._replace(
+        values=tuple(each.value if isinstance(each.value, str) else each.plain() for each in items)
+    )
+
+
+def read_constraint(reader: Reader, line: int, written: Any, readers: Mapping[str, Any]) -> Constraint | None:
+    """None for one that is only to be listed as unchecked."""
+    kind = str(written.get("type")).strip() if isinstance(written, dict) else ""
+    if kind not in readers:
+        if meant := nearest(kind, readers):
+            reader.warn(line, f"unknown constraint type '{kind}' is not checked; did you mean '{meant}'?")
+        return None
+    try:
+        return constraints.native(written, readers)
+    except NotUnderstood as problem:
+        if kind in CONSTRAINTS:
+            reader.error(line, f"the '{kind}' constraint {problem}")
+        else:  # 0.1.0 took any keys for these types, and its contracts must still open
+            reader.warn(line, f"the '{kind}' constraint is not checked: it {problem}")
+        return None
 
 
 def _is_numeric(field: Field) -> bool:
@@ -179,13 +232,13 @@ def _one_of(own: Section, field: Field, _: object) -> str | None:
 
 
 def _bounds(own: Section) -> str | None:
-    if ("gte" in own and "gt" in own) or ("lte" in own and "lt" in own) or not any(key in own for key in _BOUNDS):
+    if ("gte" in own and "gt" in own) or ("lte" in own and "lt" in own) or not any(key in own for key in BOUNDS):
         return "needs a lower bound (gte or gt), an upper bound (lte or lt), or one of each"
     return None
 
 
 def _range(own: Section, field: Field, _: object) -> str | None:
-    if not all(_is_number(own.text(key)) for key in _BOUNDS if key in own):
+    if not all(_is_number(own.text(key)) for key in BOUNDS if key in own):
         return "needs numbers as bounds"
     _warn_of_clash(own, field, [0])
     return _bounds(own)
@@ -203,7 +256,7 @@ def _length(own: Section, field: Field, _: object) -> str | None:
 
 
 def _field_range(own: Section, field: Field, siblings: dict[str, Field] | None) -> str | None:
-    for name in filter(None, map(own.text, _BOUNDS)):
+    for name in filter(None, map(own.text, BOUNDS)):
         other = (siblings or {}).get(name)
         if other is None or name == field.name or not (_is_numeric(field) and _is_numeric(other)):
             own.warn(
@@ -216,7 +269,7 @@ def _field_range(own: Section, field: Field, siblings: dict[str, Field] | None) 
 CONSTRAINTS: dict[str, tuple[tuple[str, ...], Callable[[Section, Field, dict[str, Field] | None], str | None]]] = {
     "equals": (("value",), _equals),
     "oneOf": (("values",), _one_of),
-    "range": (_BOUNDS, _range),
+    "range": (BOUNDS, _range),
     "length": (("exact", "min", "max"), _length),
-    "fieldRange": (_BOUNDS, _field_range),
+    "fieldRange": (BOUNDS, _field_range),
 }

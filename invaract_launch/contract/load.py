@@ -45,7 +45,8 @@ def load_contract(reference: str, sources: Sources = Sources(), needs_locations:
 
         return Reader(fetch_from_registry(name, sources.registry_url, sources.registry_token_env), name)
 
-    contract = contract_from(reader_of(reference), reader_of, sources.odcs_server, needs_locations)
+    reader = reader_of(reference)
+    contract = contract_from(reader, reader_of, sources.odcs_server, needs_locations)._replace(content=reader.content)
     if reference.startswith("registry://") and not _is_the_one_asked_for(contract, reference):
         raise ConfigurationError(f"{reference}: the registry answered with {contract.reference}")
     return contract

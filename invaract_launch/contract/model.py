@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from invaract_launch.contract.reader import Problem
 from invaract_launch.contract.rules import Rule
 from invaract_launch.plan import Column
+from invaract_launch.shared.constraints import Constraint
 
 
 class Field(NamedTuple):
@@ -19,9 +20,9 @@ class Field(NamedTuple):
     required: bool = False
     nullable: bool = True
     properties: tuple[Field, ...] = ()
-    constraints: tuple[str, ...] = ()  # their types; values are never checked
+    constraints: tuple[Constraint, ...] = ()
     tags: tuple[str, ...] = ()  # in lower case
-    other_claims: tuple[str, ...] = ()  # what else it says about its values, such as a length in its type
+    other_claims: tuple[str, ...] = ()  # what else it says about its values, which nothing of ours can check
     partitioned: bool = False
     partition_position: int | None = None
 
@@ -52,9 +53,10 @@ class Dataset(NamedTuple):
     catalog: Catalog | None = None
     csv: tuple[tuple[str, str], ...] = ()
     step: str | None = None
-    quality: tuple[str, ...] = ()  # claims that need the data itself
+    quality: tuple[str, ...] = ()  # claims about its data that nothing of ours can check
     standard: str | None = None  # the ODCS contract that it comes from
     line: int = 1
+    constraints: tuple[Constraint, ...] = ()
 
     @property
     def partition_keys(self) -> tuple[str, ...]:
@@ -75,6 +77,7 @@ class Contract(NamedTuple):
     extensions: dict[str, Any] = {}
     file: str = ""
     warnings: tuple[Problem, ...] = ()
+    content: bytes = b""  # of its file, once a launch has loaded it
 
     @property
     def reference(self) -> str:

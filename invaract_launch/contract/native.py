@@ -6,12 +6,14 @@ import codecs
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from invaract_launch.contract.fields import foreign_claims, read_fields, warn_of_misplaced
+from invaract_launch.contract.constraints import OF_A_DATASET
+from invaract_launch.contract.fields import foreign_claims, read_constraint, read_fields, warn_of_misplaced
 from invaract_launch.contract.formats import FORMATS
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Catalog, Contract, Dataset, Field
 from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.rules import RULE_TYPES, Rule
+from invaract_launch.shared.constraints import Constraint
 from invaract_launch.shared.redaction import scrubbed
 from invaract_launch.shared.spelling import nearest, suggestion
 
@@ -19,7 +21,7 @@ CONTRACT_KEYS = ("id", "version", "status", "inputs", "outputs", "rules", "custo
 MAX_SUGGESTIONS = 20  # each compares a name with every input's
 DATASET_KEYS = (
     *"name location format saveMode schema derivedFrom type partitionOverwriteMode description".split(),
-    *"catalog csv step odcs object server".split(),
+    *"catalog csv step odcs object server constraints".split(),
 )
 CATALOG_KEYS = ("required", "technology", "catalogName", "location", "namespace", "table")
 CSV_KEYS = ("delimiter", "sep", "quote", "escape", "header", "encoding", "nullValue", "dateFormat", "timestampFormat")
@@ -160,6 +162,7 @@ def _dataset(section: Section, odcs_object: Dataset | None) -> Dataset:
     if schema := _schema(section):
         fields = read_fields(schema, "fields")
         quality += foreign_claims(schema)
+    own, others = _dataset_constraints(section)
     dataset = Dataset(
         name=name,
         location=scrubbed(location),
@@ -173,13 +176,28 @@ def _dataset(section: Section, odcs_object: Dataset | None) -> Dataset:
         catalog=_catalog(section),
         csv=_csv(section),
         step=section.text("step"),
-        quality=quality,
+        quality=quality + others,
+        constraints=own,
         line=section.line,
     )
     if odcs_object:
         dataset = _merged(dataset, odcs_object)
     _warn_of_unchecked_parts(section, dataset)
     return dataset
+
+
+def _dataset_constraints(entry: Section) -> tuple[tuple[Constraint, ...], tuple[str, ...]]:
+    """Those that can be checked, and what to call the others."""
+    if "constraints" not in entry:
+        return (), ()
+    node = entry.nodes["constraints"]
+    found, others = [], []
+    for item in node.value if isinstance(node.value, list) else [node]:
+        if constraint := read_constraint(entry.reader, item.line, item.plain(), OF_A_DATASET):
+            found.append(constraint)
+        else:
+            others.append(f"constraints (line {item.line})")
+    return tuple(found), tuple(others)
 
 
 def _schema(entry: Section) -> Section | None:
@@ -197,6 +215,7 @@ def _schema(entry: Section) -> Section | None:
 def _merged(entry: Dataset, odcs_object: Dataset) -> Dataset:
     """What the entry itself says wins over its ODCS object; an empty `derivedFrom` says something too."""
     merged = Dataset._make(own or inherited for own, inherited in zip(entry, odcs_object))
+    merged = merged._replace(constraints=entry.constraints + odcs_object.constraints)
     return merged._replace(derived_from=entry.derived_from, quality=entry.quality + odcs_object.quality)
 
 

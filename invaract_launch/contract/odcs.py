@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from invaract_launch.contract.fields import type_claims
+from invaract_launch.contract import constraints
+from invaract_launch.contract.fields import type_claims, with_declared_length
 from invaract_launch.contract.files import beside
 from invaract_launch.contract.locations import as_declared
 from invaract_launch.contract.model import Catalog, Contract, Dataset, Field
@@ -14,6 +15,7 @@ from invaract_launch.contract.reader import Reader, Section
 from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type, render_type
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.plan import Column
+from invaract_launch.shared.constraints import Constraint
 from invaract_launch.shared.redaction import scrubbed
 from invaract_launch.shared.spelling import suggestion
 
@@ -29,7 +31,6 @@ _ELEMENT_KEYS = tuple(
     "map encryptedName transformLogic transformSourceObjects".split()
 )
 _CLAIMS = ("enum", "relationships", "map", "encryptedName", "transformLogic", "transformSourceObjects")
-_FLAGS = ("unique", "primaryKey", "partitioned")
 _GIVE_A_LOCATION = "point at it with 'odcs:' and give a 'location'"
 _TIMESTAMPS = "timestamp_ntz|timestamp"
 _POSTGRES = {
@@ -180,6 +181,10 @@ def _read_object(
             catalog = Catalog(True, namespace=(_expanded(server, "schema", physical_name, needs_location),))
     has_no_timestamp = (top.text("apiVersion") or "").startswith("v3.0")
     field_reader = _FieldReader(_DIALECTS.get(server_type, {}), has_no_timestamp, format)
+    own, others = _quality(element, is_of_field=False)
+    key = tuple(_column_name(each) for each in _properties(element) if each.flag("primaryKey"))
+    if len(key) > 1:
+        own += (constraints.unique(key, "(primaryKey)"),)
     return Dataset(
         name,
         scrubbed(location),
@@ -187,7 +192,8 @@ def _read_object(
         fields=field_reader.fields(element),
         catalog=catalog,
         description=element.text("description"),
-        quality=(*_data_claims(element, physical_name), *_outer_claims(top, server, format)),
+        constraints=own,
+        quality=(*others, *_outer_claims(top, server, format)),
         standard=f"ODCS {top.text('id')}@{top.text('version')}, {top.text('status') or 'no status'}",
         line=element.line,
     )
@@ -269,9 +275,11 @@ class _FieldReader:
         self.format = format
 
     def fields(self, parent: Section) -> tuple[Field, ...]:
-        return tuple(map(self._field, _properties(parent)))
+        elements = list(_properties(parent))
+        is_key = [each for each in elements if each.flag("primaryKey")]
+        return tuple(self._field(each, is_whole_key=is_key == [each]) for each in elements)
 
-    def _field(self, element: Section) -> Field:
+    def _field(self, element: Section, is_whole_key: bool) -> Field:
         kind, never_null = self._type(element), bool(element.flag("required"))
         record, tags = element, _tags(element)
         while items := record.section("items", _ELEMENT_KEYS):  # an array's properties and tags are its items'
@@ -280,7 +288,12 @@ class _FieldReader:
         shown = render_type(kind) if kind.type != _LOGICAL["integer"] else "integer (any width)"
         # Every listed column must exist; in JSON, a key that is left out is how a null is written.
         required = never_null or self.format != "json"
-        return Field(
+        own, others = _quality(element, is_of_field=True)
+        if element.flag("unique") or is_whole_key:
+            own += (constraints.unique(),)
+        if element.flag("primaryKey") and not never_null:
+            own += (Constraint("noneOf", "not null (primaryKey)", (None,)),)
+        field = Field(
             kind.name,
             kind,
             type_text=shown,
@@ -288,8 +301,10 @@ class _FieldReader:
             nullable=not never_null,
             properties=properties,
             tags=tags,
-            other_claims=self._physical_claims(element),
+            constraints=own,
+            other_claims=(*self._physical_claims(element), *others, *_item_claims(element)),
         )
+        return with_declared_length(field)
 
     def _physical_claims(self, element: Section) -> tuple[str, ...]:
         """What `physicalType` says beyond a column's type: all of it, if it is no type that we know."""
@@ -369,17 +384,41 @@ def _outer_claims(top: Section, server: Section | None, format: str | None) -> I
         yield f"slaProperties (line {top.line_of('slaProperties')})"
 
 
-def _data_claims(element: Section, path: str) -> Iterator[str]:
-    """Everything in it, at any depth, that only the data could show to hold."""
+def _column_name(element: Section) -> str:
+    return element.text("physicalName") or element.text("name") or ""
+
+
+def _quality(element: Section, is_of_field: bool) -> tuple[tuple[Constraint, ...], tuple[str, ...]]:
+    """What it promises of its values: the constraints that can be checked, and the names of the rest."""
+    found: list[tuple[Constraint | None, str]] = []
+    renamed = {each.text("name"): _column_name(each) for each in _properties(element)}
     for rule in element.optional_sections("quality", "this rule", ()):
-        yield f"{_quality_label(rule)} on '{path}' (line {rule.line})"
-    for key in _claim_keys(element):
-        yield f"{key} on '{path}'"
-    children = list(_properties(element))
+        constraint = constraints.odcs_rule({key: node.plain() for key, node in rule.unknown.items()}, is_of_field)
+        if constraint and constraint.columns:
+            constraint = constraint._replace(columns=tuple(renamed.get(name, name) for name in constraint.columns))
+        found.append((constraint, f"{_quality_label(rule)} (line {rule.line})"))
+    if "logicalTypeOptions" in element:
+        options = {key: node.plain() for key, node in element.mapping("logicalTypeOptions").items()}
+        for key, value in options.items():
+            is_width = key == "format" and str(value) in _WIDTHS  # that is part of its type
+            if not is_width and not (key.startswith("exclusive") and isinstance(value, bool)):
+                found.append((constraints.odcs_option(key, options), key))
+    for key in _CLAIMS:
+        if key in element:
+            found.append((constraints.odcs_enum(element.nodes[key].plain()) if key == "enum" else None, key))
+    if element.flag("partitioned"):
+        found.append((None, "partitioned"))
+    checked = tuple(constraint for constraint, _ in found if constraint)
+    return checked, tuple(name for constraint, name in found if not constraint)
+
+
+def _item_claims(element: Section) -> Iterator[str]:
+    """What an array says of each of its items as a whole. Their properties are fields of their own."""
     if items := element.section("items", _ELEMENT_KEYS):
-        children.append(items)
-    for child in children:
-        yield from _data_claims(child, f"{path}.{child.text('name') or 'items'}")
+        own, others = _quality(items, is_of_field=True)
+        flags = (key for key in ("required", "unique", "primaryKey") if items.flag(key))
+        yield from (f"{text} on its items" for text in (*(each.text for each in own), *others, *flags))
+        yield from _item_claims(items)
 
 
 def _quality_label(rule: Section) -> str:
@@ -388,16 +427,3 @@ def _quality_label(rule: Section) -> str:
         if key in rule.unknown:
             return str(rule.unknown[key].value)
     return "text"
-
-
-def _claim_keys(element: Section) -> Iterator[str]:
-    """The element's own keys that promise something about its values."""
-    if "logicalTypeOptions" in element:
-        for key, node in element.mapping("logicalTypeOptions").items():
-            is_width = key == "format" and str(node.value) in _WIDTHS  # that is part of its type
-            if not is_width:
-                yield key
-    yield from (key for key in _FLAGS if element.flag(key))
-    yield from (key for key in _CLAIMS if key in element)
-    if _is_items(element) and element.flag("required"):
-        yield "required"

@@ -33,7 +33,7 @@ class Reader:
     """One parsed file, and the problems found in it so far."""
 
     def __init__(self, content: bytes, name: str) -> None:
-        self.name = name
+        self.name, self.content = name, content
         self.root, duplicates = parse(content, name)
         self.errors = [Problem(name, *duplicate) for duplicate in duplicates]
         self.warnings: list[Problem] = []

@@ -144,12 +144,18 @@ def _submit(session: Session, pipeline: Any, runner: Any, proceed: Callable[[], 
         with _running(pipeline):
             return proceed()
     is_live = pipeline is not None and pipeline not in _copies
-    if not (session.may_run(pipeline, runner, eager) if is_live else session.may_run_unchecked(_ONLY_A_PROTO)):
+    if is_live:
+        watchers = session.may_run(pipeline, runner, eager)
+    else:
+        watchers = [] if session.may_run_unchecked(_ONLY_A_PROTO) else None
+    if watchers is None:
         from invaract_launch.fence import overlay
         from invaract_launch.hooks.offline import stand_in_result
 
         overlay.removed.clear()  # the pipeline would have made again what the job removed
         return stand_in_result(pipeline)
+    for watcher in watchers:
+        proceed = functools.partial(watcher.of_run, proceed)
     guard = session.guard
     if not guard.is_check:
         guard.interceptor.stop()

@@ -10,7 +10,8 @@ from typing import Any
 
 from invaract_launch.errors import CheckNotRun, ContractViolation
 from invaract_launch.fence.guard import Guard
-from invaract_launch.plan import Briefing, Site
+from invaract_launch.pipeline.own_code import digest_of_own_code
+from invaract_launch.plan import Briefing, RowOrders, Site
 from invaract_launch.shared import messages
 from invaract_launch.shared.client import Launcher
 from invaract_launch.shared.internal_errors import describe
@@ -23,6 +24,7 @@ class Session:
         self.launchers = [Launcher(address) for address in guard.gates]  # outermost first
         self.job_settings: dict[str, str] = {}
         self.orders = Orders()
+        self._surgeries: list[Any] = []
         self._trouble: dict[Launcher, str] = {}
 
     def refresh_orders(self) -> None:
@@ -47,34 +49,69 @@ class Session:
             for launcher in self.launchers:
                 launcher.tell(message)
 
-    def may_run(self, pipeline: Any, runner: Any, eager: bool = False) -> bool:
-        """False under check-only. Raises if any launcher refuses the pipeline or cannot check it."""
+    def may_run(self, pipeline: Any, runner: Any, eager: bool = False) -> list[Any] | None:
+        """What must watch the run, for the counts of its row checks; None under check-only.
+
+        Raises if any launcher refuses the pipeline or cannot check it.
+        """
         self._tell(messages.Submitted(_key(pipeline)))
+        for surgery in reversed(self._surgeries):
+            if surgery.pipeline is pipeline:  # it is being run again
+                surgery.undo()
+        watchers: list[Any] = []
         with collection_paused():
-            answers = [self._answer(launcher, pipeline, runner, eager) for launcher in self.launchers]
-        return self._obey(answers)
+            found = [self._answer(launcher, pipeline, runner, eager) for launcher in self.launchers]
+            answers = [
+                self._guard_rows(launcher, pipeline, survey, answer.rows, watchers) if answer.rows else answer
+                for launcher, (survey, answer) in zip(self.launchers, found)
+            ]
+        return watchers if self._obey(answers) else None
+
+    def _guard_rows(
+        self, launcher: Launcher, pipeline: Any, survey: Any, orders: RowOrders, watchers: list[Any]
+    ) -> Answer:
+        from invaract_launch.rows.results import Counts
+        from invaract_launch.rows.splicing import splice
+        from invaract_launch.rows.surgery import Surgery
+
+        def report(counts: dict[str, int], has_failed: bool) -> None:
+            launcher.tell(messages.RowsCounted(orders.run_id, tuple(counts.items()), has_failed))
+
+        surgery, failure = Surgery(pipeline), None
+        try:
+            splice(surgery, survey, orders)
+            watchers.append(Counts(orders.run_id, report))
+            self._surgeries.append(surgery)
+        except Exception as error:
+            surgery.undo()
+            failure = describe(error)
+        try:
+            return launcher.ask(Answer, messages.Spliced(orders.run_id, failure))
+        except CheckNotRun as error:
+            return self._give_up(launcher, str(error))
 
     def may_run_unchecked(self, reason: str) -> bool:
         return self._obey([self._give_up(launcher, reason) for launcher in self.launchers])
 
-    def _answer(self, launcher: Launcher, pipeline: Any, runner: Any, eager: bool) -> Answer:
+    def _answer(self, launcher: Launcher, pipeline: Any, runner: Any, eager: bool) -> tuple[Any, Answer]:
         try:
             if launcher in self._trouble:
                 raise CheckNotRun(self._trouble[launcher])
             from invaract_launch.analysis.transforms.tracing import read_pipeline
 
-            _, plan = read_pipeline(
+            survey, plan = read_pipeline(
                 pipeline, runner, lambda outline: launcher.ask(Briefing, messages.BriefingWanted(outline)), eager
             )
             if self.guard.fork and self.guard.fork.was_misled:
                 os._exit(0)
-            return launcher.ask(Answer, messages.VerdictWanted(plan, is_look_ahead=bool(self.guard.fork)))
+            plan = plan._replace(code_sha256=digest_of_own_code())
+            return survey, launcher.ask(Answer, messages.VerdictWanted(plan, is_look_ahead=bool(self.guard.fork)))
         except CheckNotRun as error:
-            return self._give_up(launcher, str(error))
+            return None, self._give_up(launcher, str(error))
         except Exception as error:
             import apache_beam
 
-            return self._give_up(
+            return None, self._give_up(
                 launcher, f"the pipeline could not be read on Beam {apache_beam.__version__} ({describe(error)})"
             )
 

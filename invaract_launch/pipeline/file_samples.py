@@ -1,4 +1,4 @@
-"""An input's own schema, from its Parquet or Avro files."""
+"""An input's own schema, from its Parquet or Avro files, or the first lines of its text files."""
 
 from __future__ import annotations
 
@@ -7,14 +7,16 @@ import logging
 import math
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from apache_beam.io.filesystems import FileSystems
 
 from invaract_launch.pipeline import schemas
-from invaract_launch.plan import SOMETIMES, Column, Gap
+from invaract_launch.pipeline.first_lines import names_in
+from invaract_launch.plan import SOMETIMES, Column, FirstLines, Gap
 from invaract_launch.shared.deadline import run_within
+from invaract_launch.shared.redaction import scrubbed
 
 DEADLINE_SECONDS = 3.0
 MAX_FILES_LISTED = 200
@@ -46,6 +48,9 @@ READERS = {"parquet": (_parquet, schemas.from_arrow), "avro": (_avro, schemas.fr
 Files = tuple[str, str]  # a pattern or a path, and its format
 
 
+Names = tuple[tuple[str, tuple[str, ...]], ...]  # for each list of names that is found, the first file that has it
+
+
 class Sample(NamedTuple):
     columns: tuple[Column, ...] | None
     gap: Gap | None = None  # why there are none, or why they may not hold for every file
@@ -56,11 +61,29 @@ def _is_the_jobs(record: logging.LogRecord) -> bool:
     return record.threadName != _THREAD_NAME
 
 
-def sample(inputs: set[Files]) -> dict[Files, Sample]:
-    """One deadline covers them all."""
-    for name in _RETRYING_LOGGERS if any("://" in pattern for pattern, _ in inputs) else ():
-        logging.getLogger(name).addFilter(_is_the_jobs)
+def sample(inputs: set[Files], texts: Mapping[str, FirstLines]) -> tuple[dict[Files, Sample], dict[str, Names]]:
+    """The schemas of the inputs, and the names in the first lines of the texts. One deadline covers them all."""
+    if any("://" in pattern for pattern in (*dict(inputs), *texts)):
+        for name in _RETRYING_LOGGERS:
+            logging.getLogger(name).addFilter(_is_the_jobs)
     deadline = time.monotonic() + DEADLINE_SECONDS
+    return _schemas(inputs, deadline), _first_lines(texts, deadline)
+
+
+def _first_lines(texts: Mapping[str, FirstLines], deadline: float) -> dict[str, Names]:
+    listings = _each_by(deadline, _paths, [(pattern, "text") for pattern in texts])
+    files = [
+        file for (pattern, _), paths in listings.items() if isinstance(paths, list) for file in _spread(paths, pattern)
+    ]
+    read = _each_by(deadline, lambda path, pattern: names_in(path, texts[pattern]), files)
+    by_names: dict[str, dict[tuple[str, ...], str]] = {pattern: {} for pattern in texts}
+    for (path, pattern), names in read.items():
+        if type(names) is tuple:
+            by_names[pattern].setdefault(names, scrubbed(path))
+    return {pattern: tuple((path, names) for names, path in found.items()) for pattern, found in by_names.items()}
+
+
+def _schemas(inputs: set[Files], deadline: float) -> dict[Files, Sample]:
     found: dict[Files, Any] = {}
     # Local files first, so that a stalled store does not use up their time.
     for is_remote in (False, True):

@@ -44,7 +44,7 @@ class Survey:
             if isinstance(end, Source):
                 self.sources[index] = self._traced(index, end) if end.follows_input else end
             elif end:
-                self.sinks[index] = end
+                self.sinks[index] = _with_form(end)
         self.outline = Plan(
             self._steps(),
             self.reads(),
@@ -54,7 +54,7 @@ class Survey:
             connectors.known(_option(pipeline, GoogleCloudOptions, "project")),
             _option(pipeline, GoogleCloudOptions, "job_name"),
             version,
-            bool(_option(pipeline, StandardOptions, "streaming")),
+            bool(_option(pipeline, StandardOptions, "streaming")) or not all(map(_is_bounded, self.parts)),
             eager,
         )
 
@@ -73,7 +73,14 @@ class Survey:
         ]
         consumed = {index for each in feeders for index in each}
         return tuple(
-            Step(part.label, self.kinds[index], site_of(part.node), feeders[index], index not in consumed)
+            Step(
+                part.label,
+                self.kinds[index],
+                site_of(part.node),
+                feeders[index],
+                index not in consumed,
+                len(part.inputs),
+            )
             for index, part in enumerate(self.parts)
         )
 
@@ -111,6 +118,16 @@ class Survey:
                 pending += [(feeder, is_unchanged) for feeder, _ in part.inputs]
             else:
                 yield template._replace(gap=COMPUTED_FILES), None
+
+
+def _is_bounded(part: Any) -> bool:
+    return all(getattr(each, "is_bounded", True) for each in part.node.inputs)
+
+
+def _with_form(sink: Sink) -> Sink:
+    """Tells each write how its elements come, which a row check must know."""
+    takes = "other" if sink.coder or sink.file_sinks else sink.takes.name.lower()
+    return sink._replace(writes=[each._replace(takes=each.takes or takes, header=sink.header) for each in sink.writes])
 
 
 def _option(pipeline: Any, group: type, name: str) -> Any:

@@ -55,6 +55,12 @@ def _add_job(root: ElementTree.Element, job: str, result: ResultJson) -> None:
         _add_case(suite, contract)
     _add_findings(suite, result["violations"], "failure" if result["outcome"] == "refused" else "skipped")
     _add_findings(suite, result["unchecked"], "skipped")
+    for claim in result.get("claims", ()):
+        name = " ".join(filter(None, [claim["dataset"], claim["column"], claim["claim"]]))
+        if claim["state"] == "checked":
+            _add_case(suite, f"{name} ({claim['failed']} of {claim['rows']} rows failed)")
+        elif "rows" in claim and result["outcome"] != "refused":  # or else it is among the violations
+            _add_case(suite, name, "skipped", f"{claim['failed']} of {claim['rows']} rows failed, which only warns")
 
 
 def _add_findings(suite: ElementTree.Element, findings: Iterable[dict[str, Any]], outcome: str) -> None:

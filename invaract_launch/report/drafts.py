@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from invaract_launch.check import draft
-from invaract_launch.check.matching import VIOLATION, Case
+from invaract_launch.check.ledger import verdict_of
+from invaract_launch.check.matching import Case
 from invaract_launch.check.outputs import check_writes
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader
@@ -100,4 +101,4 @@ def _self_check(case: Case, location: str, text: str) -> tuple[Finding, ...]:
     writes = tuple(write for write in case.plan.writes if write.location == location)
     contract = read_contract(Reader(text.encode(), "the draft"))
     flags = check_writes(Case(case.plan._replace(reads=(), writes=writes), contract, case.strictness))
-    return tuple(finding for level, finding in flags if level == VIOLATION)
+    return verdict_of(flags).violations

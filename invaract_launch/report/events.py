@@ -10,21 +10,29 @@ import itertools
 import json
 import math
 import time
-import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.model import Contract
-from invaract_launch.plan import Finding, Plan, Verdict
+from invaract_launch.plan import Claim, Finding, Plan, State, Verdict
 from invaract_launch.report.delivery import Event, Route, as_line, deliver
 from invaract_launch.report.log import Log
-from invaract_launch.report.result import Result
+from invaract_launch.report.result import Result, claim_json
 from invaract_launch.shared.redaction import scrubbed
 from invaract_launch.shared.settings import Settings
 
 if TYPE_CHECKING:
     from invaract_launch.report.drafts import Drafts
+
+
+MAX_CLAIMS = 1000
+_VERDICTS = {State.PROVED: "Guaranteed", State.CHECKED: "Guaranteed", State.VIOLATED: "Violated"}  # upstream's words
+
+
+def _data_quality(claim: Claim) -> dict[str, Any]:
+    verdict = _VERDICTS.get(claim.state, "NotStaticallyVerifiable")
+    return {"field": claim.column, "constraint": claim.claim, "verdict": verdict, **claim_json(claim)}
 
 
 def digest(text: str) -> str:
@@ -88,14 +96,20 @@ class Events:
     """Publishes one launch's events: some as each pipeline is checked, and a summary at the end."""
 
     def __init__(
-        self, settings: Settings, contract: Contract | None, routes: Sequence[Route], log: Log, drafts: Drafts | None
+        self,
+        settings: Settings,
+        contract: Contract | None,
+        routes: Sequence[Route],
+        log: Log,
+        drafts: Drafts | None,
+        run_id: str,
     ) -> None:
         self.settings = settings
         self.contract = contract
         self.routes = routes
         self.log = log
         self.drafts = drafts
-        self.run_id = str(uuid.uuid4())
+        self.run_id = run_id
         self.started = _now_ms()
         self.plan: Plan | None = None
         self.statuses: collections.Counter[str] = collections.Counter()
@@ -135,7 +149,12 @@ class Events:
         return {key: value for key, value in job.items() if value is not None}
 
     def _validation(
-        self, status: str, findings: Iterable[Finding], unchecked: Sequence[Finding] = (), **details: Any
+        self,
+        status: str,
+        findings: Iterable[Finding],
+        unchecked: Sequence[Finding] = (),
+        claims: Sequence[Claim] = (),
+        **details: Any,
     ) -> Event:
         self.statuses[status] += 1
         doubted = {each.location for each in unchecked if each.type == "MISSING_INPUT"}
@@ -148,7 +167,8 @@ class Events:
             runId=self.run_id,
             writeKey=None,
             fingerprints=None,
-            dataQuality=[],
+            dataQuality=[_data_quality(each) for each in claims if each.constraint or each.rows is not None],
+            claims=list(map(claim_json, claims[:MAX_CLAIMS])),
             roleConformance=[],
             unverifiableInputs=[
                 {"inputName": each.name, "inputLocation": each.location, "unknownNodeTypes": ["UnlocatedRead"]}
@@ -164,7 +184,7 @@ class Events:
             events = self._inferences(self.drafts, case)
         elif verdict.violations:
             self.published.update(verdict.violations)
-            events = [self._validation("FAILED", verdict.violations, verdict.unchecked)]
+            events = [self._validation("FAILED", verdict.violations, verdict.unchecked, verdict.claims)]
         else:
             events = self._passes(case, verdict)
         deliver(events, self.routes, self.log)
@@ -174,11 +194,16 @@ class Events:
         events = []
         if lenient := [warning for warning in verdict.warnings if warning.type == "ORG_POLICY_VIOLATION"]:
             events.append(self._validation("PASSED", lenient))
+        by_output: dict[str | None, list[Claim]] = collections.defaultdict(list)
+        for claim in verdict.claims:
+            by_output[claim.dataset if claim.side == "output" else None].append(claim)
         for target, unchecked in itertools.zip_longest(case.targets, _by_write(case, verdict.unchecked)):
             location = label = None
             if target:
                 location, label = target.write.location, case.plan.steps[target.write.step].label
-            events.append(self._validation("PASSED", (), unchecked, writeLocation=location, writeStep=label))
+            claims = by_output[target.output.name] if target and target.output else []
+            claims = [*claims, *by_output.pop(None, ())]  # the first event has those of the inputs and rules too
+            events.append(self._validation("PASSED", (), unchecked, claims, writeLocation=location, writeStep=label))
         return events
 
     def _inferences(self, drafts: Drafts, case: Case) -> list[Event]:
@@ -214,7 +239,8 @@ class Events:
     def ended(self, result: Result, settings: Settings) -> None:
         self.settings = settings
         late = [each for each in result.verdict.violations if each not in self.published]
-        events = [self._validation("FAILED", late)] if late else []
+        counted = [each for each in result.verdict.claims if each.rows is not None]
+        events = [self._validation("FAILED" if late else "PASSED", late, claims=counted)] if late or counted else []
         if result.outcome == "not_checked":
             events.append(self._validation("NOT_CHECKED", (), reason=result.reason))
         summary = self._event(

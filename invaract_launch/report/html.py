@@ -14,7 +14,7 @@ from invaract_launch.check.analysis_inputs import tagged_columns
 from invaract_launch.check.cross_job import Neighbours
 from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.model import walk
-from invaract_launch.plan import Finding, Verdict
+from invaract_launch.plan import Finding, State, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.excerpts import masked_line
 from invaract_launch.report.fleet_picture import fleet_pictures
@@ -51,7 +51,11 @@ def launch_page(name: str, result: Result) -> str:
         for dataset in (*result.contract.inputs, *result.contract.outputs):
             column_names.update(field.name for _, field in walk(dataset.fields))
     excerpt = _excerpts(result.as_json(), column_names)
-    return _render("launch.html", name=name, result=result, pipelines=pipelines, excerpt=excerpt)
+    order = (State.VIOLATED, State.UNCHECKED, State.CHECKED, State.GUARDED, State.PROVED)
+    claims = sorted(result.verdict.claims, key=lambda claim: order.index(claim.state))[:500]
+    return _render(
+        "launch.html", claims=claims, states=text.states, name=name, result=result, pipelines=pipelines, excerpt=excerpt
+    )
 
 
 def _pipeline(case: Case, verdict: Verdict) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.model import Contract
 from invaract_launch.contract.registry import is_transient
 from invaract_launch.errors import ConfigurationError
-from invaract_launch.plan import Finding, Plan, Verdict
+from invaract_launch.plan import Finding, Plan, State, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.delivery import Event, Route, Undeliverable, as_line, deliver
 from invaract_launch.report.events import findings_json
@@ -39,6 +39,7 @@ _SCHEMAS = {
     "errorMessage": "1-0-1/ErrorMessageRunFacet",
     "parent": "1-1-0/ParentRunFacet",
     "test": "1-0-1/TestRunFacet",
+    "dataQualityAssertions": "1-1-0/DataQualityAssertionsDatasetFacet",
 }
 
 logging.getLogger("openlineage").addHandler(logging.NullHandler())  # failures are reported once, by the delivery
@@ -58,6 +59,7 @@ class Lineage:
         self.held: list[Event] = []  # until `failuresOnly` and `emission` let them go
         self.is_started = False
         self.datasets: dict[str, dict[Name, Any]] = {"inputs": {}, "outputs": {}}
+        self.assertions: dict[str | None, list[dict[str, Any]]] = {}  # by the output's name in the contract
         self.failures = 0  # in a row
         self.resting_until = 0.0
         if self.given.text("queue.capacity"):
@@ -157,6 +159,9 @@ class Lineage:
         if kind != "START":
             for side, datasets in self.datasets.items():
                 event[side] = [{**name._asdict(), "facets": dict(facets)} for name, facets in datasets.items()]
+            for output in event["outputs"]:
+                if assertions := self.assertions.get(output["facets"].get("invaract_contract", {}).get("dataset")):
+                    output["outputFacets"] = self._facets(dataQualityAssertions={"assertions": assertions})
         return event
 
     def _run(self, plan: Plan | None, totals: dict[str, Any], more_facets: dict[str, Any]) -> dict[str, Any]:
@@ -290,6 +295,12 @@ class Lineage:
 
     def ended(self, result: Result, settings: Settings) -> None:
         case = result.cases[-1] if result.cases else None
+        for claim in result.verdict.claims:
+            if claim.rows is not None:
+                assertion = {"assertion": claim.claim, "success": claim.state == State.CHECKED, "column": claim.column}
+                self.assertions.setdefault(claim.dataset, []).append(
+                    {k: v for k, v in assertion.items() if v is not None}
+                )
         failed = bool(result.code)
         totals = {
             "outcome": result.outcome,

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import time
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +52,7 @@ class Reporter:
         lineage: dict[str, str] | None = None,
     ) -> None:
         self.settings, self.log = settings, Log(settings)
+        self.run_id, self._started = str(uuid.uuid4()), _now()
         self._notices: dict[str, None] = {}
         self._announced: set[Any] = set()
         self._listeners: list[Any] = []
@@ -62,7 +65,7 @@ class Reporter:
         if routes:
             from invaract_launch.report.events import Events
 
-            self._listeners.append(Events(settings, contract, routes, self.log, self._drafts))
+            self._listeners.append(Events(settings, contract, routes, self.log, self._drafts, self.run_id))
         if lineage is not None:
             from invaract_launch.report.lineage import Lineage
 
@@ -82,6 +85,10 @@ class Reporter:
             self._write_result(Result("not_checked", None, "the launcher ended before the job did"))
 
     def _write_result(self, result: Result) -> None:
+        settings, ended = self.settings, None if result.code is None else _now()
+        result = result._replace(
+            job=settings.job or settings.job_id, run_id=self.run_id, started=self._started, ended=ended
+        )
         save(self.log, self.settings.result, lambda: json.dumps(result.as_json(), check_circular=False) + "\n")
 
     def checked(self, case: Case, verdict: Verdict) -> None:
@@ -90,6 +97,10 @@ class Reporter:
         if not self.settings.is_drafting and (self.settings.warn_only or not verdict.violations):
             self._announced.update(verdict.violations)
             text.announce(self.log, [case], verdict, self.settings)
+
+    def counted(self, case: Case, before: Verdict, after: Verdict) -> None:
+        """The counts of a pipeline's row checks have come back. A failure is explained at the end."""
+        text.announce_counts(self.log, before, after)
 
     def end(self, result: Result) -> int:
         settings = self.settings
@@ -130,6 +141,10 @@ class Reporter:
             )
         elif late := tuple(each for each in violations if each not in self._announced):
             text.announce(self.log, result.cases, Verdict(late), self.settings)
+
+
+def _now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def _report(path: str, result: Result, settings: Settings) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Contract
 from invaract_launch.contract.types import render_type
-from invaract_launch.plan import OTHERS, Column, Origin, Verdict
+from invaract_launch.plan import OTHERS, Claim, Column, Origin, Verdict
 from invaract_launch.report.text import one_line
 
 FORMAT_VERSION = 1
@@ -27,6 +28,10 @@ class Result(NamedTuple):
     draft: str | None = None  # the file that one was written to
     fenced: tuple[str, ...] = ()  # what the kernel enforced
     advice: str | None = None  # follows a refusal
+    job: str | None = None
+    run_id: str | None = None
+    started: str | None = None
+    ended: str | None = None
 
     @property
     def exit_code(self) -> int | None:
@@ -48,12 +53,25 @@ class Result(NamedTuple):
             "exit_code": self.exit_code,
             "reason": self.reason,
             "contract": self.contract and self.contract.reference,
-            **{name: [each._asdict() for each in findings] for name, findings in self.verdict._asdict().items()},
+            **{name: [each._asdict() for each in findings] for name, findings in self.verdict.findings.items()},
+            "claims": list(map(claim_json, self.verdict.claims)),
+            "job": self.job or next((case.plan.job_name for case in self.cases), None),
+            "run_id": self.run_id,
+            "started": self.started,
+            "ended": self.ended,
+            "contract_sha256": self.contract and hashlib.sha256(self.contract.content).hexdigest(),
+            "code_sha256": self.cases[-1].plan.code_sha256 if self.cases else None,
             "notices": list(self.notices),
             "draft": self.draft,
             "fenced": list(self.fenced),
             "pipelines": list(map(pipeline_json, self.cases)),
         }
+
+
+def claim_json(claim: Claim) -> dict[str, Any]:
+    shown = {"side": claim.side, "dataset": claim.dataset, "column": claim.column, "claim": claim.claim}
+    counts = {} if claim.rows is None else {"rows": claim.rows, "failed": claim.failed}
+    return {**shown, "state": claim.state.value, **counts}
 
 
 def path_of(file: str, result: dict[str, Any]) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import collections
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from invaract_launch.check.matching import Case
 from invaract_launch.contract.model import Contract, Dataset
-from invaract_launch.plan import Finding, Verdict
+from invaract_launch.plan import Claim, Finding, State, Verdict
 from invaract_launch.report import tree
 from invaract_launch.shared.settings import Settings
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:  # `check_pipeline` uses this module, and logs nothing
     from invaract_launch.report.log import Log
 
 MAX_FINDINGS = 50
+MAX_UNCHECKED = 5
 MAX_DATASETS = 20
 MAX_FIELDS = 30
 
@@ -39,9 +41,14 @@ def one_line(finding: Finding) -> str:
     return " ".join(filter(None, [f"[{finding.type}]", place(finding) and f"{place(finding)}:", finding.message]))
 
 
+def _counted_violations(verdict: Verdict) -> list[Claim]:
+    return [claim for claim in verdict.claims if claim.state == State.VIOLATED and claim.rows is not None]
+
+
 def summary(contract: Contract, verdict: Verdict) -> str:
     codes = ", ".join(dict.fromkeys(each.type for each in verdict.violations))
-    return f"the pipeline breaks {contract.reference}: {counted(len(verdict.violations), 'violation')} ({codes})"
+    subject = "the rows break" if _counted_violations(verdict) else "the pipeline breaks"
+    return f"{subject} {contract.reference}: {counted(len(verdict.violations), 'violation')} ({codes})"
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -71,8 +78,37 @@ def announce(log: Log, cases: Sequence[Case], verdict: Verdict, settings: Settin
         )
     else:
         then = "it is not run (--check-only)" if settings.check_only else f"it runs on {cases[0].plan.runner}"
-        message = f"passed {contract.reference}, with {counted(len(verdict.unchecked), 'unchecked claim')}; {then}"
-        log.info(message, outcome="passed", contract=contract.reference, unchecked=len(verdict.unchecked))
+        message = f"passed {contract.reference}, with {states(verdict.claims)}; {then}"
+        lines = [f"  unchecked: {each.message}" for each in verdict.unchecked[:MAX_UNCHECKED]]
+        if len(verdict.unchecked) > MAX_UNCHECKED:
+            lines.append(f"  and {len(verdict.unchecked) - MAX_UNCHECKED} more, which --result lists")
+        log.info(
+            "\n".join([message, *lines]),
+            outcome="passed",
+            contract=contract.reference,
+            unchecked=len(verdict.unchecked),
+        )
+
+
+def states(claims: Iterable[Claim]) -> str:
+    """As in `7 claims proved, 2 guarded and 0 unchecked`."""
+    counts = collections.Counter(claim.state for claim in claims)
+    others = [f"{counts[each]} {each.value}" for each in (State.CHECKED, State.GUARDED, State.VIOLATED) if counts[each]]
+    known = ", ".join([f"{counted(counts[State.PROVED], 'claim')} proved", *others])
+    return f"{known} and {counts[State.UNCHECKED]} unchecked"
+
+
+def announce_counts(log: Log, before: Verdict, after: Verdict) -> None:
+    for finding in after.warnings[len(before.warnings) :][:MAX_FINDINGS]:
+        log.warning(one_line(finding), **finding._asdict())
+    if after.violations == before.violations:
+        rows: dict[str | None, int] = {}
+        for claim in after.claims:
+            if claim.rows is not None:
+                rows[claim.dataset] = max(claim.rows, rows.get(claim.dataset, 0))
+        if rows:
+            seen = ", ".join(f"{count:,} of {name}" for name, count in rows.items())
+            log.info(f"checked the rows ({seen}), with {states(after.claims)}", outcome="checked")
 
 
 def refusal(contract: Contract, cases: Sequence[Case], verdict: Verdict) -> str:
@@ -90,10 +126,25 @@ def explanation(headline: str, contract: Contract, cases: Sequence[Case], verdic
         f"Why it violates the contract ({counted(len(verdict.violations), 'violation')})": _reasons(
             shown, len(verdict.violations)
         ),
+        "What the rows showed": _counts(verdict),
         "How to correct it": _remedies(shown),
     }
-    sections = (f"{title}:\n" + "\n".join(f"  {line}".rstrip() for line in lines) for title, lines in parts.items())
+    sections = (
+        f"{title}:\n" + "\n".join(f"  {line}".rstrip() for line in lines) for title, lines in parts.items() if lines
+    )
     return "\n\n".join([headline, *sections])
+
+
+def _counts(verdict: Verdict) -> list[str]:
+    claims = _counted_violations(verdict)[:MAX_FINDINGS]
+    if not claims:
+        return []
+    rows = [("dataset", "column", "claim", "failed", "checked")]
+    for claim in claims:
+        failed = "-" if claim.claim.startswith("rowCount") else f"{claim.failed:,}"
+        rows.append((str(claim.dataset), claim.column or "", claim.claim[:60], failed, f"{claim.rows:,}"))
+    header, *body = table(rows)
+    return [header, "-" * max(map(len, (header, *body))), *body]
 
 
 def _wrapped(text: str, first: str) -> list[str]:
@@ -140,7 +191,7 @@ def _reasons(findings: Sequence[Finding], total: int) -> Iterator[str]:
         yield from (f"   {line}" for line in message.split("\n"))
     if total > len(findings):
         yield f"... and {total - len(findings)} more, which --result lists"
-    columns = [each for each in findings if each.column and each.expected]
+    columns = [each for each in findings if each.column and each.expected and "DATA_QUALITY" not in each.type]
     if columns:
         rows = [("dataset", "column", "found", "expected")]
         rows += [(str(each.location), str(each.column), str(each.actual), str(each.expected)) for each in columns]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from invaract_launch.plan import Plan, Site
+from invaract_launch.plan import Plan, RowOrders, Site
 
 
 class OrdersWanted(NamedTuple):
@@ -42,6 +42,19 @@ class VerdictWanted(NamedTuple):
     is_look_ahead: bool = False  # only a refusal counts
 
 
+class Spliced(NamedTuple):
+    """Follows an answer of `GUARD`. The answer to this one is final."""
+
+    run_id: str
+    failure: str | None  # why the graph was left untouched
+
+
+class RowsCounted(NamedTuple):
+    run_id: str
+    counts: tuple[tuple[str, int], ...]
+    has_failed: bool
+
+
 class CheckFailed(NamedTuple):
     """sitecustomize.py spells this one out too."""
 
@@ -75,6 +88,7 @@ class PossiblyBlocked(NamedTuple):
 class Action(Enum):
     RUN = "run"  # the pipeline, or the planned change
     SKIP = "skip"  # the pipeline has been checked, and that is all
+    GUARD = "guard"  # the pipeline passes if its row checks can be added
     LOOK_AHEAD = "look ahead"  # the planned change is to an output that has no verdict yet
     REFUSE = "refuse"
     FAIL = "fail"  # no check could be made
@@ -83,3 +97,4 @@ class Action(Enum):
 class Answer(NamedTuple):
     action: Action
     message: str = ""
+    rows: RowOrders | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -35,7 +36,7 @@ def _switch(help: str, upstream: str | None = None) -> Any:
 
 
 def _text(value_name: str, help: str, upstream: str | None = None, kind: str = TEXT, **limits: tuple[str, ...]) -> Any:
-    return Setting(kind, value_name, help, upstream, value_name.startswith(("FILE", "REF", "PATH")), **limits)
+    return Setting(kind, value_name, help, upstream, value_name.startswith(("FILE", "REF", "PATH", "FOLDER")), **limits)
 
 
 class Settings:
@@ -56,8 +57,13 @@ class Settings:
     reject_undeclared_fields: bool = _switch("Refuse a column that the contract does not declare", ALWAYS)
     role_consistency: bool = _switch("Refuse a CONTROL input whose data reaches an output column", ALWAYS)
     reject_unchecked: bool = _switch("Refuse if anything is listed as unchecked")
-    static_data_quality: bool = _switch("Not supported: the job is refused", ALWAYS)
-    runtime_data_quality: bool = _switch("Not supported: the job is refused if an output has constraints", ALWAYS)
+    rows: str | None = _text(
+        "MODE", "Row checks: enforce (the default), warn or off", choices=("enforce", "warn", "off")
+    )
+    quarantine: str | None = _text("FOLDER", "Put bad rows in that folder or URI, and write the rest")
+    max_quarantined: str | None = _text("N|N%", "Fail a batch job with more of an output's rows there (default: 5%)")
+    static_data_quality: bool = _switch("Has no effect: a constant that breaks a constraint is always refused", ALWAYS)
+    runtime_data_quality: bool = _switch("Refuse if a constraint of an output cannot be enforced", ALWAYS)
     location_root: str | None = _text("URI", "Anchor the contract's relative locations there")
     multi_pipeline: bool = _switch("Judge missing inputs and outputs over all the job's pipelines, at exit")
     allow_no_pipeline: bool = _switch("Exiting 0 without running a pipeline is fine")
@@ -118,6 +124,10 @@ def parse_value(name: str, texts: Iterable[str], split: bool = True) -> Any:
         if switch is None:
             raise ValueError(f"must be true or false, not '{texts[-1]}'")
         return switch
+    if name == "max_quarantined" and not re.fullmatch(r"\d{1,18}|(100|\d?\d(\.\d+)?) ?%", texts[-1]):
+        raise ValueError(f"must be a number of rows, or a percentage such as 5%, not '{texts[-1]}'")
+    if name == "rows" and texts[-1].lower() == "false":  # as YAML tools write `off`
+        return "off"
     if setting.kind == TEXT:
         if setting.choices and texts[-1].lower() not in setting.choices:
             raise ValueError(f"must be {' or '.join(setting.choices)}, not '{texts[-1]}'")

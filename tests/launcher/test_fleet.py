@@ -26,14 +26,16 @@ def test_a_job_that_hangs_does_not_stop_the_fleet(shop):
             "p.yaml": "defaults: {contract: contract.yaml, allow_no_pipeline: true}\njobs: {a: {command: sleep 100}, b: {command: 'true'}}"
         }
     )
-    done = shop.run(*"invaract-launch fleet --config p.yaml --timeout 3 --parallel 1 --result all.json".split())
+    done = shop.run(
+        *"invaract-launch fleet --config p.yaml --timeout 3 --parallel 1 --allow-write own --result all.json".split()
+    )
     assert (done.returncode, "did not finish within 3 seconds" in done.stdout) == (81, True)
     assert json.loads((shop.folder / "all.json").read_text())["jobs"]["b"]["exit_code"] == 0
 
 
 def test_a_late_job_keeps_its_refusal_and_leaves_no_process(shop):
     shop.job("""import subprocess, time
-with open("pid", "w") as file: print(subprocess.Popen(["sleep", "100"], start_new_session=True).pid, file=file)
+with open("own/pid", "w") as file: print(subprocess.Popen(["sleep", "100"], start_new_session=True).pid, file=file)
 p = new_pipeline()
 sales(p) | save("out/x")
 try: p.run()
@@ -41,7 +43,7 @@ finally: time.sleep(100)
 """)
     jobs = "jobs: {job-10: {command: python job.py}, job-2: {command: 'false'}}"
     shop.write({"p.yaml": "defaults: {contract: contract.yaml}\n" + jobs})
-    command = "invaract-launch fleet --config p.yaml --timeout 20 --result new/all.json"
+    command = "invaract-launch fleet --config p.yaml --timeout 20 --allow-write own --result new/all.json"
     done = shop.run(*command.split(), env={"GITHUB_ACTIONS": "true"})
     results = json.loads((shop.folder / "new/all.json").read_text())["jobs"]
     assert [(job, each["outcome"]) for job, each in results.items()] == [
@@ -50,22 +52,22 @@ finally: time.sleep(100)
     ]
     assert (done.returncode, "title=Not checked::job-2: " in done.stderr) == (80, True)
     with contextlib.suppress(psutil.NoSuchProcess):
-        assert psutil.Process(int((shop.folder / "pid").read_text())).status() == psutil.STATUS_ZOMBIE
+        assert psutil.Process(int((shop.folder / "own/pid").read_text())).status() == psutil.STATUS_ZOMBIE
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_fleet_ends_its_jobs_and_reports_what_it_has(shop, number):
-    jobs = "{a: {command: 'true'}, b: {command: sh -c 'sleep 100 & echo $! > pid; wait'}, c: {command: 'true'}}"
+    jobs = "{a: {command: 'true'}, b: {command: sh -c 'sleep 100 & echo $! > own/pid; wait'}, c: {command: 'true'}}"
     shop.write(
         {"p.yaml": f"defaults: {{contract: contract.yaml, allow_no_pipeline: true}}\njobs: {jobs}", "t/keep": ""}
     )
     screen, terminal = pty.openpty()
-    command = "invaract-launch fleet --config p.yaml --parallel 1 --result result.json".split()
+    command = "invaract-launch fleet --config p.yaml --parallel 1 --allow-write own --result result.json".split()
     environment = {**os.environ, "TMPDIR": str(shop.folder / "t"), "TERM": "xterm"}
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=terminal, env=environment) as process:
-        while process.poll() is None and not (os.path.exists("pid") and os.path.getsize("pid")):
+        while process.poll() is None and not (os.path.exists("own/pid") and os.path.getsize("own/pid")):
             time.sleep(0.01)
-        sleeper = psutil.Process(int((shop.folder / "pid").read_text()))
+        sleeper = psutil.Process(int((shop.folder / "own/pid").read_text()))
         process.send_signal(number)
         assert process.wait(30) == -number
     shown = os.read(screen, 1 << 16).decode()
@@ -121,4 +123,4 @@ def test_a_job_that_fails_between_pipelines_lists_the_outputs_that_were_not_seen
     shop.job(f"{JOB}raise KeyError")
     jobs = {"a": {"command": "python job.py", "contract": "contract.yaml", "multi_pipeline": True}}
     assert fleet(shop, jobs, "--result", "result.json").returncode == 81
-    assert [each["type"] for each in shop.result["jobs"]["a"]["unchecked"]] == ["MISSING_OUTPUT"]
+    assert [each["type"] for each in shop.result["jobs"]["a"]["unchecked"]] == ["MISSING_OUTPUT", "UNSEEN_PIPELINES"]

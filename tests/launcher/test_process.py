@@ -16,8 +16,8 @@ from web import STALL, serve  # noqa: F401
 from workshop import JOB
 
 from invaract_launch.errors import CheckNotRun
-from invaract_launch.plan import Answer
 from invaract_launch.shared.client import Launcher
+from invaract_launch.shared.messages import Answer
 
 LAUNCH = ["invaract-launch", "--contract", "contract.yaml", "--result", "result.json", "--allow-no-pipeline", "--quiet"]
 COUNTER = """

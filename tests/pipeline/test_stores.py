@@ -12,7 +12,7 @@ JOB = "with new_pipeline() as p:\n    p | beam.io.ReadFromParquet('{}/sales/*.pa
 def check(shop, root, *fields):
     shop.contract(inputs=[{"name": "sales", "location": f"{root}/sales", "schema": {"fields": list(fields)}}])
     shop.job(JOB.format(root))
-    return shop.launch("--check-only")
+    return shop.launch("--check-only", "--allow-network", "--rows", "off")
 
 
 @pytest.mark.parametrize("kind", ["gcs", "s3"])

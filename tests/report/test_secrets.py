@@ -2,7 +2,7 @@
 
 import pytest
 
-from invaract_launch.shared.spelling import scrubbed
+from invaract_launch.shared.redaction import scrubbed
 
 NOTIFY = "sink.enabled=true\nsink.class=FileNotificationSink\nsink.property.path=said/events"
 

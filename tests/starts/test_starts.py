@@ -4,7 +4,6 @@ import os
 import shutil
 import site
 import sys
-import venv
 import zipapp
 from pathlib import Path
 
@@ -88,20 +87,6 @@ def test_pex(shop, mode):
     root = {"PEX_ROOT": str(shop.folder / "pex")}
     assert shop.run("sh", "-c", f"pex -D src -e start -o job.pex --no-index {mode}", env=root).returncode == 0
     assert_refused(shop, "./job.pex", **root)
-
-
-@pytest.fixture
-def other_python(tmp_path):
-    """A Python that has Beam, and neither invaract-launch nor its .pth files."""
-    venv.create(tmp_path / "venv", symlinks=True)
-    packages = next(tmp_path.glob("venv/lib/*/site-packages"))
-    for entry in (each for folder in site.getsitepackages() for each in Path(folder).iterdir()):
-        if (
-            not entry.name.startswith(("invaract", "_invaract", "_editable", "structlog", "psutil"))
-            and entry.suffix != ".pth"
-        ):
-            (packages / entry.name).symlink_to(entry)
-    return str(tmp_path / "venv/bin/python")
 
 
 def test_another_environment(shop, other_python):

@@ -127,16 +127,47 @@ class Shop:
                     del sys.modules[name]
 
     def judge(self, pipeline, **settings):
-        """As the launcher would, with the plan passing through the socket's encoding."""
+        """As the launcher would with no row checks, with the plan passing through the socket's encoding."""
         from invaract_launch.analysis.transforms.tracing import read_pipeline
         from invaract_launch.launcher.session.judging import Judging
         from invaract_launch.launcher.settings.sources import Configuration
 
-        configuration = Configuration({"contract": "contract.yaml", **settings}, [])
+        configuration = Configuration({"contract": "contract.yaml", "rows": "off", **settings}, [])
         configuration.load()
         judging = Judging(configuration)
         _, plan = read_pipeline(pipeline, pipeline.runner, lambda outline: _sent(judging.brief(_sent(outline))))
         return judging.judge(_sent(plan))
+
+    def run_checked(self, body, **settings):
+        """A whole launch with both of its sides in this process. Gives the result file's content."""
+        from invaract_launch import CheckNotRun, ContractViolation
+        from invaract_launch.hooks.session import Session as Hook
+        from invaract_launch.launcher.process.supervise import Ending
+        from invaract_launch.launcher.session.answers import Session
+        from invaract_launch.launcher.settings.sources import Configuration
+        from invaract_launch.report.reporter import Reporter
+        from invaract_launch.shared.client import Launcher
+
+        configuration = Configuration({"contract": "contract.yaml", "result": "result.json", **settings}, [])
+        configuration.load()
+        reporter = Reporter(configuration.settings, configuration.contract, configuration.routes, configuration.lineage)
+        session = Session(configuration, reporter)
+
+        class Direct(Launcher):
+            def _send(self, message, wait):
+                return _sent(session.answer(_sent(message)))
+
+        hook, code = Hook(types.SimpleNamespace(gates=[], fork=None)), 0
+        hook.launchers = [Direct("gate")]
+        with self.built(body) as pipeline:
+            try:
+                watchers = hook.may_run(pipeline, pipeline.runner)
+                if watchers is not None:
+                    (watchers[0].of_run(pipeline.run) if watchers else pipeline.run()).wait_until_finish()
+            except (ContractViolation, CheckNotRun):
+                code = 1
+        reporter.end(session.result(Ending(code)))
+        return self.result
 
 
 def _sent(message):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ from invaract_launch.analysis.domain.values import (
     ANY_TAG,
     NO_DEPS,
     AnyValue,
+    Const,
     Data,
     Items,
     Json,
@@ -26,6 +28,7 @@ from invaract_launch.analysis.domain.values import (
     Slot,
     Tuple,
     Value,
+    alternatives,
     as_row,
     data,
     listed,
@@ -275,6 +278,19 @@ def _named_by(m: Machine, function: Any, element: Value) -> tuple[Origin, ...]:
     return tuple(each for each in origins(deps) if each.direct)
 
 
+def _constants(element: Value, names: tuple[str, ...]) -> str:
+    """The columns among those that only ever hold constants of the code, with their values, as JSON."""
+    rows = alternatives(element.value if type(element) is Json else element)
+    found = {}
+    for name in names:
+        slots = [row.fields.get(name) if type(row) is Row else None for row in rows]
+        values = [each for slot in slots if slot for each in alternatives(slot.value)]
+        plain = [each.value for each in values if type(each) is Const and type(each.value) in (str, int, float, bool)]
+        if all(slots) and len(plain) == len(values):
+            found[name] = plain
+    return json.dumps(found) if found else ""
+
+
 def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list[Write]:
     flow = inputs.main[0]
     if sink.coder or sink.file_sinks:
@@ -292,6 +308,8 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
         value = Opaque(gap, deps=deps_of(value))
     is_text = sink.takes in (connectors.LINES, connectors.MESSAGES, connectors.PAIRS)
     record = flow._replace(value=value).record(is_text, sink.header)._replace(is_empty=flow.is_empty)
+    if m.briefing.constrained:
+        record = record._replace(constants=_constants(value, m.briefing.constrained))
     if is_text and type(value) is not Json:
         note_printed(m, value, sink.header)
     if value is not flow.value and sink.takes != connectors.OTHER:  # keys and attributes leave too

@@ -67,7 +67,15 @@ class Tracing:
             for index, source in self.sources.items()
             if source.pattern and source.reads[0].format in file_samples.READERS and hints[index].sample
         }
-        found = file_samples.sample(set(wanted.values()))
+        texts = {
+            index: (source.pattern, first_lines)
+            for index, source in self.sources.items()
+            if source.pattern and source.reads[0].format in ("text", None) and (first_lines := hints[index].first_lines)
+        }
+        found, names = file_samples.sample(set(wanted.values()), dict(texts.values()))
+        for index, (pattern, _) in texts.items():
+            source = self.sources[index]
+            self.sources[index] = source._replace(reads=[source.reads[0]._replace(first_lines=names[pattern])])
         for index, key in wanted.items():
             read, (stored, gap) = self.sources[index].reads[0], found[key]
             if stored is not None:

@@ -7,8 +7,12 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from invaract_launch.check.counts import with_counts
 from invaract_launch.check.judge import combined
-from invaract_launch.check.matching import where
+from invaract_launch.check.ledger import completed
+from invaract_launch.check.matching import Case, where
+from invaract_launch.check.row_plans import constraint_of, row_checks
+from invaract_launch.contract.constraints import share
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.launcher.process.supervise import Ending
 from invaract_launch.launcher.session import at_stake
@@ -16,7 +20,7 @@ from invaract_launch.launcher.session.fence_log import FenceLog, unseen_pipeline
 from invaract_launch.launcher.session.judging import Judging
 from invaract_launch.launcher.session.outcome import Facts, decide
 from invaract_launch.launcher.settings.sources import Configuration
-from invaract_launch.plan import WRITE, Briefing, Plan, Site, Verdict
+from invaract_launch.plan import WRITE, Briefing, Plan, RowCheck, RowOrders, Site, State, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.reporter import Reporter
 from invaract_launch.report.result import Result
@@ -35,6 +39,8 @@ class Session:
         self.fence = FenceLog(os.path.abspath(configuration.folder or "."))
         self.troubles: list[str] = list(filter(None, [configuration.trouble]))
         self.beam_loads = 0
+        self._guarded: dict[str, tuple[Case, Verdict]] = {}  # by the run id of their row checks
+        self._has_failed_rows = False
         self._refusal_ahead: Answer | None = None
         self._built: dict[str, list[Site | None]] = collections.defaultdict(list)
         self._submitted: collections.Counter[str] = collections.Counter()
@@ -44,6 +50,8 @@ class Session:
             messages.Submitted: lambda pipeline: self._submitted.update([pipeline]),
             messages.BriefingWanted: self._brief,
             messages.VerdictWanted: self._judge,
+            messages.Spliced: self._spliced,
+            messages.RowsCounted: self._counted,
             messages.CheckFailed: self.not_checked,
             messages.ChangePlanned: self._weigh_change,
             messages.CallSkipped: self.fence.note_skipped,
@@ -103,13 +111,35 @@ class Session:
             return proceed
         if settings.check_only and settings.delegate:
             plan = plan._replace(runner=settings.delegate.rpartition(".")[2])
-        if is_look_ahead and not Judging(self.configuration).judge(plan)[1].violations:
-            return proceed
-        case, verdict = self.judging.judge(plan, self.fence.blocked_before_verdict())
-        self.reporter.checked(case, verdict)
+        case, verdict = self.judging.weigh(plan, self.fence.blocked_before_verdict())
+        refusal = self._refusal(verdict)
         if is_look_ahead:
-            self._refusal_ahead = self._refusal(verdict)
-        return self._refusal(verdict) or proceed
+            self._refusal_ahead = refusal
+            return self._conclude(case, verdict) if refusal else proceed
+        if not (refusal or settings.check_only) and (checks := row_checks(case, verdict.claims)):
+            run_id = f"{self.reporter.run_id}-{len(self._guarded) + 1}"
+            self._guarded[run_id] = case, verdict
+            return Answer(Action.GUARD, rows=_row_orders(run_id, checks, case, settings))
+        return self._conclude(case, verdict)
+
+    def _conclude(self, case: Case, verdict: Verdict) -> Answer:
+        self.judging.record(case, verdict)
+        self.reporter.checked(case, verdict)
+        return self._refusal(verdict) or Answer(Action.SKIP if self.settings.check_only else Action.RUN)
+
+    def _spliced(self, run_id: str, failure: str | None) -> Answer:
+        case, verdict = self._guarded[run_id]
+        if failure:
+            self.reporter.notify([f"the row checks could not be added, so the verdict is the static one ({failure})"])
+            case, verdict = self.judging.weigh(case.whole_plan, has_rows=False)
+        return self._conclude(case, verdict)
+
+    def _counted(self, run_id: str, counts: tuple[tuple[str, int], ...], has_failed: bool) -> None:
+        case, verdict = self._guarded[run_id]
+        counted = with_counts(case, verdict, dict(counts), is_enforced=has_failed)
+        self.judging.verdicts[self.judging.cases.index(case)] = counted
+        self._has_failed_rows |= has_failed
+        self.reporter.counted(case, verdict, counted)
 
     def _weigh_change(self, paths: tuple[str, ...], names: tuple[str, ...], cwd: str) -> Answer:
         if self.settings.allow_driver_writes or not at_stake.outputs(self.judging, paths, names, cwd):
@@ -135,6 +165,11 @@ class Session:
             has_violations=bool(verdict.violations),
             is_whole=not overall.violations,
             hindrance=self.fence.hindrance(ending.is_script) if ending.fenced else None,
+            has_failed_rows=self._has_failed_rows,
+            has_bad_rows=any(
+                each.failed is not None and each.state == State.VIOLATED and not constraint_of(each).is_warning
+                for each in verdict.claims
+            ),
             may_have_fallen_back=self.fence.may_have_fallen_back,
         )
         outcome = decide(facts, settings)
@@ -142,8 +177,15 @@ class Session:
             self.reporter.log.warning(text.one_line(finding))
         self.reporter.notify([*(self.judging.idle_exemptions() if cases else ()), *outcome.notices])
         contract = None if settings.is_drafting else self.configuration.contract
+        if contract:
+            verdict = completed(contract, verdict)
         advice = None
-        if ending.is_script and cases and not (settings.check_only or settings.check_first):
+        if (
+            ending.is_script
+            and cases
+            and not self._has_failed_rows
+            and not (settings.check_only or settings.check_first)
+        ):
             advice = "A script's own commands are not held back. If it clears the output first, pass --check-first."
         result = Result(outcome.name, outcome.code, outcome.reason, contract, verdict, tuple(cases))
         return result._replace(fenced=ending.fenced, advice=advice)
@@ -154,6 +196,14 @@ class Session:
             return None
         places = ", ".join(dict.fromkeys(sites))
         return f"the pipeline built at {places} was never run; use it in a `with` block, or call run()"
+
+
+def _row_orders(run_id: str, checks: tuple[RowCheck, ...], case: Case, settings: Settings) -> RowOrders:
+    is_enforced = case.rows == "enforce"
+    folder = settings.quarantine if is_enforced else None
+    if folder and "://" not in folder:
+        folder = os.path.abspath(folder)
+    return RowOrders(run_id, checks, is_enforced, case.plan.streaming, folder, share(settings.max_quarantined or "5%"))
 
 
 def _only_computes(plan: Plan) -> bool:

@@ -35,9 +35,12 @@ class Judging:
     def verdict(self) -> Verdict:
         return combined([self.policy_verdict, *self.verdicts])
 
-    def _case(self, plan: Plan) -> Case:
+    def _case(self, plan: Plan, has_rows: bool = True) -> Case:
         settings = self.configuration.settings
-        return Case(plan, self.contract, Strictness(*(getattr(settings, name) for name in Strictness._fields)))
+        strictness = Strictness(*(getattr(settings, name) for name in Strictness._fields))
+        if settings.is_drafting or not has_rows:
+            strictness = strictness._replace(rows="off")
+        return Case(plan, self.contract, strictness)
 
     def settled(self, verdict: Verdict, *cases: Case) -> Verdict:
         verdict = strictly(verdict) if self.configuration.settings.reject_unchecked else verdict
@@ -50,16 +53,23 @@ class Judging:
     def brief(self, outline: Plan) -> Briefing:
         return brief(self._case(outline), self.configuration.settings.is_drafting)
 
-    def judge(self, plan: Plan, unchecked: tuple[Finding, ...] = ()) -> tuple[Case, Verdict]:
-        """`unchecked` is what the launch itself leaves in doubt about this pipeline."""
-        case = self._case(plan)
+    def judge(self, plan: Plan) -> tuple[Case, Verdict]:
+        case, verdict = self.weigh(plan)
+        self.record(case, verdict)
+        return case, verdict
+
+    def record(self, case: Case, verdict: Verdict) -> None:
+        self.cases.append(case)
+        self.verdicts.append(verdict)
+
+    def weigh(self, plan: Plan, unchecked: tuple[Finding, ...] = (), has_rows: bool = True) -> tuple[Case, Verdict]:
+        """A verdict that does not count yet. `unchecked` is what the launch itself leaves in doubt."""
+        case = self._case(plan, has_rows)
         if (hidden := without_data_headers(plan, case)) is not plan:
-            case = self._case(hidden)
+            case = self._case(hidden, has_rows)
         verdict = Verdict(unchecked=unchecked)
         if not self.configuration.settings.is_drafting:
             verdict = combined([self.policy_verdict, self.settled(combined([judge_pipeline(case), verdict]), case)])
-        self.cases.append(case)
-        self.verdicts.append(verdict)
         return case, verdict
 
     def _together(self) -> Verdict:

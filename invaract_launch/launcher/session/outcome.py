@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from invaract_launch.errors import NOT_CHECKED, REFUSED
+from invaract_launch.errors import BAD_ROWS, NOT_CHECKED, REFUSED
 from invaract_launch.shared.settings import Settings
 
 
@@ -17,6 +17,8 @@ class Facts(NamedTuple):
     has_violations: bool
     is_whole: bool  # nothing is missing, over all of its pipelines
     hindrance: str | None = None  # how the fence may have ended the job
+    has_failed_rows: bool = False  # a row check stopped a pipeline
+    has_bad_rows: bool = False  # or would have, but for --rows warn
     may_have_fallen_back: bool = False  # it built its pipeline after a call that the fence blocked
 
 
@@ -28,6 +30,8 @@ class Outcome(NamedTuple):
 
 
 def decide(facts: Facts, settings: Settings) -> Outcome:
+    if facts.has_failed_rows:
+        return Outcome("refused", BAD_ROWS, facts.troubles)
     if facts.has_violations and not settings.warn_only:
         if facts.may_have_fallen_back:
             doubt = f"the pipeline breaks its contract, but a real run may build another. {facts.hindrance}"
@@ -42,7 +46,7 @@ def decide(facts: Facts, settings: Settings) -> Outcome:
         is_failure = facts.troubles or (facts.code == 0 and not settings.allow_no_pipeline)
         code = NOT_CHECKED if is_failure and not settings.never_stops_the_job else facts.code
         return Outcome("not_checked", code, reason, notices)
-    name = "inferred" if settings.is_drafting else "warned" if facts.has_violations else "passed"
+    name = "inferred" if settings.is_drafting else "warned" if facts.has_violations or facts.has_bad_rows else "passed"
     if settings.check_only and facts.code > 0 and facts.is_whole:
         ignored = (
             f"the job exited {facts.code} after its check, so any later pipeline has not been seen; "

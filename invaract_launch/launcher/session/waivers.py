@@ -8,7 +8,16 @@ from collections.abc import Iterable
 from invaract_launch.check.matching import Case, names_step
 from invaract_launch.contract.locations import normalise, table_path, wildcard_match
 from invaract_launch.launcher.settings.platform_file import Waiver
-from invaract_launch.plan import Finding, Verdict
+from invaract_launch.plan import Claim, Finding, Verdict
+
+_STATIC_CODES = {
+    "present": ("MISSING_OUTPUT_FIELD", "UNFILLED_OUTPUT_COLUMN", "UNVERIFIABLE_WRITE"),
+    "type": ("OUTPUT_FIELD_TYPE_MISMATCH", "UNVERIFIABLE_WRITE"),
+    "not null": ("OUTPUT_FIELD_NULLABILITY_MISMATCH", "UNFILLED_OUTPUT_COLUMN", "UNVERIFIABLE_WRITE"),
+    "constraint": ("DATA_QUALITY_VIOLATION",),
+    "format": ("OUTPUT_FORMAT_MISMATCH", "UNVERIFIABLE_WRITE"),
+    "schema": ("EXTRA_OUTPUT_KEY", "UNDECLARED_OUTPUT_COLUMN"),
+}
 
 
 def _declared_as(cases: Iterable[Case]) -> dict[str | None, set[str]]:
@@ -62,4 +71,29 @@ def waived(verdict: Verdict, waivers: Iterable[Waiver], used: set[Waiver], cases
             warnings.append(
                 finding._replace(message=f"{finding.message}; waived{until} ({waiver.written_at}): {waiver.reason}")
             )
-    return verdict._replace(violations=tuple(violations), warnings=tuple(warnings))
+    claims = tuple(_waived_claim(each, waivers, used, cases) if each.is_counted else each for each in verdict.claims)
+    return verdict._replace(violations=tuple(violations), warnings=tuple(warnings), claims=claims)
+
+
+def _waived_claim(claim: Claim, waivers: Iterable[Waiver], used: set[Waiver], cases: Iterable[Case]) -> Claim:
+    """A row check only counts a claim if a waiver covers the violation that it would be, before the run or in it."""
+    codes = ("RUNTIME_DATA_QUALITY_VIOLATION", *_STATIC_CODES.get(claim.kind, ()))
+    for case in cases:
+        for target in case.targets:
+            if not target.output or target.output.name != claim.dataset:
+                continue
+            about = Finding(
+                "",
+                "",
+                step=case.plan.steps[target.write.step].label,
+                column=claim.column,
+                location=target.write.location,
+            )
+            for waiver in waivers:
+                is_covered = waiver.type in codes and covers(
+                    waiver, about._replace(type=waiver.type), [target.output.location]
+                )
+                if is_covered and not is_expired(waiver):
+                    used.add(waiver)
+                    return claim._replace(is_waived=True)
+    return claim

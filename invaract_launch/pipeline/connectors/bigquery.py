@@ -150,12 +150,14 @@ def write_table(transform: Any, node: Any) -> Sink | None:
     columns, creates = _columns(schema), attributes["create_disposition"] != "CREATE_NEVER"
     has_schema = attributes["schema"] is not None
     is_hidden = has_schema and (schema is None or callable(schema))  # it is given only at run time
+    is_avro = attributes.get("temp_file_format") == "AVRO"
     found = write(
         None if callable(table) else table_name(table),
         "bigquery",
         columns=columns or input_columns(node) or (() if is_hidden else None),
         save_mode=_SAVE_MODES.get(attributes["write_disposition"]),
         partitions=_partitions(parameters, method, creates),
+        method={_LOADS: "avro" if is_avro else "load", _INSERTS: "insert", _STORAGE: "storage"}[str(method)],
         needs_records=True,
         needs_mappings=method != _STORAGE or has_schema,
         takes_dataclasses=method == _INSERTS,

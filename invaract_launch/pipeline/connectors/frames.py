@@ -187,4 +187,6 @@ def write_frame(transform: Any, node: Any) -> Sink | None:
         columns = _selected(input_columns(node) or (), kwargs) or None
     csv = _csv_options(writer.args, kwargs, is_read=False) if format == "csv" else ()
     found = found._replace(columns=columns, csv=csv, partitions=tuple(kwargs.get("partition_cols") or ()))
+    if writer is transform and not isinstance(kwargs.get("header"), (list, tuple)):
+        found = found._replace(takes="tables")
     return Sink([found], OTHER if writer is transform or isinstance(kwargs.get("header"), (list, tuple)) else DICTS)
