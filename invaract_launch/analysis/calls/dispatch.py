@@ -51,14 +51,13 @@ from invaract_launch.analysis.loading.source import NoSource
 from invaract_launch.plan import ALWAYS, Gap
 
 MAX_CALL_DEPTH = 24
+MAX_RECURSION = 8
 _TRANSPARENT_BASES = ("object", "abc.", "typing.", "apache_beam.")
 _RETRIERS = ("apache_beam.utils.retry", "tenacity", "backoff", "retry", "google.api_core.retry")
 
 
-MAX_RECURSION = 8
-
-
 def apply(m: Machine, callee: Value, call: Call) -> Value:
+    """The result of calling a value. Every call that the interpreter meets comes here."""
     if type(callee) is OneOf:
         return m.split(callee, lambda each: apply(m, each, call._replace(as_test=False)))
     if type(callee) is Partial:
@@ -95,6 +94,7 @@ def _outside(m: Machine, callee: Value, run: Callable[[], Value], call: Call) ->
 
 
 def _is_named(m: Machine, callee: Named, name: str) -> bool:
+    """Whether `name`, as a contract spells a mask, means this function."""
     module, _, last = name.rpartition(".")
     if callee.name == name or vars(sys.modules.get(module, types)).get(last, _is_named) is callee.target:
         return True
@@ -106,32 +106,42 @@ def _is_named(m: Machine, callee: Named, name: str) -> bool:
 
 
 def _named(m: Machine, callee: Named, call: Call) -> Value:
+    """A call of a live function or class, which is read if it is the job's own."""
     target = callee.target
     if callee.name.startswith(f"{PYDANTIC_MODEL}.") or _is_pydantic(target):
         from invaract_launch.analysis.libraries import pydantic
 
         return pydantic.call(m, target, call) or _unread(m, target, call)
-    if isinstance(target, types.FunctionType) and m.world.is_own(target):
-        return _function(m, target, call)
-    if isinstance(target, type) and (
-        m.world.is_own(target) or (issubclass(target, tuple) and hasattr(target, "_fields"))
-    ):
+    if isinstance(target, types.FunctionType):
+        if m.world.is_own(target):
+            return _function(m, target, call)
+        wrapped = vars(target).get("__wrapped__")
+        if isinstance(wrapped, types.FunctionType) and m.world.is_own(wrapped):
+            return _decorated(m, callee, wrapped, call)
+    if isinstance(target, type) and (m.world.is_own(target) or _is_named_tuple(target)):
         return instantiate(m, target, call)
-    wrapped = vars(target).get("__wrapped__") if isinstance(target, types.FunctionType) else None
-    if isinstance(wrapped, types.FunctionType) and m.world.is_own(wrapped):
-        decorator = str(target.__globals__.get("__name__"))
-        if decorator.startswith(_RETRIERS):
-            return _function(m, wrapped, call)
-        if decorator == "functools" and "registry" in vars(target) and call.args:
-            return library.call(m, call._replace(name="functools.singledispatch()", args=(callee, *call.args)))
-        if decorator == "contextlib" and _passes_errors_on(m, wrapped):
-            entered = any_item(m, items_of(m, _function(m, wrapped, call._replace(as_test=False)))) or NONE
-            if type(entered) in (Const, Opaque):  # anything else would be entered a second time
-                return m.place(entered)
-        # A library's decorator may change the result, but the function under it still has its effects.
-        inner = m.paths([lambda: _function(m, wrapped, call._replace(as_test=False)), lambda: NONE], frozenset(), True)
-        return _unread(m, wrapped, call._replace(args=(*call.args, inner), name=f"the decorator on {callee.name}"))
     return _outside(m, callee, lambda: library.call(m, call), call)
+
+
+def _decorated(m: Machine, callee: Named, wrapped: types.FunctionType, call: Call) -> Value:
+    """A call of one of the job's functions through a library's decorator."""
+    module = str(callee.target.__globals__.get("__name__"))
+    if module.startswith(_RETRIERS):
+        return _function(m, wrapped, call)
+    if module == "functools" and "registry" in vars(callee.target) and call.args:
+        return library.call(m, call._replace(name="functools.singledispatch()", args=(callee, *call.args)))
+    inner_call = call._replace(as_test=False)
+    if module == "contextlib" and _passes_errors_on(m, wrapped):
+        entered = any_item(m, items_of(m, _function(m, wrapped, inner_call))) or NONE
+        if type(entered) in (Const, Opaque):  # anything else would be entered a second time
+            return m.place(entered)
+    # The decorator may change the result, but the function under it still has its effects.
+    result = m.paths([lambda: _function(m, wrapped, inner_call), lambda: NONE], frozenset(), True)
+    return _unread(m, wrapped, call._replace(args=(*call.args, result), name=f"the decorator on {callee.name}"))
+
+
+def _is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields")
 
 
 def _is_pydantic(target: Any) -> bool:
@@ -139,11 +149,13 @@ def _is_pydantic(target: Any) -> bool:
 
 
 def _unread(m: Machine, definition: Any, call: Call, gap: Gap | None = None) -> Value:
+    """A call of code that is not read. Its definition is kept, to ask later whether it could tag an output."""
     m.seen.called[definition] = None
     return _outside(m, NONE, lambda: call_unknown(m, call, gap), call)
 
 
 def _passes_errors_on(m: Machine, function: types.FunctionType) -> bool:
+    """Whether every `except` in a context manager ends by raising, so that it swallows no error."""
     try:
         nodes = ast.walk(m.world.sources.definition(function))
     except NoSource:
@@ -177,10 +189,10 @@ def _function(m: Machine, function: types.FunctionType, call: Call) -> Value:
 
 
 def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: Call) -> Value:
+    """Binds a call's arguments and reads the function. A generator's body waits until it is consumed."""
     function = m.world.sources.info(node)
-    if (m.frame.calling.count(function) > 1 and not _may_recur(m, function, call)) or len(
-        m.frame.calling
-    ) > MAX_CALL_DEPTH:
+    recurs_too_far = m.frame.calling.count(function) > 1 and not _may_recur(m, function, call)
+    if recurs_too_far or len(m.frame.calling) > MAX_CALL_DEPTH:
         raise GiveUp("recursion is not followed")
     arguments = _bind(m, node.args, defaults, call)
     if function.is_generator and m.frame.calling:  # Beam consumes the step's own at once
@@ -189,6 +201,7 @@ def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: 
 
 
 def _enter(m: Machine, function: FunctionInfo, scope: Scope, arguments: dict[str, Value], call: Call) -> AnyValue:
+    """Reads a function's body in its new scope, and carries on from the paths that return."""
     if m.frame.making:
         scope.serial = next(serials)  # its variables are the generator's own
     outer = m.frame.scope, m.frame.node, m.frame.presence
@@ -217,6 +230,7 @@ def _holds(kind: type, value: Value) -> bool:
 
 
 def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call: Call) -> dict[str, Value]:
+    """The value of each parameter. One that `*args` or `**kwargs` may fill can be that or its default."""
     names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
     bound, kwargs = dict(zip(names, call.args)), dict(call.kwargs)
     mapping, extra = kwargs.pop("**", None), call.args[len(names) :]
@@ -246,48 +260,66 @@ def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call
 
 
 def instantiate(m: Machine, cls: type, call: Call) -> Value:
+    """A call of one of the job's classes, or of any named tuple."""
     if issubclass(cls, enum.Enum) and len(cls) > 0:
         m.may_raise(*call.values)
         m.may_quote(ValueError, *call.values)
         deps = m.deps(*call.values)
-        return m.either([tainted(m.world.lift(each), deps) for each in cls], indirect(deps))
+        return m.either([tainted(m.world.lift(member), deps) for member in cls], indirect(deps))
     if issubclass(cls, (BaseException, enum.Enum)):
         return m.unknown(f"a {cls.__name__}", m.deps(*call.values))
-    if issubclass(cls, dict) and hasattr(cls, "__total__"):  # a TypedDict
-        return library.call(m, call._replace(name="dict"))
     if issubclass(cls, dict):
+        if hasattr(cls, "__total__"):  # a TypedDict
+            return library.call(m, call._replace(name="dict"))
         from invaract_launch.analysis.libraries.builtins.mappings import of_subclass
 
         if row := of_subclass(m, cls, call):
             return row
-    if issubclass(cls, tuple) and hasattr(cls, "_fields") and "_fields" in vars(_owner(cls, "__new__")):
-        names: tuple[str, ...] = cls._fields
-        defaults = {key: m.world.lift(each) for key, each in vars(_owner(cls, "__new__"))["_field_defaults"].items()}
-        return Tuple(tuple(_bind(m, _signature(names), defaults, call)[name] for name in names), names, cls)
-    foreign = [
-        base
-        for base in cls.__mro__
-        if not m.world.is_own(base) and not public_name(base).startswith(_TRANSPARENT_BASES)
-    ]
-    if foreign or any(m.world.is_own(_owner(cls, name)) for name in ("__new__", "__getattribute__")):
+    if _is_named_tuple(cls) and "_fields" in vars(_owner(cls, "__new__")):
+        return _new_named_tuple(m, cls, call)
+    if not _is_plain_class(m, cls):
         return _unread(m, cls, call)
     instance = m.new(Row({}, kind="object", cls=cls, site=m.site))
-    initialiser = class_attribute(cls, "__init__")
-    if "__dataclass_fields__" in vars(_owner(cls, "__init__")) and initialiser.__code__.co_filename.startswith("<"):
-        _fill_dataclass(m, cls, instance, call)
-    elif isinstance(initialiser, types.FunctionType) and initialiser.__code__.co_filename.startswith("<attrs "):
-        from invaract_launch.analysis.libraries.attrs import fill
-
-        if not fill(m, cls, instance, lambda names, defaults: _bind(m, _signature(names), defaults, call)):
-            return _unread(m, cls, call)
-    elif isinstance(initialiser, types.FunctionType) and m.world.is_own(initialiser):
-        apply(m, m.world.lift(initialiser), call._replace(args=(instance, *call.args), as_test=False))
-    elif isinstance(initialiser, types.FunctionType) and not public_name(initialiser).startswith(_TRANSPARENT_BASES):
-        return _unread(m, cls, call)  # a library's decorator supplied it
+    if not _initialise(m, cls, instance, call):
+        return _unread(m, cls, call)
     return instance
 
 
+def _new_named_tuple(m: Machine, cls: Any, call: Call) -> Value:
+    names: tuple[str, ...] = cls._fields
+    live_defaults = vars(_owner(cls, "__new__"))["_field_defaults"]
+    defaults = {name: m.world.lift(default) for name, default in live_defaults.items()}
+    return Tuple(tuple(_bind(m, _signature(names), defaults, call)[name] for name in names), names, cls)
+
+
+def _is_plain_class(m: Machine, cls: type) -> bool:
+    """Whether an instance is no more than its attributes: no library's base or hook of the job's interferes."""
+    for base in cls.__mro__:
+        if not m.world.is_own(base) and not public_name(base).startswith(_TRANSPARENT_BASES):
+            return False
+    return not any(m.world.is_own(_owner(cls, name)) for name in ("__new__", "__getattribute__"))
+
+
+def _initialise(m: Machine, cls: type, instance: Ref, call: Call) -> bool:
+    """Does what `__init__` does to a new instance. False if that cannot be followed."""
+    initialiser = class_attribute(cls, "__init__")
+    if "__dataclass_fields__" in vars(_owner(cls, "__init__")) and initialiser.__code__.co_filename.startswith("<"):
+        _fill_dataclass(m, cls, instance, call)
+        return True
+    if not isinstance(initialiser, types.FunctionType):
+        return True
+    if initialiser.__code__.co_filename.startswith("<attrs "):
+        from invaract_launch.analysis.libraries.attrs import fill
+
+        return fill(m, cls, instance, lambda names, defaults: _bind(m, _signature(names), defaults, call))
+    if m.world.is_own(initialiser):
+        apply(m, m.world.lift(initialiser), call._replace(args=(instance, *call.args), as_test=False))
+        return True
+    return public_name(initialiser).startswith(_TRANSPARENT_BASES)  # else a library's decorator supplied it
+
+
 def _owner(cls: type, name: str) -> type:
+    """The base class that defines an attribute."""
     return next(base for base in cls.__mro__ if name in vars(base))
 
 
@@ -296,6 +328,7 @@ def _signature(names: Any) -> ast.arguments:
 
 
 def _fill_dataclass(m: Machine, cls: Any, instance: Ref, call: Call) -> None:
+    """Does what a dataclass's generated `__init__` does, as that has no source to read."""
     fields, defaults = dataclasses.fields(cls), {}
     for field in fields:
         if field.default_factory is not dataclasses.MISSING:

@@ -43,19 +43,28 @@ _NUMBERS = ("byte", "short", "integer", "long", "float", "double")
 
 
 def _by_mode(m: Machine, call: Call, is_method: bool) -> str:
-    is_of_a_file = is_method and re.search(r"^pathlib|(Path|blobs?)\(\)", call.name)
-    mode = call.get(0 if is_of_a_file else 2 if call.name == "numpy.memmap" else 1, "mode", "flag", "flags")
+    """Whether a call that opens a file reads it or writes it."""
+    if is_method and re.search(r"^pathlib|(Path|blobs?)\(\)", call.name):
+        position = 0  # the receiver is the file
+    elif call.name == "numpy.memmap":
+        position = 2
+    else:
+        position = 1
+    mode = call.get(position, "mode", "flag", "flags")
     if call.name.startswith("apache_beam.io.filesystems"):
         return READ
     if call.name.startswith(("shelve", "dbm")) or call.name.endswith("HDFStore"):
         return READ if mode == const("r") else WRITE
     if call.name == "os.open" and type(mode) is Const:
         return WRITE if mode.value & (os.O_WRONLY | os.O_RDWR | os.O_CREAT) else READ
-    modes = texts(m, mode) if mode else ["r"]
-    return UNKNOWN if any("*" in each for each in modes) else table.mode_kind("".join(modes).partition(":")[0])
+    modes = "".join(texts(m, mode)) if mode else "r"
+    if "*" in modes:
+        return UNKNOWN
+    return table.mode_kind(modes.partition(":")[0])
 
 
 def _by_statement(m: Machine, call: Call, is_method: bool) -> str:
+    """Whether a call that runs SQL reads or writes."""
     statement = call.get(
         0 if is_method or call.name.startswith("duckdb") else 1, "query", "sql", "operation", "statement"
     )
@@ -66,6 +75,7 @@ def _by_statement(m: Machine, call: Call, is_method: bool) -> str:
 
 
 def _by_method(m: Machine, call: Call, is_method: bool) -> str:
+    """The kind of an HTTP request's effect, by its method or else by whether it has a body."""
     stated = [each.path[0] for each in m.deps(*call.values[:1]) if each.mark == HTTP_METHOD]
     methods = stated if call.name.startswith("urllib.") else texts(m, call.get(0, "method"))
     kinds = {UNKNOWN if "*" in each else table.http_kind(each) for each in methods}
@@ -77,60 +87,95 @@ _DECIDED_BY = {table.OPEN: _by_mode, table.SQL: _by_statement, table.HTTP: _by_m
 
 
 def by_table(m: Machine, call: Call, kind: str, receiver: Value | None = None) -> Value:
-    own = call._replace(args=call.args[1:]) if receiver else call
-    verb, target, is_opening = call.name.rpartition(".")[2], None, kind == table.OPEN
+    """Records the effect of a call that the table lists under `kind`, and gives the call's result."""
     if kind == UNKNOWN and not table.is_client_call(call.name):
         return call_unknown(m, call)
+    explicit = call._replace(args=call.args[1:]) if receiver else call  # as it is written, without `self`
+    is_opening = kind == table.OPEN
     if kind in _DECIDED_BY:
-        kind = _DECIDED_BY[kind](m, own, bool(receiver))
+        kind = _DECIDED_BY[kind](m, explicit, bool(receiver))
     m.may_raise(*call.values)
-    deps = (m.deps(*call.values, *_callbacks(m, call)) - {TEMPORARY}) | _markers(m, call)
-    if m.frame.attempts and (error := table.quoting_error(call.name)):
-        m.may_quote(error, *own.values[:1], own.get(0, "instance") or NONE, package=call.name.partition(".")[0])
-    if m.frame.handling and _shows_error(call, verb):
-        deps = deps.union(*m.frame.handling.values())
-    if m.frame.handling and any(type(each) is Const and "%r" in str(each.value) for each in call.args):
-        deps = in_full(deps)
-    if m.world.scratch and (
-        call.name.startswith(_SCRATCH_HANDLE)
-        or (kind in (READ, WRITE, POST) and any(file_paths.may_be_temporary(m, each) for each in call.values))
-    ):
-        deps |= m.world.scratch
+    deps = _received(m, call, explicit, kind)
+
     if call.name == "sqlite3.connect" and file_paths.is_temporary(m, call.get(0, "database")):
         return _temporary_file(m, deps)
+    target = None
     if file_paths.is_maker(call.name):
         kind, deps = _of_temporary(m, call, deps)
     elif (is_opening or kind in (READ, WRITE)) and table.names_files(call.name):
-        paths = file_paths.touched(own, receiver)
-        opens = is_opening or table.is_one_of(verb, table.OPENERS)
-        if result := _without_files(m, own, paths[-1], kind, deps, opens):
+        paths = file_paths.touched(explicit, receiver)
+        opens = is_opening or table.is_one_of(_verb(call), table.OPENERS)
+        if result := _without_files(m, explicit, paths[-1], kind, deps, opens):
             return result
-        if all(file_paths.is_temporary(m, each) for each in paths):
+        if all(file_paths.is_temporary(m, path) for path in paths):
             if opens and kind != READ:
                 return _temporary_file(m, deps)
             m.world.scratch |= through(m.gap("a temporary file"), deps - {TEMPORARY})
-            kind, deps = table.HARMLESS, deps | m.world.scratch | ({TEMPORARY} if opens or kind != READ else NO_DEPS)
-        found = texts(m, paths[-1])
-        target = found[0] if len(found) == 1 and found[0].strip("*/") else None
-    effect = Effect(kind, call.name.replace("()", ""), m.site, (), kind != LOG or has_data(m, own.values), target)
-    if kind == UNKNOWN:  # of a library that leaves its arguments alone
+            deps |= m.world.scratch
+            if opens or kind != READ:
+                deps |= {TEMPORARY}
+            kind = table.HARMLESS
+        target = _target(m, paths[-1])
+
+    sends_data = kind != LOG or has_data(m, explicit.values)
+    effect = Effect(kind, call.name.replace("()", ""), m.site, (), sends_data, target)
+    _observe(m, call, effect, deps, is_method=bool(receiver))
+    return _result(m, call, effect, deps, is_opening)
+
+
+def _verb(call: Call) -> str:
+    """The last part of a call's dotted name."""
+    return call.name.rpartition(".")[2]
+
+
+def _received(m: Machine, call: Call, explicit: Call, kind: str) -> Deps:
+    """All that a call can get at: its arguments, the error being handled, and what temporary files hold."""
+    deps = (m.deps(*call.values, *_callbacks(m, call)) - {TEMPORARY}) | _markers(m, call)
+    if m.frame.attempts and (error := table.quoting_error(call.name)):
+        quoted = (*explicit.values[:1], explicit.get(0, "instance") or NONE)
+        m.may_quote(error, *quoted, package=call.name.partition(".")[0])
+    if m.frame.handling:
+        if _shows_error(call):
+            deps = deps.union(*m.frame.handling.values())
+        if any(type(argument) is Const and "%r" in str(argument.value) for argument in call.args):
+            deps = in_full(deps)
+    if m.world.scratch and _may_use_temporary_file(m, call, kind):
+        deps |= m.world.scratch
+    return deps
+
+
+def _may_use_temporary_file(m: Machine, call: Call, kind: str) -> bool:
+    if call.name.startswith(_SCRATCH_HANDLE):
+        return True
+    return kind in (READ, WRITE, POST) and any(file_paths.may_be_temporary(m, value) for value in call.values)
+
+
+def _target(m: Machine, path: Value) -> str | None:
+    """The path as a pattern to show the user, if it has one spelling and some of that is known."""
+    patterns = texts(m, path)
+    if len(patterns) == 1 and patterns[0].strip("*/"):
+        return patterns[0]
+    return None
+
+
+def _observe(m: Machine, call: Call, effect: Effect, deps: Deps, is_method: bool) -> None:
+    """Records an effect, unless it is harmless or only goes on with a read that has been recorded."""
+    continues_read = effect.kind == READ and is_method and _verb(call).startswith(("read", "fetch"))
+    if effect.kind == UNKNOWN:  # of a library that leaves its arguments alone
         m.observe(effect._replace(call=f"a call to {effect.call}, which may or may not write"), deps)
-    elif kind != table.HARMLESS and not (kind == READ and receiver and verb.startswith(("read", "fetch"))):
+    elif effect.kind != table.HARMLESS and not continues_read:
         m.observe(effect, deps)
     elif call.name.startswith("apache_beam.metrics.metric.Metrics.") and deps:  # its name is published
         m.observe(effect._replace(kind=LOG, sends_data=False), deps)
-    if kind == LOG and not table.is_one_of(verb, "write* *context*"):
-        return NONE
-    writing = effect._replace(kind=WRITE) if kind == WRITE or (is_opening and kind == UNKNOWN) else None
-    return _result(m, call, kind, deps, writing)
 
 
 def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, opens: bool) -> Value | None:
     """The result of a call that turns out to be about text, a buffer, a log or one of the input's files."""
-    verb = call.name.rpartition(".")[2]
+    verb = _verb(call)
     if not path or path == NONE:
-        gives_text = verb in table.TEXT_WITHOUT_A_PATH and not call.spread and "**" not in call.kwargs
-        return Scalar("binary" if verb in ("to_parquet", "to_orc") else "string", deps) if gives_text else None
+        if verb not in table.TEXT_WITHOUT_A_PATH or call.spread or "**" in call.kwargs:
+            return None
+        return Scalar("binary" if verb in ("to_parquet", "to_orc") else "string", deps)
     file = m.open(path)
     if is_buffer(m, path) or (type(file) is Opaque and file.effect and file.effect.kind == LOG):
         if kind != READ:
@@ -142,6 +187,7 @@ def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, o
 
 
 def _temporary_file(m: Machine, deps: Deps) -> Value:
+    """The handle of a temporary file. Any such file may give back what was put in any other."""
     gap = m.gap("a temporary file")
     m.world.scratch |= through(gap, deps - {TEMPORARY})
     return m.new(Opaque(gap, _SCRATCH_HANDLE, deps=deps | m.world.scratch | {TEMPORARY}))
@@ -155,26 +201,45 @@ def _of_temporary(m: Machine, call: Call, deps: Deps) -> tuple[str, Deps]:
     return UNKNOWN if folder else table.HARMLESS, deps | {TEMPORARY}
 
 
-def _result(m: Machine, call: Call, kind: str, deps: Deps, writing: Effect | None) -> Value:
-    name, verb, is_array = call.name.replace("()", ""), call.name.rpartition(".")[2], table.is_array_call(call.name)
+def _result(m: Machine, call: Call, effect: Effect, deps: Deps, is_opening: bool) -> Value:
+    """What a call gives: a value of the type that the table has for it, or else a handle."""
+    kind, verb = effect.kind, _verb(call)
+    if kind == LOG and not table.is_one_of(verb, "write* *context*"):
+        return NONE
     if kind in (READ, POST) and not table.is_file_call(call.name):
-        deps = indirect(deps) | ({new_mark(ANSWER, repr(m.site))} if kind == POST else NO_DEPS)
+        deps = indirect(deps)
+        if kind == POST:
+            deps |= {new_mark(ANSWER, repr(m.site))}
     if kind in (READ, POST, UNKNOWN):
-        deps |= _content_of_matches(m.gap(f"a file that is read through {name}()"), deps)
-    is_elementwise = is_array and not all(type_of(each) in _NUMBERS for each in call.values)
-    if result := table.result_type(call.name, not is_elementwise):
-        return Scalar(result, deps, NOT_EMPTY) if verb == "format_exc" else typed(m, result, deps)
-    gap = m.gap(f"the result of {name}()")
+        deps |= _content_of_matches(m.gap(f"a file that is read through {effect.call}()"), deps)
+
+    is_array = table.is_array_call(call.name)
+    is_elementwise = is_array and not all(type_of(value) in _NUMBERS for value in call.values)
+    if result_type := table.result_type(call.name, not is_elementwise):
+        if verb == "format_exc":
+            return Scalar(result_type, deps, NOT_EMPTY)
+        return typed(m, result_type, deps)
+
+    gap = m.gap(f"the result of {effect.call}()")
     if is_array:  # which of its columns and rows a frame keeps is not followed
         deps = through(gap, deps)
+    on_write = None
+    if kind == WRITE or (is_opening and kind == UNKNOWN):
+        on_write = effect._replace(kind=WRITE)
+    return m.new(Opaque(gap, _handle_name(call, is_array), effect=on_write, deps=deps))
+
+
+def _handle_name(call: Call, is_array: bool) -> str:
+    """The name under which the table lists the methods of a call's result. Plain data has none."""
+    verb = _verb(call)
     if table.is_client_call(call.name) and table.is_one_of(verb, table.FRAME_MAKERS):
-        handle = FRAME
-    elif table.is_one_of(verb, "json loads result to_dict safe_load read* fetch* download*") and not is_array:
-        handle = ""
-    else:
-        handle = "io.open()" if call.name == "open" else f"{call.name}()"
-        handle = re.sub(r"(\.[\w]+\(\)){5,}$", lambda found: found[1], handle)
-    return m.new(Opaque(gap, handle, effect=writing, deps=deps))
+        return FRAME
+    if table.is_one_of(verb, "json loads result to_dict safe_load read* fetch* download*") and not is_array:
+        return ""
+    if call.name == "open":
+        return "io.open()"
+    # A long chain is cut to its last call, or one made in a loop would grow for ever.
+    return re.sub(r"(\.[\w]+\(\)){5,}$", lambda found: found[1], f"{call.name}()")
 
 
 def _markers(m: Machine, call: Call) -> Deps:
@@ -187,10 +252,10 @@ def _markers(m: Machine, call: Call) -> Deps:
     return frozenset(new_mark(HTTP_METHOD, each) for each in texts(m, call.kwargs.get("method", implied)))
 
 
-def _shows_error(call: Call, verb: str) -> bool:
+def _shows_error(call: Call) -> bool:
     """Whether it takes the message of the error being handled, without being passed it."""
     wants_traceback = call.kwargs.get("exc_info", NONE) not in (NONE, FALSE)
-    return wants_traceback or verb in ("exception", "format_exc", "print_exc")
+    return wants_traceback or _verb(call) in ("exception", "format_exc", "print_exc")
 
 
 def _content_of_matches(gap: Gap, deps: Deps) -> Deps:
@@ -199,6 +264,7 @@ def _content_of_matches(gap: Gap, deps: Deps) -> Deps:
 
 
 def has_data(m: Machine, values: tuple[Value, ...]) -> bool:
+    """Whether any of the values may come from the input."""
     return any(type(each) is not Const or each.deps for each in values)
 
 
@@ -212,7 +278,9 @@ def _callbacks(m: Machine, call: Call) -> list[Value]:
         )
         if is_own and not isinstance(getattr(inner, "target", None), type):
             return [value]
-        return [each for child in children(value) for each in functions(child)] if type(value) is Tuple else []
+        if type(value) is Tuple:
+            return [function for child in children(value) for function in functions(child)]
+        return []
 
     results = []
     for function in (each for value in call.values for each in functions(value)):

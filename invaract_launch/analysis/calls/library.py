@@ -12,6 +12,7 @@ from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     NONE,
+    AnyValue,
     Data,
     Deps,
     Items,
@@ -38,6 +39,7 @@ from invaract_launch.shared import library_calls as table
 
 _TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")
 _WRAP_ITERATORS = ("iter", "zip", "enumerate", "csv.reader", "csv.DictReader")
+_LEAVE_ITERATORS = ("next", "list.append", "isinstance")  # any other model exhausts one that it is given
 _VARYING = "random.* numpy.random.* secrets.* uuid.* time.* *now *today *urandom"
 
 _CHANGING_METHODS = {
@@ -56,6 +58,7 @@ _TEXT_METHODS = {
 
 
 def call(m: Machine, call: Call) -> Value:
+    """A call of a library's function, or of any method that is not the job's own."""
     name = call.name
     if name.startswith("."):
         call = call if call.args else call._replace(args=(m.place(call.spread),))  # as in set.union(*sets)
@@ -70,7 +73,10 @@ def call(m: Machine, call: Call) -> Value:
         file = call.kwargs.get("file", NONE)
         if file != NONE:
             return m.call(Named(".write"), file, Tuple(call.args))
-    return by_table(m, call, LOG if name == "print" else table.OPEN if name == "open" else table.kind_of(name))
+        return by_table(m, call, LOG)
+    if name == "open":
+        return by_table(m, call, table.OPEN)
+    return by_table(m, call, table.kind_of(name))
 
 
 @cache
@@ -82,43 +88,38 @@ def _models() -> dict[str, Model]:
 
 
 def _modelled(m: Machine, call: Call) -> Value | None:
+    """The result of the call's model. None if it has no model, or one that does not cover this call."""
     model = _models().get(call.name)
-    m.seen.varying_calls += m.frame.is_speculating and table.is_one_of(call.name, _VARYING)
+    if m.frame.is_speculating and table.is_one_of(call.name, _VARYING):
+        m.seen.varying_calls += 1
     if model is None or (call.spread and call.name not in _TAKE_ANY_NUMBER):
         return None
     if call.name in ("map", "filter"):
         return deferred(m, lambda: model(m, call), *call.values)
-    is_wrapper = m.frame.waiting and (call.name in _WRAP_ITERATORS or call.name.startswith("itertools."))
-    result = deferred(m, lambda: model(m, call)) if is_wrapper else model(m, call)
-    for each in call.args if result and call.name not in ("next", "list.append", "isinstance") else ():
-        use_up(m, each)
+    if m.frame.waiting and (call.name in _WRAP_ITERATORS or call.name.startswith("itertools.")):
+        result = deferred(m, lambda: model(m, call))
+    else:
+        result = model(m, call)
+    if result and call.name not in _LEAVE_ITERATORS:
+        for argument in call.args:
+            use_up(m, argument)
     return result
 
 
 def _method(m: Machine, call: Call) -> Value:
+    """A call of a method, whose name starts with a dot and whose first argument is the receiver."""
     receiver, name = call.args[0], call.name[1:]
     cell = m.open(receiver)
     if type_of(cell) == "null":
         raise m.throw()
     if type(cell) is Opaque:
         return _on_opaque(m, cell, call)
-    if type(cell) in (Row, Tuple) and isinstance(cell.cls, str):
-        owners = [cell.cls]
-    elif type(cell) is Items:
-        owners = ["buffer" if cell.kind == "buffer" else "list"]
-    elif type(cell) is Tuple or records.is_record(cell, "object"):
-        owners = ["object", *(["list"] if type(cell) is Tuple and name in ("index", "count") else [])]
-    elif type(cell) is Row or (type(cell) is Data and type_of(cell) in ("struct", "map")):
-        owners = ["dict"]
-    else:
-        owners = {None: ["dict", "str", "list"], "array": ["list"]}.get(type_of(cell), ["str"])
-        if type_of(cell) is None and name == "pop" and type_of(call.get(1) or NONE) != "string":
-            owners = ["list"]
-    for owner in owners:
-        result = _modelled(m, call._replace(name=f"{owner}.{name}"))
+    classes = _receiver_classes(cell, call)
+    for cls in classes:
+        result = _modelled(m, call._replace(name=f"{cls}.{name}"))
         if result is not None:
             return result
-    if "str" in owners and name not in _CHANGING_METHODS:
+    if "str" in classes and name not in _CHANGING_METHODS:
         from invaract_launch.analysis.libraries.builtins.texts import string_method
 
         return string_method(m, call)
@@ -127,33 +128,71 @@ def _method(m: Machine, call: Call) -> Value:
     return call_unknown(m, call._replace(name=f".{name}()()"))
 
 
+def _receiver_classes(cell: AnyValue, call: Call) -> list[str]:
+    """The classes under whose names a method's model may be registered, in the order to try them."""
+    name, kind = call.name[1:], type_of(cell)
+    if type(cell) in (Row, Tuple) and isinstance(cell.cls, str):
+        return [cell.cls]
+    if type(cell) is Items:
+        return ["buffer" if cell.kind == "buffer" else "list"]
+    if type(cell) is Tuple and name in ("index", "count"):
+        return ["object", "list"]
+    if type(cell) is Tuple or records.is_record(cell, "object"):
+        return ["object"]
+    if type(cell) is Row or (type(cell) is Data and kind in ("struct", "map")):
+        return ["dict"]
+    if kind == "array":
+        return ["list"]
+    if kind is not None:
+        return ["str"]
+    if name == "pop" and type_of(call.get(1)) != "string":
+        return ["list"]
+    return ["dict", "str", "list"]
+
+
 def _on_opaque(m: Machine, cell: Opaque, call: Call) -> Value:
+    """A method of a library's handle, of plain data of an unknown type, or of what unread code gave."""
     receiver, name = call.args[0], call.name[1:]
     if cell.effect and (name.startswith("write") or name in ("sendall", "communicate", "truncate")):
         m.observe(cell.effect._replace(sends_data=has_data(m, call.args[1:])), m.deps(*call.values))
         return NONE
-    full = call._replace(name=f"{cell.name}.{name}")
-    result = _modelled(m, full)
+    qualified = call._replace(name=f"{cell.name}.{name}")
+    result = _modelled(m, qualified)
     if result is not None:
         return result
-    is_plain = not cell.name or _is_method_of_data(cell.name, call)
-    if is_plain and not cell.unread and name.startswith("to_") and table.kind_of(f"{FRAME}.{name}") == WRITE:
+
+    is_handle = bool(cell.name) and not _is_method_of_data(cell.name, call)
+    if is_handle:
+        may_keep = name in _CHANGING_METHODS or name.startswith(_HANDLES_KEEP)
+        if may_keep and table.kind_of(qualified.name) == table.HARMLESS:
+            _keep_arguments(m, cell, call)
+    elif not cell.unread and name.startswith("to_") and table.kind_of(f"{FRAME}.{name}") == WRITE:
         return by_table(m, call._replace(name=f"{FRAME}.{name}"), WRITE, receiver)  # plain data has no such method
-    keeps = name in _CHANGING_METHODS or (not is_plain and name.startswith(_HANDLES_KEEP))
-    if keeps and (is_plain or table.kind_of(full.name) == table.HARMLESS):
-        stored = Tuple(call.values[1:])
-        if cell.name.startswith("tempfile"):
-            m.world.scratch |= through(m.gap("a temporary file"), m.deps(stored))
-        mask = next((each for each in m.briefing.masks if cell.name.startswith(f"{each}(")), None)
-        if not cell.name.startswith("apache_beam.metrics"):
-            m.write(receiver, lambda old, more: tainted(old, m.deps(more)), masked(m, stored, mask) if mask else stored)
+    elif name in _CHANGING_METHODS:
+        _keep_arguments(m, cell, call)
+
     if cell.unread:
         return _on_unread(m, cell, call)
-    if not is_plain:
-        return by_table(m, full, table.kind_of(full.name), receiver)
+    if is_handle:
+        return by_table(m, qualified, table.kind_of(qualified.name), receiver)
     m.may_raise(*call.values)
-    deps, kind = m.deps(*call.values), table.RESULT_TYPES.get(name)
-    return Scalar(kind, deps) if kind else m.place(cell._replace(deps=deps, is_part=True))
+    deps = m.deps(*call.values)
+    if result_type := table.RESULT_TYPES.get(name):
+        return Scalar(result_type, deps)
+    return m.place(cell._replace(deps=deps, is_part=True))
+
+
+def _keep_arguments(m: Machine, cell: Opaque, call: Call) -> None:
+    """Makes the receiver depend on a method's arguments, since it may give them back later."""
+    stored: Value = Tuple(call.values[1:])
+    if cell.name.startswith("tempfile"):
+        m.world.scratch |= through(m.gap("a temporary file"), m.deps(stored))
+    if cell.name.startswith("apache_beam.metrics"):
+        return
+    mask = next((name for name in m.briefing.masks if cell.name.startswith(f"{name}(")), None)
+    if mask:
+        stored = masked(m, stored, mask)
+    m.write(call.args[0], lambda old, more: tainted(old, m.deps(more)), stored)
 
 
 def _is_method_of_data(owner: str, call: Call) -> bool:
@@ -180,14 +219,13 @@ def _on_unread(m: Machine, cell: Opaque, call: Call) -> Value:
         return call_unknown(m, call, effect, cause=None if cell.name else cell.gap)
     m.may_raise(*call.values)
     deps = m.deps(*call.values)
-    return (
-        Scalar(table.RESULT_TYPES[name], deps)
-        if name in _TEXT_METHODS
-        else m.place(cell._replace(deps=deps, is_part=True))
-    )
+    if name in _TEXT_METHODS:
+        return Scalar(table.RESULT_TYPES[name], deps)
+    return m.place(cell._replace(deps=deps, is_part=True))
 
 
 def call_object(m: Machine, callee: Value, call: Call) -> Value:
+    """A call of an object that is not a known function, such as one that a library gave."""
     cell = m.open(callee)
     if type(cell) is Opaque and cell.name and table.kind_of(cell.name.removesuffix("()")) == table.HARMLESS:
         return by_table(m, call._replace(args=(callee, *call.args), name=cell.name), table.HARMLESS, callee)
