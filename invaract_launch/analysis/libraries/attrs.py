@@ -20,22 +20,24 @@ def fill(m: Machine, cls: type, instance: Ref, bind: Bind) -> bool:
     converts_later = class_attribute(cls, "__attrs_own_setattr__", False) and any(each.converter for each in fields)
     if converts_later or class_attribute(cls, "__attrs_pre_init__", None) or any(map(_is_unusual, fields)):
         return False
-    defaults = {
-        each.alias: m.call(m.world.lift(each.default.factory))
-        if _is_a(each.default, "Factory")
-        else m.world.lift(each.default)
-        for each in fields
-        if not _is_a(each.default, "_Nothing")
-    }
-    given = {
-        **defaults,
-        **bind([each.alias for each in sorted(fields, key=lambda x: x.kw_only) if each.init], defaults),
-    }
-    for field in (each for each in fields if each.alias in given):
-        value = m.call(m.world.lift(field.converter), given[field.alias]) if field.converter else given[field.alias]
+    defaults = {}
+    for field in fields:
+        if _is_a(field.default, "Factory"):
+            defaults[field.alias] = m.call(m.world.lift(field.default.factory))
+        elif not _is_a(field.default, "_Nothing"):
+            defaults[field.alias] = m.world.lift(field.default)
+    parameters = [field.alias for field in sorted(fields, key=lambda field: field.kw_only) if field.init]
+    given = {**defaults, **bind(parameters, defaults)}
+
+    filled = [field for field in fields if field.alias in given]
+    for field in filled:
+        value = given[field.alias]
+        if field.converter:
+            value = m.call(m.world.lift(field.converter), value)
         records.put(m, instance, const(field.name), value)
-    for field in (each for each in fields if each.validator and each.alias in given):
-        _validate(m, field.validator, instance, records.get(m, instance, const(field.name)))
+    for field in filled:  # validators run once every attribute is set
+        if field.validator:
+            _validate(m, field.validator, instance, records.get(m, instance, const(field.name)))
     special(m, instance, "__attrs_post_init__")
     return True
 

@@ -32,7 +32,10 @@ def _chained(m: Machine, call: Call) -> Value | None:
 @model("collections.Counter")
 def _counter(m: Machine, call: Call) -> Value:
     row = m.new(Row({}, default=Named("int")))
-    for source in (*call.args, *([keywords(m, call)] if call.kwargs else [])):
+    sources = list(call.args)
+    if call.kwargs:
+        sources.append(keywords(m, call))
+    for source in sources:
         items, deps = items_of(m, source), m.deps(source)
         key = any_item(m, items) or Scalar("string")
         is_counts = records.is_record(m.open(source))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join
@@ -41,7 +42,6 @@ from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.datetimes import NOT_IN_JSON, OBJECT, TEXT, as_object, held_as, is_uuid
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
-from invaract_launch.analysis.libraries.builtins.texts import is_raw
 from invaract_launch.analysis.libraries.registry import model
 from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap
 
@@ -58,11 +58,19 @@ _OBJECTS = {  # by why the analysis knows no more of them
     EXCEPTION: "exception", "an exception's class": "class", "a value's class": "class",
     "a DoFn's TimestampParam": "Timestamp", "a DoFn's WindowParam": "Timestamp",
 }  # fmt: skip
-_Rejected = tuple[str, str, bool]  # a column's name, its type, and whether every row has such a value
+
+
+class _Rejected(NamedTuple):
+    """A part of a value that JSON cannot hold."""
+
+    column: str
+    kind: str
+    is_sure: bool  # every row has such a value
 
 
 @model("json.dumps simplejson.dumps ujson.dumps orjson.dumps")
 def _to_json(m: Machine, call: Call) -> Value | None:
+    """JSON text that remembers the value written, so that a sink can tell its columns."""
     is_fast = call.name.startswith("orjson")
     value, takes = m.freeze(call.get(0, "obj")), _TAKES.get(call.name.partition(".")[0], ())
     default = (call.get(1, "default") if is_fast else call.kwargs.get("default")) or NONE
@@ -111,67 +119,87 @@ def _converted(m: Machine, value: Value, default: Value, takes: tuple[str, ...],
         m.state = before
         return value
     result = tainted(result, indirect(value.deps))
-    result = (
-        _converted(m, result, default, takes, rounds - 1) if rounds else Opaque(m.gap(_CUSTOM), deps=deps_of(result))
-    )
+    if rounds:
+        result = _converted(m, result, default, takes, rounds - 1)
+    else:
+        result = Opaque(m.gap(_CUSTOM), deps=deps_of(result))
     return join(result, Scalar("null", indirect(deps_of(value))) if may_be_none(value) else None)
 
 
 def _note_rejected(m: Machine, value: Value, takes: tuple[str, ...], is_printed: bool) -> None:
-    """The call is proved to fail only if it does so each time that it is reached."""
-    found = [each for each in _rejected(m, value, "") if not each[1].startswith(takes)]
-    found = [each for each in found if each[1] == "key" or not is_printed]
-    call = NOT_JSON, id(m.frame.node)
-    if not any(is_sure for *_, is_sure in found):
-        m.seen.faults.update(
-            {key: each._replace(proved=False) for key, each in m.seen.faults.items() if each and key[0] == call}
-        )
-        m.seen.faults[call] = None
-    for name, kind, is_sure in found:
-        m.seen.faults.setdefault(
-            (call, name), Fault(NOT_JSON, m.site, is_sure and call not in m.seen.faults, name, kind)
-        )
+    """Records a fault for each rejected part. The call is proved to fail only if it does so whenever it is reached."""
+    found = [part for part in _rejected(m, value, "") if not part.kind.startswith(takes)]
+    if is_printed:  # `default` is not asked about keys
+        found = [part for part in found if part.kind == "key"]
+    faults, call = m.seen.faults, (NOT_JSON, id(m.frame.node))
+    if not any(part.is_sure for part in found):
+        faults.update({key: fault._replace(proved=False) for key, fault in faults.items() if fault and key[0] == call})
+        faults[call] = None  # it can succeed
+    for part in found:
+        is_proved = part.is_sure and call not in faults
+        faults.setdefault((call, part.column), Fault(NOT_JSON, m.site, is_proved, part.column, part.kind))
 
 
-def _rejected(m: Machine, value: AnyValue, name: str) -> Iterator[_Rejected]:
-    """A None, or an empty list, does not excuse a column: the first row that fills it fails."""
+def _rejected(m: Machine, value: AnyValue, column: str) -> Iterator[_Rejected]:
+    """The parts that JSON cannot hold. A None or an empty list is no excuse: the first row that fills it fails."""
     if type(value) is OneOf:
-        found = [list(_rejected(m, each, name)) for each in value.alternatives if type_of(each) != "null"]
-        always = all(any(is_sure for *_, is_sure in each) for each in found)
-        yield from ((at, what, is_sure and always) for each in found for at, what, is_sure in each)
-    elif what := _foreign(value):
-        yield name, what, True
+        yield from _rejected_in_alternatives(m, value, column)
+    elif kind := _foreign(value):
+        yield _Rejected(column, kind, True)
     elif type(value) is Row or type_of(value) == "struct":
-        row = as_row(value)
-        for key, slot in known_slots(row).items():
-            inner = _rejected(m, slot.value, f"{name}.{key}" if name else str(key))
-            yield from ((at, what, is_sure and slot.presence in (ALWAYS, ASSUMED)) for at, what, is_sure in inner)
-        if type(row.keys) is Tuple or (row.keys and held_as(m, row.keys) == OBJECT):
-            yield name, "key", True
-        for each in unnamed_values(row) if row.rest else ():
-            yield from _rejected(m, each, name)
+        yield from _rejected_in_row(m, as_row(value), column)
     elif isinstance(value, (Items, Tuple)) or (type_of(value) in ("array", "map") and value.column.members):
         items: AnyValue = as_items(value) if type(value) is Data else value
-        for each in filter(None, [*items.items, getattr(items, "rest", None)]):
-            yield from _rejected(m, each, name)
+        for item in filter(None, [*items.items, getattr(items, "rest", None)]):
+            yield from _rejected(m, item, column)
     elif (held := held_as(m, value)) and held != TEXT:
-        yield name, str(type_of(value)), held == OBJECT
+        yield _Rejected(column, str(type_of(value)), held == OBJECT)
+
+
+def _rejected_in_alternatives(m: Machine, value: OneOf, column: str) -> Iterator[_Rejected]:
+    found = [list(_rejected(m, option, column)) for option in value.alternatives if type_of(option) != "null"]
+    all_fail = all(any(part.is_sure for part in parts) for parts in found)
+    for parts in found:
+        for part in parts:
+            yield part._replace(is_sure=part.is_sure and all_fail)
+
+
+def _rejected_in_row(m: Machine, row: Row, column: str) -> Iterator[_Rejected]:
+    for key, slot in known_slots(row).items():
+        for part in _rejected(m, slot.value, f"{column}.{key}" if column else str(key)):
+            yield part._replace(is_sure=part.is_sure and slot.presence in (ALWAYS, ASSUMED))
+    if type(row.keys) is Tuple or (row.keys and held_as(m, row.keys) == OBJECT):
+        yield _Rejected(column, "key", True)
+    if row.rest:
+        for value in unnamed_values(row):
+            yield from _rejected(m, value, column)
 
 
 def _foreign(value: Value) -> str | None:
     """What it is, if JSON has no such thing whatever it holds."""
     if type(value) is Items:
-        return "set" if value.is_set else value.kind if value.kind in ("view", "iterator") else None
-    if type(value) is Row and value.kind == "object" and isinstance(value.cls, type):
-        return "dataclass" if hasattr(value.cls, "__dataclass_fields__") else "object"
-    if type(value) is Opaque:
-        return "UUID" if is_uuid(value) else None if value.is_part or value.unread else _OBJECTS.get(value.gap.reason)
-    if type(value) is Partial and value.args:
-        return "method" if str(type_of(value.args[0])).startswith(("string", *_PRINTED)) else None
-    return "enum" if type(value) is Const and value.type == "other" else None
+        if value.is_set:
+            return "set"
+        if value.kind in ("view", "iterator"):
+            return value.kind
+    elif type(value) is Row:
+        if value.kind == "object" and isinstance(value.cls, type):
+            return "dataclass" if hasattr(value.cls, "__dataclass_fields__") else "object"
+    elif type(value) is Opaque:
+        if is_uuid(value):
+            return "UUID"
+        if not value.is_part and not value.unread:
+            return _OBJECTS.get(value.gap.reason)
+    elif type(value) is Partial:
+        if value.args and str(type_of(value.args[0])).startswith(("string", *_PRINTED)):
+            return "method"
+    elif type(value) is Const and value.type == "other":
+        return "enum"
+    return None
 
 
 def _without_objects(m: Machine, value: Value) -> Value:
+    """With each object made unknown, for an encoder that is not read."""
     if records.is_record(value, "object"):
         return Opaque(m.gap(_CUSTOM), deps=deps_of(value))
     return remapped(value, lambda each: _without_objects(m, each))
@@ -179,29 +207,39 @@ def _without_objects(m: Machine, value: Value) -> Value:
 
 @model("json.loads simplejson.loads ujson.loads orjson.loads ast.literal_eval")
 def _from_json(m: Machine, call: Call) -> Value | None:
-    def parse(source: AnyValue) -> Value:
-        if type(source) is Json:
-            return m.place(tainted(unshared(_as_json(source.value), serials), source.deps))
-        unknown = Column("", gap=m.gap("JSON whose columns no input declares"))
-        if type(source) is Const and source.type in ("string", "binary") and call.name == "json.loads" and not hooks:
-            try:
-                return m.place(tainted(unshared(m.world.summary([json.loads(source.value)]), serials), source.deps))
-            except ValueError:
-                raise m.throw() from None
-        m.world.parsed.update(each.dataset for each in getattr(source, "origins", ()) if is_raw(source))
-        if is_raw(source) and source.parsed.type == "struct" and not source.parsed.members:
-            unknown = Column("", gap=source.parsed.rest)  # it may as well be a list of records
-        elif is_raw(source) and source.parsed.type == "struct":
-            record = (_with_decimals(source.parsed) if hooks else source.parsed)._replace(name=source.column.name)
-            return m.place(data(record, source.origins, (next(serials),), deps=source.deps))
-        if type(source) is Data:
-            return m.place(data(unknown, source.origins, (next(serials),), deps=source.deps))
-        return m.unknown("JSON parsed from computed text", m.deps(source))
-
-    hooks = {key: getattr(each, "name", None) for key, each in call.kwargs.items() if key != "strict"}
+    """Of the hooks that change what is parsed, only `parse_float=Decimal` is followed."""
+    hooks = {key: getattr(hook, "name", None) for key, hook in call.kwargs.items() if key != "strict"}
     hooks = {key: name for key, name in hooks.items() if name not in ("dict", "collections.OrderedDict")}
     m.may_raise(call.args[0])
-    return m.split(call.args[0], parse) if hooks in ({}, {"parse_float": "decimal.Decimal"}) else None
+    if hooks not in ({}, {"parse_float": "decimal.Decimal"}):
+        return None
+    return m.split(call.args[0], lambda source: _parsed(m, source, call.name, as_decimals=bool(hooks)))
+
+
+def _parsed(m: Machine, source: AnyValue, parser: str, as_decimals: bool) -> Value:
+    """What a text holds, as far as its origin shows: it was dumped, is a constant, or is an input's."""
+    if type(source) is Json:
+        return m.place(tainted(unshared(_as_json(source.value), serials), source.deps))
+    if type(source) is Const and source.type in ("string", "binary") and parser == "json.loads" and not as_decimals:
+        try:
+            return m.place(tainted(unshared(m.world.summary([json.loads(source.value)]), serials), source.deps))
+        except ValueError:
+            raise m.throw() from None
+    if type(source) is not Data:
+        return m.unknown("JSON parsed from computed text", m.deps(source))
+
+    declared = source.parsed
+    if declared is not None:
+        m.world.parsed.update(origin.dataset for origin in source.origins)
+    if declared is None or declared.type != "struct":
+        column = Column("", gap=m.gap("JSON whose columns no input declares"))
+    elif not declared.members:
+        column = Column("", gap=declared.rest)  # it may as well be a list of records
+    elif as_decimals:
+        column = _with_decimals(declared)._replace(name=source.column.name)
+    else:
+        column = declared._replace(name=source.column.name)
+    return m.place(data(column, source.origins, (next(serials),), deps=source.deps))
 
 
 def _with_decimals(column: Column) -> Column:

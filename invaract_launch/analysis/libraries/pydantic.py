@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join, join_all
@@ -97,29 +97,39 @@ def _resolved(schema: Any, shared: dict[str, Any]) -> Schema:
     """The schema with its references filled in. One that refers to itself is not plain."""
     kind = schema["type"] if type(schema) is dict else None
     if kind == "definitions":
-        return _resolved(schema["schema"], {**shared, **{each["ref"]: each for each in schema["definitions"]}})
+        definitions = {definition["ref"]: definition for definition in schema["definitions"]}
+        return _resolved(schema["schema"], {**shared, **definitions})
     if kind == "definition-ref" and "serialization" not in schema:
         return _resolved(shared.get(schema["schema_ref"]), {**shared, schema["schema_ref"]: None})
-    if kind not in _KINDS or any(value for key, value in schema.items() if key not in _PLAIN_KEYS | _FOLLOWED_KEYS):
-        raise _NotPlain
-    if kind == "model" and not (_is_plain(schema["cls"]) and schema["schema"]["type"] == "model-fields"):
-        raise _NotPlain
-    if kind in _VALIDATORS and schema["function"]["type"] != "no-info":  # it can read the other fields
+    if kind not in _KINDS or not _is_followed(schema):
         raise _NotPlain
     if kind == "model":
         shared = {**shared, "respells": any(name.startswith("str_") for name in schema["cls"].model_config)}
-    inner: Schema = {key: _resolved(each, shared) for key, each in schema.items() if key.endswith("schema") and each}
-    fields = {name: _resolved(each, shared) for name, each in schema.get("fields", {}).items()}
+    inner: Schema = {key: _resolved(part, shared) for key, part in schema.items() if key.endswith("schema") and part}
+    fields = {name: _resolved(field, shared) for name, field in schema.get("fields", {}).items()}
     return {**schema, **inner, "fields": fields, "is_respelt": kind == "str" and shared.get("respells")}
 
 
+def _is_followed(schema: Schema) -> bool:
+    """Whether all that this level of a schema does to a value is modelled here."""
+    if any(value for key, value in schema.items() if key not in _PLAIN_KEYS | _FOLLOWED_KEYS):
+        return False
+    if schema["type"] == "model":
+        return _is_plain(schema["cls"]) and schema["schema"]["type"] == "model-fields"
+    if schema["type"] in _VALIDATORS:
+        return bool(schema["function"]["type"] == "no-info")  # any other can read the other fields
+    return True
+
+
 def _is_plain(cls: Any) -> bool:
+    """Whether a model has no hook or setting that could change what it holds."""
     own = (vars(base) for base in cls.__mro__ if public_name(base) not in (PYDANTIC_MODEL, "object"))
     has_hook = any(name.startswith(_HOOKS) and isinstance(each[name], _METHODS) for each in own for name in each)
     return not has_hook and cls.model_config.keys() <= _PLAIN_SETTINGS and cls.model_config.get("extra") != "allow"
 
 
 def _checked(m: Machine, schema: Schema, source: Value) -> Value:
+    """Validates a whole input, which may fail with an error that quotes it."""
     m.may_raise(source)
     for package in ("pydantic", "pydantic_core"):
         m.may_quote(ValueError, source, package=package)  # for a missing field, it repeats the whole input
@@ -131,50 +141,82 @@ def _validated(m: Machine, schema: Schema, value: Value) -> Value:
 
 
 def _converted(m: Machine, schema: Schema, value: Value) -> Value:
-    kind, cell = schema["type"], m.open(value)
+    """What validation makes of one alternative of a value."""
+    kind = schema["type"]
     if kind == "function-before":
         return _validated(m, schema["schema"], m.call(m.world.lift(schema["function"]["function"]), value))
     if kind == "function-after":
         return m.call(m.world.lift(schema["function"]["function"]), _validated(m, schema["schema"], value))
-    if kind == "any" or (kind == "nullable" and type_of(cell) == "null"):
+    if kind == "any":
         return value
     if kind == "nullable":
-        found = _converted(m, schema["schema"], value)
-        if type(found) is Data and type(cell) is Data:
-            return found._replace(column=found.column._replace(nullable=cell.column.nullable))
-        is_unsure = may_be_none(cell) or type(cell) is Opaque
-        return m.either([found, Scalar("null")], indirect(m.deps(value))) if is_unsure else found
+        return _to_optional(m, schema, value)
     if kind in ("literal", "enum"):
-        options = schema.get("expected") or schema["members"]
-        if kind == "literal" and not all(map(is_constant_type, options)):
-            raise _NotPlain
-        return m.either([tainted(m.world.lift(each), m.deps(value)) for each in options], indirect(m.deps(value)))
-    if type_of(cell) == "null":
-        raise DeadEnd
+        return _to_choice(m, schema, value)
+    if type_of(m.open(value)) == "null":
+        raise DeadEnd  # no other kind takes a None
     if kind == "model":
         return _instance(m, schema, value)
     if kind == "list":
-        items = items_of(m, value)
-        item = any_item(m, items)
-        item = item and m.freeze(_validated(m, schema.get("items_schema", _ANY), m.place(item)))
-        return m.new(many(item, length_deps(items), is_filled(items)))
+        return _to_list(m, schema, value)
     if kind == "dict":
-        keys, values = (schema.get(part, _ANY)["type"] for part in ("keys_schema", "values_schema"))
-        if keys in ("any", "str") and values == "any" and not schema.get("keys_schema", {}).get("is_respelt"):
-            return records.copied(m, value)
-        if values not in (*_SCALARS, "int", "float"):
-            raise _NotPlain
-        return m.unknown("a model's typed dict", m.deps(value))
+        return _to_dict(m, schema, value)
     if kind == "uuid":
         return m.new(Opaque(m.gap("a UUID"), "uuid.UUID()", deps=m.deps(value)))
     if kind in ("int", "float"):
         return m.call(Named(kind), value)
-    if not str(type_of(cell)).startswith(_SCALARS[kind]) or schema["is_respelt"] or held_as(m, cell) == TEXT:
-        return typed(m, _SCALARS[kind], m.deps(value))
-    return cell._replace(column=cell.column._replace(nullable=False)) if type(cell) is Data else cell
+    return _to_scalar(m, schema, value)
+
+
+def _to_optional(m: Machine, schema: Schema, value: Value) -> Value:
+    cell = m.open(value)
+    if type_of(cell) == "null":
+        return value
+    converted = _converted(m, schema["schema"], value)
+    if type(converted) is Data and type(cell) is Data:
+        return converted._replace(column=converted.column._replace(nullable=cell.column.nullable))
+    if may_be_none(cell) or type(cell) is Opaque:
+        return m.either([converted, Scalar("null")], indirect(m.deps(value)))
+    return converted
+
+
+def _to_choice(m: Machine, schema: Schema, value: Value) -> Value:
+    options = schema.get("expected") or schema["members"]
+    if schema["type"] == "literal" and not all(map(is_constant_type, options)):
+        raise _NotPlain
+    return m.either([tainted(m.world.lift(option), m.deps(value)) for option in options], indirect(m.deps(value)))
+
+
+def _to_list(m: Machine, schema: Schema, value: Value) -> Value:
+    items = items_of(m, value)
+    item = any_item(m, items)
+    if item:
+        item = m.freeze(_validated(m, schema.get("items_schema", _ANY), m.place(item)))
+    return m.new(many(item, length_deps(items), is_filled(items)))
+
+
+def _to_dict(m: Machine, schema: Schema, value: Value) -> Value:
+    keys, values = schema.get("keys_schema", _ANY), schema.get("values_schema", _ANY)
+    if keys["type"] in ("any", "str") and not keys.get("is_respelt") and values["type"] == "any":
+        return records.copied(m, value)
+    if values["type"] not in (*_SCALARS, "int", "float"):
+        raise _NotPlain
+    return m.unknown("a model's typed dict", m.deps(value))
+
+
+def _to_scalar(m: Machine, schema: Schema, value: Value) -> Value:
+    """A value that already has the field's type passes through, so that a column stays an exact copy."""
+    cell: Value = m.open(value)
+    wanted = _SCALARS[schema["type"]]
+    if not str(type_of(cell)).startswith(wanted) or schema["is_respelt"] or held_as(m, cell) == TEXT:
+        return typed(m, wanted, m.deps(value))
+    if type(cell) is Data:
+        return cell._replace(column=cell.column._replace(nullable=False))
+    return cell
 
 
 def _instance(m: Machine, schema: Schema, source: Value) -> Value:
+    """An instance of the schema's model, filled from a dict."""
     cls = getattr(m.open(source), "cls", None)
     if cls is schema["cls"]:
         return source
@@ -210,6 +252,7 @@ def _fields_of(cls: Any) -> dict[str, Schema]:
 
 
 def _field(m: Machine, schema: Schema, row: Value, key: Const) -> Value:
+    """One field's value: what the row has under `key`, validated, or else the field's default."""
     if schema["type"] != "default":
         return _validated(m, schema, records.get(m, row, key))
     value, presence = records.find(m, row, key)
@@ -227,50 +270,83 @@ def _field(m: Machine, schema: Schema, row: Value, key: Const) -> Value:
 
 
 def _classes(schema: Schema) -> set[Any]:
+    """The models that a schema names, at any depth."""
     inner = [*schema["fields"].values(), *(each for key, each in schema.items() if key.endswith("schema") and each)]
     return {schema.get("cls")}.union(*map(_classes, inner))
 
 
+class _DumpOptions(NamedTuple):
+    """How a model, and the models inside it, are to be dumped."""
+
+    classes: set[Any]  # the models that the schema names; a subclass's instance may be dumped differently
+    as_text: bool
+    json_types: bool  # mode="json"
+    exclude_none: bool
+    by_alias: bool
+
+
 def _dump(m: Machine, given: Call, as_text: bool) -> Value:
-    instance, options = m.freeze(given.args[0]), dict(given.kwargs)
-    classes = _classes(_schema_of(instance.cls))
-    mode, drops_none, by_alias = (_constant(options.pop(name, NONE)) for name in ("mode", "exclude_none", "by_alias"))
-    include, exclude = (options.pop(name, None) for name in ("include", "exclude"))
-    if options.keys() - {"indent"}:
-        raise _NotPlain
-
-    def keys(cls: Any) -> dict[str, str]:
-        fields = _fields_of(cls).items()
-        return {name: each.get("serialization_alias", name) if by_alias else name for name, each in fields}
-
-    def plain(value: Value) -> Value:
-        if (as_text or mode == "json") and type(value) is Opaque and value.name.startswith("uuid."):
-            return Scalar("string", value.deps)
-        if mode == "json" and type(value) is Const and value.type == "other":
-            raise _NotPlain
-        if mode == "json" and type(value) is Data and is_cell(value):  # a date may be anywhere inside it
-            return Opaque(m.gap("untyped data that a model turns into JSON's types"), deps=deps_of(value))
-        if mode == "json" and str(type_of(value)).startswith(_TEXT_IN_JSON):
-            return join(Scalar("string", deps_of(value)), Scalar("null") if may_be_none(value) else None)  # type: ignore[no-any-return]
-        if type(value) is not Row or value.kind != "object":
-            return remapped(value, plain)
-        if value.cls is None or value.cls not in classes:
-            raise _NotPlain
-        slots = ((key, value.fields.get(name)) for name, key in keys(value.cls).items())
-        dumped = {name: slot._replace(value=plain(slot.value)) for name, slot in slots if slot}
-        fields = {name: _unless_none(slot) if drops_none else slot for name, slot in dumped.items()}
-        return value._replace(fields=fields, kind="dict", cls=None)
-
-    row: AnyValue = plain(instance)
-    named = keys(instance.cls)
-    kept = set(
-        map(named.get, (_names(m, include) if include else named.keys()) - (_names(m, exclude) if exclude else set()))
+    """`model_dump`, or with `as_text`, `model_dump_json`."""
+    instance, kwargs = m.freeze(given.args[0]), given.kwargs
+    options = _DumpOptions(
+        classes=_classes(_schema_of(instance.cls)),
+        as_text=as_text,
+        json_types=_constant(kwargs.get("mode", NONE)) == "json",
+        exclude_none=_constant(kwargs.get("exclude_none", NONE)),
+        by_alias=_constant(kwargs.get("by_alias", NONE)),
     )
-    row = row._replace(fields={name: slot for name, slot in row.fields.items() if name in kept})
+    if kwargs.keys() - {"mode", "exclude_none", "by_alias", "include", "exclude", "indent"}:
+        raise _NotPlain
+    row: AnyValue = _dumped(m, instance, options)
+
+    keys = _dumped_keys(instance.cls, options)
+    names = _names(m, kwargs["include"]) if "include" in kwargs else set(keys)
+    if "exclude" in kwargs:
+        names -= _names(m, kwargs["exclude"])
+    kept = {keys.get(name) for name in names}
+    row = row._replace(fields={key: slot for key, slot in row.fields.items() if key in kept})
     return Json("string", row) if as_text else m.place(unshared(row, serials))
 
 
+def _dumped_keys(cls: Any, options: _DumpOptions) -> dict[str, str]:
+    """The key that each field is dumped under, by the field's name."""
+    fields = _fields_of(cls)
+    if options.by_alias:
+        return {name: field.get("serialization_alias", name) for name, field in fields.items()}
+    return {name: name for name in fields}
+
+
+def _dumped(m: Machine, value: Value, options: _DumpOptions) -> Value:
+    """A frozen value with each model in it turned into a dict."""
+    if (options.as_text or options.json_types) and type(value) is Opaque and value.name.startswith("uuid."):
+        return Scalar("string", value.deps)
+    if options.json_types and (converted := _in_json_types(m, value)):
+        return converted
+    if type(value) is not Row or value.kind != "object":
+        return remapped(value, lambda part: _dumped(m, part, options))
+    if value.cls is None or value.cls not in options.classes:
+        raise _NotPlain
+    fields: dict[Any, Slot | None] = {}
+    for name, key in _dumped_keys(value.cls, options).items():
+        if slot := value.fields.get(name):
+            slot = slot._replace(value=_dumped(m, slot.value, options))
+            fields[key] = _unless_none(slot) if options.exclude_none else slot
+    return value._replace(fields=fields, kind="dict", cls=None)
+
+
+def _in_json_types(m: Machine, value: Value) -> Value | None:
+    """What `mode="json"` puts in place of a value. None if it leaves the value alone."""
+    if type(value) is Const and value.type == "other":
+        raise _NotPlain
+    if type(value) is Data and is_cell(value):  # a date may be anywhere inside it
+        return Opaque(m.gap("untyped data that a model turns into JSON's types"), deps=deps_of(value))
+    if str(type_of(value)).startswith(_TEXT_IN_JSON):
+        return join(Scalar("string", deps_of(value)), Scalar("null") if may_be_none(value) else None)  # type: ignore[no-any-return]
+    return None
+
+
 def _unless_none(slot: Slot) -> Slot | None:
+    """A field as `exclude_none` leaves it. None if it is always left out."""
     choices = alternatives(slot.value)
     present = [each for each in choices if type_of(each) != "null"]
     if len(present) == len(choices) and not any(may_be_none(each) or type(each) is Opaque for each in present):
@@ -287,6 +363,7 @@ def _constant(value: Value) -> Any:
 
 
 def _names(m: Machine, value: Value) -> set[Any]:
+    """The fields that an `include` or `exclude` argument names."""
     items = m.open(value)
     if getattr(items, "kind", "") not in ("set", "list") or items.rest or items.presences or items.deps:
         raise _NotPlain

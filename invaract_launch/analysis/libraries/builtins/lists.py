@@ -311,7 +311,8 @@ def _filter(m: Machine, call: Call) -> Value:
 
     def keep(item: Value) -> None:
         holds, fails = decide(m, m.call(test, item))
-        for m.state, _ in holds:
+        for path in holds:
+            m.state = path.state
             append(m, result, item)
         m.resume([Exit(each.state) for each in (*holds, *fails)])
 

@@ -44,6 +44,7 @@ from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES
 
 
 def _merge(m: Machine, row: Ref, source: Value) -> None:
+    """Adds a mapping, or a sequence of pairs, to a dict."""
     cell = m.open(source)
     if (
         type(cell) in (Items, Tuple)
@@ -130,6 +131,7 @@ def _clear(m: Machine, call: Call) -> Value:
 
 
 def as_dict(m: Machine, value: Value) -> Value | None:
+    """A new dict of a named tuple's or an object's fields. None for any other value."""
     cell = m.open(value)
     if type(cell) is Tuple and cell.names:
         fields = {name: Slot(each, site=m.site) for name, each in zip(cell.names, cell.items)}
@@ -167,6 +169,7 @@ def _make(m: Machine, call: Call) -> Value:
 
 
 def _has_attribute(m: Machine, holder: Value, name: str) -> bool | None:
+    """Whether the value's class settles that it has the attribute. None if it does not settle it."""
     cell = m.open(holder)
     cls = getattr(cell, "cls", None)
     if isinstance(cls, type) and class_attribute(cls, name) is not MISSING:
@@ -174,39 +177,51 @@ def _has_attribute(m: Machine, holder: Value, name: str) -> bool | None:
     if records.is_record(cell, "object") or (type(cell) is Tuple and cell.names):
         if name == "_asdict" and cls is None:
             return True
-        return name in cell.names or None if type(cell) is Tuple else None
+        if type(cell) is Tuple and name in cell.names:
+            return True
+        return None
     if type(cell) is Tuple:
         return hasattr((), name)
-    if type(cell) is Row or type_of(cell) == "struct":
-        return hasattr({}, name) and (type(cell) is Row or cell.column.nullable is False or None)
-    plain = CLASSES.get(type_of(cell))
-    return (
-        None
-        if plain is None
-        else hasattr(plain, name) and (type(cell) is not Data or cell.column.nullable is False or None)
-    )
+    built_in = dict if type(cell) is Row or type_of(cell) == "struct" else CLASSES.get(type_of(cell))
+    if built_in is None:
+        return None
+    if not hasattr(built_in, name):
+        return False
+    return None if may_be_none(cell) else True
 
 
 @model("getattr")
 def _getattr(m: Machine, call: Call) -> Value | None:
-    holder, name, default = call.args[0], call.args[1], call.get(2)
-    if type(name) is OneOf and all(type(each) is Const for each in name.alternatives) and default is None:
-        return m.split(name, lambda each: attribute(m, holder, each.value))
+    holder, name = call.args[0], call.args[1]
+    default: Value | None = call.get(2)
     cell = m.open(holder)
-    if type(name) is Text and type(name.parts[0]) is str and type(cell) is Row and isinstance(cell.cls, type):
-        names = {*cell.fields, *(each for base in cell.cls.__mro__ for each in vars(base))}
-        found = sorted(each for each in names if any(fnmatchcase(each, one) for one in patterns(name)))
-        if not cell.rest and "__getattr__" not in names:  # as in `getattr(self, f"on_{kind}")`
-            m.may_raise(name)
-            return m.either([*(attribute(m, holder, each) for each in found), default], indirect(m.deps(name)))
-    known = _has_attribute(m, holder, name.value) if type(name) is Const else None
-    if default is None or known:
-        return attribute(m, holder, name.value) if type(name) is Const else None
-    if known is False:
-        return default  # type: ignore[no-any-return]
+    if type(name) is Const:
+        known = _has_attribute(m, holder, name.value)
+        if default is None or known:
+            return attribute(m, holder, name.value)
+        if known is False:
+            return default
+    elif type(name) is OneOf:
+        if default is None and all(type(option) is Const for option in name.alternatives):
+            return m.split(name, lambda option: attribute(m, holder, option.value))
+    elif type(name) is Text and (matches := _attributes_like(cell, name)) is not None:
+        m.may_raise(name)
+        return m.either([*(attribute(m, holder, match) for match in matches), default], indirect(m.deps(name)))
+    if default is None:
+        return None
     if records.is_record(cell, "object") and (type(name) is Const or not getattr(cell, "cls", None)):
         return _get(m, call._replace(name="dict.get"))
     return m.unknown("getattr with a default", m.deps(*call.args))
+
+
+def _attributes_like(cell: Value, name: Text) -> list[str] | None:
+    """The attributes that a name such as `f"on_{kind}"` can mean. None if they cannot all be listed."""
+    if type(name.parts[0]) is not str or type(cell) is not Row or not isinstance(cell.cls, type):
+        return None
+    names = set(cell.fields).union(*map(vars, cell.cls.__mro__))
+    if cell.rest or "__getattr__" in names:
+        return None
+    return sorted(known for known in names if any(fnmatchcase(known, pattern) for pattern in patterns(name)))
 
 
 @model("hasattr")

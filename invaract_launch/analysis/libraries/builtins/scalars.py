@@ -67,26 +67,39 @@ _HOLDERS: dict[str, tuple[type, ...]] = {
 
 @model(" ".join(_CONVERSIONS))
 def _convert(m: Machine, call: Call) -> Value | None:
+    """A built-in whose result has a fixed type."""
     if "key" in call.kwargs:
         return None
-    if not call.args and call.name in ("int", "float"):
-        return const(0 if call.name == "int" else 0.0)
+    if call.name in ("int", "float"):
+        return _to_number(m, call)
     m.may_raise(*call.values)
-    value, kind = call.get(0), _CONVERSIONS[call.name]
-    if call.name in ("int", "float") and m.frame.attempts:
-        m.may_quote(ValueError, *(each for each in alternatives(value) if type_of(each) in ("string", "binary", None)))
-    if call.name == "float" and type(value) is Const and str(value.value).lstrip("+-").lower() in ("inf", "infinity"):
+    return Scalar(_CONVERSIONS[call.name], m.deps(*call.values))
+
+
+def _to_number(m: Machine, call: Call) -> Value:
+    """`int` and `float`, which keep some constants, and a column that is such a number already."""
+    kind = _CONVERSIONS[call.name]
+    if not call.args:
+        return const(0 if kind == "long" else 0.0)
+    m.may_raise(*call.values)
+    value, is_alone = call.get(0), len(call.values) == 1
+    options = alternatives(value)
+    if m.frame.attempts:
+        m.may_quote(ValueError, *(option for option in options if type_of(option) in ("string", "binary", None)))
+    if kind == "double" and type(value) is Const and str(value.value).lstrip("+-").lower() in ("inf", "infinity"):
         return const(float(value.value), value.deps)
-    is_whole = all(type(each) is Const and each.type in ("boolean", "long") for each in alternatives(value))
-    if call.name == "int" and len(call.values) == 1 and is_whole:
-        return m.spread(value, lambda each: const(int(each.value), each.deps))
-    if call.name in ("int", "float") and len(call.values) == 1 and type(value) is Data:
+    if kind == "long" and is_alone and all(map(_is_whole_constant, options)):
+        return m.spread(value, lambda option: const(int(option.value), option.deps))
+    if is_alone and type(value) is Data:
         column = value.parsed or value.column
-        if column.type in (INTEGERS[1:] if kind == "long" else FLOATS):  # still the column itself
-            return value._replace(
-                column=Column(column.name, kind, False, any_width=True), parsed=None, facts=frozenset()
-            )
+        if column.type in (INTEGERS[1:] if kind == "long" else FLOATS):
+            converted = Column(column.name, kind, False, any_width=True)
+            return value._replace(column=converted, parsed=None, facts=frozenset())
     return Scalar(kind, m.deps(*call.values))
+
+
+def _is_whole_constant(value: Value) -> bool:
+    return type(value) is Const and value.type in ("boolean", "long")
 
 
 @model("bool")
@@ -112,15 +125,21 @@ def _divmod(m: Machine, call: Call) -> Value:
 
 
 def _class_of(cell: Value) -> Any:
+    """The Python class that a value is sure to have, or None."""
+    if isinstance(cell, (Row, Tuple)) and isinstance(cell.cls, type):
+        return cell.cls
     if type(cell) is Row:
-        return cell.cls if isinstance(cell.cls, type) else dict if cell.kind == "dict" else None
+        return dict if cell.kind == "dict" else None
     if type(cell) is Tuple:
-        return cell.cls if isinstance(cell.cls, type) else None if cell.names else tuple
+        return None if cell.names else tuple
+    if type(cell) is Const:
+        return type(cell.value)
     if type(cell) is Data:
-        is_record = cell.column.type == "struct" and cell.kind == "dict"
-        is_unsure = cell.column.nullable is not False and cell.column.type != "null"
-        return None if is_unsure else dict if is_record else CLASSES.get(cell.column.type)
-    return type(cell.value) if type(cell) is Const else CLASSES.get(type_of(cell))
+        if may_be_none(cell) and cell.column.type != "null":
+            return None
+        if cell.column.type == "struct" and cell.kind == "dict":
+            return dict
+    return CLASSES.get(type_of(cell))
 
 
 def by_column_type(m: Machine, cell: AnyValue, test: Callable[[Any], bool]) -> Value | None:
@@ -141,29 +160,35 @@ def by_column_type(m: Machine, cell: AnyValue, test: Callable[[Any], bool]) -> V
 
 @model("isinstance")
 def is_instance(m: Machine, call: Call) -> Value:
-    wanted: list[Any] = [getattr(each, "target", None) for each in getattr(call.args[1], "items", [call.args[1]])]
+    wanted: list[Any] = [getattr(cls, "target", None) for cls in getattr(call.args[1], "items", [call.args[1]])]
     # An abstract class of the job's own could run its code to answer.
-    plain = all(type(each) is type or each in (collections.abc.Mapping, collections.abc.Sequence) for each in wanted)
+    are_plain = all(type(cls) is type or cls in (collections.abc.Mapping, collections.abc.Sequence) for cls in wanted)
 
     def test(value: Value) -> Value:
         cell = m.open(value)
-        found = _class_of(cell)
-        if plain and found:
-            return const(issubclass(found, tuple(wanted)))
-        if plain and (answer := by_column_type(m, cell, lambda each: issubclass(each, tuple(wanted)))):
+        if are_plain and (answer := _instance_test(m, cell, tuple(wanted))):
             return answer
-        if plain and type(cell) is Items and cell.is_set:
-            return const(not {set, object}.isdisjoint(wanted))
-        if plain and is_uuid(cell):
-            return const(any(public_name(each) in ("uuid.UUID", "object") for each in wanted))
-        is_row = records.is_record(cell, "object") or (type(cell) is Tuple and cell.names)
-        if plain and is_row and set(wanted) <= {dict, list, collections.abc.Mapping, *CLASSES.values()}:
-            return FALSE
-        if plain and type(cell) is Items and not {list, tuple, set, frozenset, collections.abc.Sequence} & set(wanted):
-            return const(object in wanted)
         return Scalar("boolean", operators.test_deps(m, cell))
 
     return m.spread(call.args[0], test)
+
+
+def _instance_test(m: Machine, cell: Value, wanted: tuple[Any, ...]) -> Value | None:
+    """What `isinstance` gives for one alternative of a value. None if that is not known."""
+    if found := _class_of(cell):
+        return const(issubclass(found, wanted))
+    if answer := by_column_type(m, cell, lambda cls: issubclass(cls, wanted)):
+        return answer
+    if type(cell) is Items and cell.is_set:
+        return const(set in wanted or object in wanted)
+    if is_uuid(cell):
+        return const(any(public_name(cls) in ("uuid.UUID", "object") for cls in wanted))
+    is_row = records.is_record(cell, "object") or (type(cell) is Tuple and cell.names)
+    if is_row and set(wanted) <= {dict, list, collections.abc.Mapping, *CLASSES.values()}:
+        return FALSE
+    if type(cell) is Items and {list, tuple, set, frozenset, collections.abc.Sequence}.isdisjoint(wanted):
+        return const(object in wanted)
+    return None
 
 
 @model("type")

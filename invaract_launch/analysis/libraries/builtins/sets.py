@@ -26,7 +26,10 @@ def _is_subset(m: Machine, call: Call) -> Value:
 
 @model("list.difference list.intersection")
 def _some(m: Machine, call: Call) -> Value:
-    sides = [items_of(m, each) for each in (*call.args, *([m.place(call.spread)] if call.spread else []))]
+    operands = list(call.args)
+    if call.spread:
+        operands.append(m.place(call.spread))
+    sides = [items_of(m, operand) for operand in operands]
     if len(call.args) == len(sides) == 2 and (kept := _exactly(m, call.name == "list.intersection", *sides)):
         return m.new(kept)
     everything = sides[0]
@@ -35,26 +38,43 @@ def _some(m: Machine, call: Call) -> Value:
     return m.new(blurred(m, everything, False, indirect(m.deps(*call.values))))
 
 
-def _exactly(m: Machine, is_within: bool, left: Items, right: Items) -> Items | None:
+def _exactly(m: Machine, is_intersection: bool, left: Items, right: Items) -> Items | None:
     """A row's keys without, or within, a set of constants; or the constants that a row lacks."""
-    if is_within and not _are_constants(right):
+    if is_intersection and not _are_constants(right):
         left, right = right, left
-    if not all(type(each) is Const for each in left.items) or not (_are_constants(left) or _are_constants(right)):
+    if not _is_decidable(is_intersection, left, right):
         return None
-    names = {each.value for each in right.items if type(each) is Const}
-    if left.rest and (
-        type(left.rest) is not Scalar or (is_within and not names <= {each.value for each in left.items})  # type: ignore[union-attr]
-    ):
-        return None
-    kept = [
-        (each, UNSURE if found is None else presence)
-        for each, presence in zip(left.items, left.presences or (ALWAYS,) * len(left.items))
-        if (found := is_among(right, each)) in (None, is_within)
-    ]
-    presences = tuple(presence for _, presence in kept)
-    rest = left.rest._replace(excludes=left.rest.excludes | names) if left.rest and not is_within else None
-    tallies: dict[str | None, Tally] = {None: Tally(ALWAYS in presences)} if kept or rest else {}
-    deps = left.deps | indirect(m.deps(right))
-    presences = presences if {*presences} - {ALWAYS} else ()
+    kept, presences = [], []
+    for item, presence in zip(left.items, left.presences or (ALWAYS,) * len(left.items)):
+        is_in_right = is_among(right, item)
+        if is_in_right in (None, is_intersection):
+            kept.append(item)
+            presences.append(UNSURE if is_in_right is None else presence)
+    rest = None
+    if type(left.rest) is Scalar and not is_intersection:
+        rest = left.rest._replace(excludes=left.rest.excludes | _constants_in(right))
+    tallies: dict[str | None, Tally] = {}
+    if kept or rest:
+        tallies[None] = Tally(ALWAYS in presences)
+    if set(presences) == {ALWAYS}:
+        presences = []
     is_set = left.is_set or left.kind == "view"
-    return Items(tuple(each for each, _ in kept), rest, tallies, "set", presences, is_set=is_set, deps=deps)
+    deps = left.deps | indirect(m.deps(right))
+    return Items(tuple(kept), rest, tallies, "set", tuple(presences), is_set=is_set, deps=deps)
+
+
+def _is_decidable(is_intersection: bool, left: Items, right: Items) -> bool:
+    """Whether the result can be worked out item by item."""
+    if not all(type(item) is Const for item in left.items):
+        return False
+    if not _are_constants(left) and not _are_constants(right):
+        return False
+    if not left.rest:
+        return True
+    if type(left.rest) is not Scalar:
+        return False
+    return not is_intersection or _constants_in(right) <= _constants_in(left)
+
+
+def _constants_in(items: Items) -> set[object]:
+    return {item.value for item in items.items if type(item) is Const}

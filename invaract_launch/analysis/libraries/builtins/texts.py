@@ -60,9 +60,9 @@ def one_line(raw: AnyValue) -> AnyValue:
 def _string(m: Machine, call: Call) -> Value | None:
     value, spec = call.get(0) or const(""), call.get(1) if call.name == "format" else None
     if call.name == "bytes":
-        return (
-            _recode(m, call._replace(name="str.encode")) if call.get(1, "encoding") else Scalar("binary", m.deps(value))
-        )
+        if call.get(1, "encoding"):
+            return _recode(m, call._replace(name="str.encode"))
+        return Scalar("binary", m.deps(value))
     if call.name == "str" and call.get(1, "encoding"):
         return m.spread(value, lambda each: _recode(m, call._replace(args=(each, *call.args[1:]))))
     if call.name == "repr" or (spec and type(spec) is not Const):
@@ -135,11 +135,9 @@ def _same_words(m: Machine, call: Call) -> Value | None:
     """Only a statement's words matter, to tell a read from a write."""
     value = call.args[0]
     if type(value) is Const and value.type == "string":
-        return (
-            const(textwrap.dedent(value.value), value.deps)
-            if call.name != "inspect.cleandoc"
-            else Text("string", (value.value,))
-        )
+        if call.name == "inspect.cleandoc":
+            return Text("string", (value.value,))
+        return const(textwrap.dedent(value.value), value.deps)
     return value if type(value) is Text else None
 
 
@@ -219,21 +217,25 @@ def string_method(m: Machine, call: Call) -> Value:
             raise m.throw() from None
         deps = m.deps(*call.values)
         return m.new(listed(map(const, result), deps=deps)) if type(result) is list else const(result, deps)
-    kind = (
-        "long"
-        if name == "index"
-        else "time"
-        if name in ("time", "timetz")
-        else RESULT_TYPES.get(name, "string" if name == "replace" and type_of(receiver) == "string" else None)
-    )
-    if name == "replace" and type_of(call.get(1)) == "string":  # of plain data, only a string takes one
-        kind = "string"
-    elif name in ("replace", "astimezone") and type_of(receiver):
-        kind = type_of(receiver)
-    if kind == "string" and type_of(receiver) == "binary" and name != "hex":
-        kind = "binary"
     m.may_raise(*call.values)
     deps = m.deps(*call.values)
+    kind = _result_type(name, type_of(receiver), type_of(call.get(1)))
     if not kind:
         return m.unknown(f"the result of .{name}()", deps)
     return result_of(name, receiver, typed(m, kind, deps if gives_temporary(m, call) else deps - {TEMPORARY}))
+
+
+def _result_type(method: str, receiver_type: str | None, argument_type: str | None) -> str | None:
+    """The type that a method of a string, or of another scalar, gives."""
+    if method == "index":
+        return "long"
+    if method in ("time", "timetz"):
+        return "time"
+    kind = RESULT_TYPES.get(method)
+    if method == "replace" and argument_type == "string":  # of plain data, only a string takes one
+        kind = "string"
+    elif method in ("replace", "astimezone") and receiver_type:
+        kind = receiver_type
+    if kind == "string" and receiver_type == "binary" and method != "hex":
+        return "binary"
+    return kind
