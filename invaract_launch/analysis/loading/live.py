@@ -63,6 +63,7 @@ _SCALAR_TYPES = {
 _CACHED_FUNCTION = type(functools.lru_cache(len))
 _MAPPINGS = (dict, collections.OrderedDict, collections.defaultdict, collections.Counter, types.MappingProxyType)
 _DEFINITIONS = (types.FunctionType, types.BuiltinFunctionType, types.ModuleType, type)
+_PLAIN_OBJECTS = ("apache_beam.pvalue.Row", "argparse.Namespace", "types.SimpleNamespace")
 _COMPILED_FUNCTIONS = ("_ArrayFunctionDispatcher", "ufunc", "cython_function_or_method")
 # Parts of Beam that are small and plain enough to be read as if they were the job's.
 _READABLE_IN_BEAM = (
@@ -116,18 +117,9 @@ class World:
     def is_own(self, target: Any) -> bool:
         """Whether a function, class or module is the job's own code, which is read, or else a library's."""
         module = _module_name(target)
-        file: str | None
         if module.startswith(_OURS):
             return False
-        if isinstance(target, types.FunctionType):
-            file = target.__code__.co_filename
-        else:
-            namespace = vars(
-                target
-                if isinstance(target, types.ModuleType)
-                else sys.modules.get(module) or self._unimported.get(module) or World
-            )
-            file = namespace.get("__file__") or ("" if module == "__main__" or "__path__" in namespace else None)
+        file = self._file_of(target, module)
         if file is None or isinstance(target, types.BuiltinFunctionType) or file.startswith("<frozen"):
             return False
         installed = f"-packages{os.sep}" in file
@@ -137,17 +129,30 @@ class World:
             return f"{os.sep}installed_wheels{os.sep}" not in file or not library_of(module)
         return installed and not library_of(module) and module.partition(".")[0] in self.own_packages
 
+    def _file_of(self, target: Any, module_name: str) -> str | None:
+        """The file that defines it. A main script or a namespace package may have "", and a built-in has None."""
+        if isinstance(target, types.FunctionType):
+            return target.__code__.co_filename
+        module: types.ModuleType | None
+        if isinstance(target, types.ModuleType):
+            module = target
+        else:
+            module = sys.modules.get(module_name) or self._unimported.get(module_name)
+        namespace = vars(module) if module is not None else {}
+        file: str | None = namespace.get("__file__")
+        if file:
+            return file
+        return "" if module_name == "__main__" or "__path__" in namespace else None
+
     def lift(self, target: Any) -> Value:
+        """Describes a live object as a value. A mutable one is a `Ref`, whose cell is made on first use."""
         if is_constant_type(target):
             return const(target)
         if _module_name(target if type(target) is types.FunctionType else type(target)).startswith(_OURS):
             original = getattr(target, "__wrapped__", None)  # a check stands in for `open` and the like
             return self.lift(original) if original else Opaque(Gap("the result of a skipped call"), unread=True)
         if issubclass(type(target), enum.Enum):
-            return Const(
-                "string" if issubclass(type(target), str) else "long" if issubclass(type(target), int) else "other",
-                target,
-            )
+            return _enum_member(target)
         if type(target) in _SCALAR_TYPES:
             return Scalar(_SCALAR_TYPES[type(target)])
         if type(target) in self.stand_ins:
@@ -166,8 +171,9 @@ class World:
         return Ref(-id(target))
 
     def _callable(self, target: Any, kind: type) -> Value | None:
+        """A function, method, class or module as a value. None for any other object."""
         if kind is functools.partial:
-            keywords = tuple((key, self.lift(each)) for key, each in target.keywords.items())
+            keywords = tuple((key, self.lift(argument)) for key, argument in target.keywords.items())
             return Partial(self.lift(target.func), tuple(map(self.lift, target.args)), keywords)
         if kind is _CACHED_FUNCTION:
             return self.lift(target.__wrapped__)
@@ -175,67 +181,77 @@ class World:
             return Partial(Named(f"operator.{kind.__name__}()"), (self.lift(target.__reduce__()[1]),))
         if kind is operator.methodcaller and target.__reduce__()[0] is kind:  # it has no keyword arguments
             return Partial(Named("operator.methodcaller()"), (self.lift(target.__reduce__()[1]),))
-        if kind is types.MethodType and self.is_own(target.__func__):
-            return Partial(self.lift(target.__func__), (self.lift(target.__self__),))
         if kind is types.FunctionType and target.__name__ == "_asdict" and _module_name(target) == "collections":
             return Named("._asdict")
         if kind is types.MethodDescriptorType:
             return Named(f".{target.__name__}")
         if kind.__name__ in _COMPILED_FUNCTIONS:
             return Named(f"{getattr(target, '__module__', None) or 'numpy'}.{target.__name__}")
-        owner = target.__self__ if issubclass(kind, (types.MethodType, types.BuiltinFunctionType)) else None
-        if owner is vars(random)["_inst"]:
-            return Named(f"random.{target.__name__}")
-        if isinstance(owner, type):
-            return Named(f"{public_name(owner)}.{target.__name__}")
-        if owner is not None and not isinstance(owner, types.ModuleType):
-            return Partial(Named(f".{target.__name__}"), (self.lift(owner),))
+        if issubclass(kind, (types.MethodType, types.BuiltinFunctionType)) and (method := self._bound_method(target)):
+            return method
         if issubclass(kind, _DEFINITIONS):
             if id(target) not in self._named:
                 self._named[id(target)] = Named(public_name(target), id(target), target)
             return self._named[id(target)]
         return None
 
+    def _bound_method(self, method: Any) -> Value | None:
+        """A method with its receiver. None for a built-in function, which is bound to its module or to nothing."""
+        receiver = method.__self__
+        if type(method) is types.MethodType and self.is_own(method.__func__):
+            return Partial(self.lift(method.__func__), (self.lift(receiver),))
+        if receiver is vars(random)["_inst"]:
+            return Named(f"random.{method.__name__}")
+        if isinstance(receiver, type):
+            return Named(f"{public_name(receiver)}.{method.__name__}")
+        if receiver is None or isinstance(receiver, types.ModuleType):
+            return None
+        return Partial(Named(f".{method.__name__}"), (self.lift(receiver),))
+
     def cell(self, address: int) -> Value:
+        """What a captured object held when the pipeline was built."""
         if address not in self._cells:
             self._cells[address] = self._cell(self._objects[address])._replace(family=frozenset([(0, address)]))  # type: ignore[call-arg]
         return self._cells[address]
 
     def _cell(self, target: Any) -> Value:
-        if type(target) is unimported.Made:
+        kind = type(target)
+        if kind is unimported.Made:
             gap = Gap(f"'{target.name}', made when its module is imported")
             return Opaque(gap, f"{target.call}()" if target.call else "", unread=not target.call)
+        name = public_name(kind)
         members = self._shown(target)
         if members is not None:
-            others = _handle(target, public_name(type(target)))
-            fields: Any = {key: Slot(each) for key, each in members.items()}
-            return Row(fields, rest=others, gap=others.gap, kind="object")
-        if type(target) in _MAPPINGS:
-            factory = target.default_factory if type(target) is collections.defaultdict else None
-            factory = int if type(target) is collections.Counter else factory
-            default = factory and self.lift(factory)
-            if len(target) <= MAX_KNOWN_ITEMS and all(map(is_constant_type, target)):
-                return Row({key: Slot(self.lift(each)) for key, each in target.items()}, default=default)
-            gap = Gap("a large captured dict")
-            return Row({}, rest=self.summary(target.values()), keys=self.summary(target), gap=gap, default=default)
-        if type(target) in (list, set, frozenset, range, collections.deque) or issubclass(type(target), tuple):
-            name = "set" if isinstance(target, (set, frozenset)) else "list"
-            if len(target) > MAX_KNOWN_ITEMS:
-                return many(self.summary(target), sure=True, kind=name)
-            return listed(map(self.lift, target), name)._replace(is_set=isinstance(target, set))
-        name = public_name(type(target))
-        if (self.is_own(type(target)) and not _is_options(type(target))) or name in _PLAIN_OBJECTS:
-            has_dict = class_attribute(type(target), "__dict__", None)
-            attributes = dict(object.__getattribute__(target, "__dict__") if has_dict else {})
-            for base in type(target).__mro__:
-                for key, member in vars(base).items():
-                    if isinstance(member, types.MemberDescriptorType) and hasattr(target, key):
-                        attributes[key] = member.__get__(target)
-            if not issubclass(type(target), (dict, list, set, str)):
-                return Row(
-                    {key: Slot(self.lift(each)) for key, each in attributes.items()}, kind="object", cls=type(target)
-                )
+            others = _handle(target, name)
+            return Row(
+                {key: Slot(member) for key, member in members.items()}, rest=others, gap=others.gap, kind="object"
+            )
+        if kind in _MAPPINGS:
+            return self._mapping(target)
+        if kind in (list, set, frozenset, range, collections.deque) or issubclass(kind, tuple):
+            return self._collection(target)
+        is_plain = (self.is_own(kind) and not _is_options(kind)) or name in _PLAIN_OBJECTS
+        if is_plain and not issubclass(kind, (dict, list, set, str)):
+            attributes = _attributes(target)
+            return Row({key: Slot(self.lift(value)) for key, value in attributes.items()}, kind="object", cls=kind)
         return _handle(target, name)
+
+    def _mapping(self, target: Any) -> Row:
+        default = None
+        if type(target) is collections.Counter:
+            default = self.lift(int)
+        elif type(target) is collections.defaultdict and target.default_factory:
+            default = self.lift(target.default_factory)
+        if len(target) <= MAX_KNOWN_ITEMS and all(map(is_constant_type, target)):
+            return Row({key: Slot(self.lift(value)) for key, value in target.items()}, default=default)
+        gap = Gap("a large captured dict")
+        return Row({}, rest=self.summary(target.values()), keys=self.summary(target), gap=gap, default=default)
+
+    def _collection(self, target: Any) -> Value:
+        kind = "set" if isinstance(target, (set, frozenset)) else "list"
+        if len(target) > MAX_KNOWN_ITEMS:
+            return many(self.summary(target), sure=True, kind=kind)
+        return listed(map(self.lift, target), kind)._replace(is_set=isinstance(target, set))
 
     def _shown(self, target: Any) -> dict[str, Value] | None:
         """The members of the library objects that functions commonly capture for their settings."""
@@ -274,6 +290,7 @@ class World:
         return join_all(self._frozen(each, depth, precise) for each in distinct)  # type: ignore[no-any-return]
 
     def _frozen(self, target: Any, depth: int, precise: bool) -> Value:
+        """A plain object as a frozen value. Unless it is `precise`, a constant keeps only its type."""
         if is_constant_type(target):
             return const(target) if precise or target is None else Scalar(str(type_of(const(type(target)()))))
         if type(target) is list and precise and len(target) <= MAX_KNOWN_ITEMS and depth <= MAX_DEPTH:
@@ -298,6 +315,26 @@ class World:
         return _handle(target, public_name(type(target))) if type(value) is Ref else value
 
 
+def _enum_member(member: Any) -> Const:
+    if issubclass(type(member), str):
+        return Const("string", member)
+    if issubclass(type(member), int):
+        return Const("long", member)
+    return Const("other", member)
+
+
+def _attributes(target: Any) -> dict[str, Any]:
+    """What an object holds in its `__dict__` and its slots."""
+    attributes = {}
+    if class_attribute(type(target), "__dict__", None):
+        attributes.update(object.__getattribute__(target, "__dict__"))
+    for base in type(target).__mro__:
+        for name, member in vars(base).items():
+            if isinstance(member, types.MemberDescriptorType) and hasattr(target, name):
+                attributes[name] = member.__get__(target)
+    return attributes
+
+
 def _members(target: Any) -> Any:
     """The members of a dict or of a plain object, by name."""
     if type(target) in _MAPPINGS:
@@ -318,14 +355,12 @@ def _signature(target: Any, depth: int) -> Any:
     return type(target), *[(key, _signature(each, depth + 1)) for key, each in (_members(target) or {}).items()]
 
 
-_PLAIN_OBJECTS = ("apache_beam.pvalue.Row", "argparse.Namespace", "types.SimpleNamespace")
-
-
 def _is_options(kind: type) -> bool:
     return any(public_name(base) == "apache_beam.options.pipeline_options.PipelineOptions" for base in kind.__mro__)
 
 
 def _handle(target: Any, name: str) -> Opaque:
+    """An object that is not looked into, under the name by which the table of effects lists its methods."""
     gap = Gap(f"a captured {name}")
     if target is sys.stdout or target is sys.stderr:
         return Opaque(gap, "sys.stdout", effect=Effect(LOG, "sys.stdout.write"))
@@ -340,6 +375,7 @@ def _handle(target: Any, name: str) -> Opaque:
 
 
 def class_attribute(kind: type, name: str, default: Any = MISSING, after: type | None = None) -> Any:
+    """Looks a name up in a class and its bases, without running a descriptor. `after` is as for `super`."""
     bases = kind.__mro__[kind.__mro__.index(after) + 1 :] if after else kind.__mro__
     return next((vars(base)[name] for base in bases if name in vars(base)), default)
 

@@ -53,6 +53,7 @@ def locate(name: str) -> Any:
 
 
 def blank(name: str) -> types.ModuleType | None:
+    """An empty module for a name, if it has Python source and is no known library's."""
     spec = None if library_of(name) else locate(name)
     if spec is None or not (spec.origin is None or isinstance(spec.loader, SourceFileLoader)):
         return None
@@ -64,6 +65,7 @@ def blank(name: str) -> types.ModuleType | None:
 
 
 def fill(module: types.ModuleType) -> None:
+    """Gives a blank module the definitions in its source."""
     loader, namespace = module.__loader__, vars(module)
     if not isinstance(loader, SourceFileLoader):
         return
@@ -75,6 +77,7 @@ def fill(module: types.ModuleType) -> None:
 
 
 def _definitions(body: list[Any], code: types.CodeType, namespace: dict[str, Any]) -> dict[str, Any]:
+    """The names that a module's or a class's body binds. Those that it would take a run to know are `Made`."""
     found: dict[str, Any] = {}
     codes = {(each.co_name, each.co_firstlineno): each for each in code.co_consts if isinstance(each, types.CodeType)}
     for node in body:
@@ -92,21 +95,14 @@ def _definitions(body: list[Any], code: types.CodeType, namespace: dict[str, Any
 
 
 def _bound(node: Any, codes: dict[Any, types.CodeType], known: Any, namespace: dict[str, Any]) -> dict[str, Any]:
+    """The names that one statement binds. Raises ValueError if it would have to be run to tell."""
     if isinstance(node, ast.Import):
-        names = ((each, each.name if each.asname else each.name.partition(".")[0]) for each in node.names)
-        return {each.asname or name: Imported(name) for each, name in names}
+        return dict(map(_imported_module, node.names))
     if isinstance(node, ast.ImportFrom):
         module = resolve_name("." * node.level + (node.module or ""), namespace["__package__"])
-        return {each.asname or each.name: Imported(module, each.name) for each in node.names}
+        return {alias.asname or alias.name: Imported(module, alias.name) for alias in node.names}
     if isinstance(node, ast.FunctionDef):
-        line = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-        defaults = tuple(_value(each, known) for each in node.args.defaults)
-        function: Any = types.FunctionType(codes[node.name, line], namespace, None, defaults)
-        keywords = zip(node.args.kwonlyargs, node.args.kw_defaults)
-        function.__kwdefaults__ = {name.arg: _value(each, known) for name, each in keywords if each}
-        for each in reversed(node.decorator_list):
-            function = _DECORATORS[ast.unparse(getattr(each, "func", each)).removeprefix("functools.")](function)
-        return {node.name: function}
+        return {node.name: _function(node, codes, known, namespace)}
     if isinstance(node, ast.ClassDef) and not (node.bases or node.keywords or node.decorator_list):
         members = _definitions(node.body, codes[node.name, node.lineno], namespace)
         return {node.name: type(node.name, (), {**members, "__module__": namespace["__name__"]})}
@@ -117,7 +113,29 @@ def _bound(node: Any, codes: dict[Any, types.CodeType], known: Any, namespace: d
     raise ValueError
 
 
+def _imported_module(alias: ast.alias) -> tuple[str, Imported]:
+    """`import a.b` binds the package `a`, while `import a.b as c` binds the module itself."""
+    if alias.asname:
+        return alias.asname, Imported(alias.name)
+    package = alias.name.partition(".")[0]
+    return package, Imported(package)
+
+
+def _function(node: ast.FunctionDef, codes: dict[Any, types.CodeType], known: Any, namespace: dict[str, Any]) -> Any:
+    """What a `def` makes, built from its compiled code."""
+    first_line = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
+    defaults = tuple(_value(default, known) for default in node.args.defaults)
+    function: Any = types.FunctionType(codes[node.name, first_line], namespace, None, defaults)
+    keywords = zip(node.args.kwonlyargs, node.args.kw_defaults)
+    function.__kwdefaults__ = {parameter.arg: _value(default, known) for parameter, default in keywords if default}
+    for decorator in reversed(node.decorator_list):
+        name = ast.unparse(getattr(decorator, "func", decorator)).removeprefix("functools.")
+        function = _DECORATORS[name](function)
+    return function
+
+
 def _value(node: Any, known: Any) -> Any:
+    """The object that a simple expression gives. Raises ValueError or KeyError for any other."""
     if isinstance(node, ast.Name):
         return known[node.id]
     if not isinstance(node, ast.Call):

@@ -70,6 +70,7 @@ _FRAME_CONVERSIONS = tuple(
 
 
 def new_world() -> World:
+    """A world that also knows how to lift the functions that Beam compiles from text."""
     world = World()
 
     def from_source(wrapper: Any) -> Value:
@@ -139,18 +140,23 @@ def _state_reader(m: Machine, spec: Any) -> Value:
     return {**readers, "CountCombineFn": Named("len")}.get((builtin_name(combiner or spec) or "").rpartition(".")[2])  # type: ignore[return-value]
 
 
+def _state_specs(cls: type) -> dict[str, Any]:
+    """The states that a DoFn's methods ask for with `StateParam`, by the parameter's id."""
+    specs = {}
+    for base in cls.__mro__:
+        if str(base.__module__).startswith(_STATELESS):
+            continue
+        methods = [member for member in vars(base).values() if isinstance(member, types.FunctionType)]
+        for method in methods:
+            for default in method.__defaults__ or ():
+                if isinstance(default, core._StateDoFnParam):
+                    specs[default.param_id] = default.state_spec
+    return specs
+
+
 def _describe_parameters(m: Machine, inputs: Inputs, dofn: Any) -> None:
     """What Beam passes for `DoFn.WindowParam` and the like. Other state may hold anything that the step sees."""
-    defaults = (
-        each
-        for base in type(dofn).__mro__
-        if not str(base.__module__).startswith(_STATELESS)
-        for member in vars(base).values()
-        if isinstance(member, types.FunctionType)
-        for each in member.__defaults__ or ()
-    )
-    specs = {each.param_id: each.state_spec for each in defaults if isinstance(each, core._StateDoFnParam)}
-    cells = {name: cell for name, spec in specs.items() if (cell := _state_cell(m, spec))}
+    cells = {name: cell for name, spec in _state_specs(type(dofn)).items() if (cell := _state_cell(m, spec))}
 
     def parameter(given: Any) -> Value:
         gap, element = m.gap(f"a DoFn's {given.param_id}"), inputs.flow.value
@@ -172,13 +178,13 @@ def _with_element(function: Any, call: Call, skip: int) -> Callable[..., Call]:
     if call.args and any(isinstance(each, _PARAMETERS) for each in defaults):
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
         filled = {name for name, each in zip(names[::-1], defaults[::-1]) if isinstance(each, _PARAMETERS)}
-        call = Call(
-            (), {**dict(zip((name for name in names[skip + 1 :] if name not in filled), call.args)), **call.kwargs}
-        )
+        free = [name for name in names[skip + 1 :] if name not in filled]
+        call = Call((), {**dict(zip(free, call.args)), **call.kwargs})
     return lambda *elements: call._replace(args=(*elements, *call.args))
 
 
 def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
+    """What `Map`, `FlatMap`, `Filter` and their tuple forms emit for an element. Beam wraps most in a lambda."""
     kind = (function_name(wrapper) or "").removeprefix("transforms.core.").removesuffix(".<locals>.<lambda>")
     target = captured(wrapper, "fn") if kind in ("Map", "Filter", "MapTuple", "FlatMapTuple") else wrapper
     function, given = lifted(m, target), _with_element(target, call, int(isinstance(target, types.MethodType)))
@@ -202,6 +208,7 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
 
 
 def _of_dofn(m: Machine, dofn: Any, call: Call) -> tuple[Emit, tuple[Callable[[], Value], ...]]:
+    """Reads a DoFn's set-up. Gives what it emits for an element, and its timers and closing methods to run."""
     instance, cls = lifted(m, dofn), type(dofn)
 
     def is_own(name: str) -> bool:
@@ -225,6 +232,7 @@ def _of_dofn(m: Machine, dofn: Any, call: Call) -> tuple[Emit, tuple[Callable[[]
 
 
 def _run_dofn(m: Machine, inputs: Inputs, dofn: Any, call: Call, dead_letter: str | None = None) -> Outputs:
+    """The outputs of a DoFn, whether it is the job's, a wrapped function, or one of Beam's that is known."""
     name = builtin_name(dofn)
     _describe_parameters(m, inputs, dofn)
     if name in _CARRIERS:
@@ -244,6 +252,7 @@ def pardo(m: Machine, inputs: Inputs, part: Part) -> Outputs:
 
 
 def with_exception_handling(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    """A ParDo whose failing elements go to a dead-letter output."""
     wrapper = part.node.transform
     applied = next(each.transform for each in descendants(part.node) if isinstance(each.transform, core.ParDo))
     call = arguments(m, part, inputs, applied.args, applied.kwargs, applied.side_inputs)
@@ -254,6 +263,7 @@ def with_exception_handling(m: Machine, inputs: Inputs, part: Part) -> Outputs:
 
 
 def mapped(m: Machine, inputs: Inputs, function: Callable[[Value], Value], dead_letter: str | None = None) -> Outputs:
+    """The outputs of a step that emits one value for each element."""
     return per_element(m, inputs, lambda element: listed([function(element)]), (), dead_letter)
 
 
@@ -270,6 +280,7 @@ def select(m: Machine, inputs: Inputs, part: Part) -> Outputs:
 
 
 def partition(m: Machine, inputs: Inputs, part: Part) -> Outputs:
+    """Each part is a tagged output, whose rows are narrowed by the tests that send them there."""
     transform = part.node.transform
     call = arguments(m, part, inputs, transform.args, transform.kwargs, transform.side_inputs)
     is_plain = builtin_name(transform.fn) == "transforms.core.CallableWrapperPartitionFn"
