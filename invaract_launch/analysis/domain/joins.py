@@ -71,9 +71,11 @@ class Joiner:
         freeze_left: Callable[[Value], Value] = _same,
         freeze_right: Callable[[Value], Value] = _same,
         is_assumed: bool = False,  # the right side is taken to be reached, if the input allows
+        is_of_paths: bool = False,  # the two sides are all the ways in which one path went on
     ) -> None:
         self.control, self.weak, self.widen, self.is_assumed = control, weak, widen, is_assumed
         self.freeze_left, self.freeze_right = freeze_left, freeze_right
+        self.is_of_paths = is_of_paths
 
     @overload
     def join(self, a: Value, b: Value | None) -> Value: ...
@@ -89,8 +91,10 @@ class Joiner:
         if type(a) is Ref and type(b) is Ref and a.address == b.address:
             return tainted(a, b.deps)
         a, b = self.freeze_left(a), self.freeze_right(b)
+        if type(a) is Scalar and type(b) is Scalar and a.term != b.term:
+            a, b = a._replace(term=None), b._replace(term=None)
         if type(a) is type(b) and a == b:
-            if not self.control or a is b or _is_exact(a) or _is_same_choice(a, b):
+            if not self.control or a is b or is_one_value(a) or _is_same_choice(a, b):
                 return a
             if type(a) not in _COMPOSITES:
                 return tainted(a, incidental(self.control))
@@ -114,7 +118,7 @@ class Joiner:
             return tainted(merged[0], chosen_by | self.control if chosen_by else NO_DEPS)
         return OneOf(tuple(merged), chosen_by | self.control)
 
-    def cells(self, a: Value, b: Value) -> Value:
+    def cells(self, a: Value, b: Value, shown: tuple[bool, bool] = (True, True)) -> Value:
         """The join of two states of one object, which stays one cell."""
         kinds = {type(a), type(b)}
         if type(a) is Data and type(b) is Data and a.identity == b.identity:
@@ -122,7 +126,8 @@ class Joiner:
         if a == b and not self.control:
             return a
         if kinds <= {Row, Data}:
-            return self._rows(as_row(a), as_row(b))
+            x, y = as_row(a), as_row(b)
+            return self._rows(x if shown[0] else unshown(x), y if shown[1] else unshown(y))
         if kinds <= {Items, Data}:
             return self._items(as_items(a), as_items(b))
         return self._opaque([self.freeze_left(a), self.freeze_right(b)])
@@ -137,7 +142,7 @@ class Joiner:
         if type(a) is Scalar and type(b) is Scalar and a.type == b.type and a != b:
             return Scalar(a.type, deps | control, a.excludes & b.excludes)
         if a[:-1] == b[:-1]:  # they differ at most in `deps`, which is every value's last field
-            if not control or a is b or _is_exact(a):
+            if not control or a is b or is_one_value(a):
                 return tainted(a, deps)
             if kind not in _COMPOSITES or (kind is Text and self.widen):
                 return tainted(a, deps | control)
@@ -159,7 +164,7 @@ class Joiner:
         if kind is Text:
             return self._texts(a, b, deps)
         if kind is Data and a.identity == b.identity and (whole := rejoined(a, b)):
-            return tainted(whole, deps if _is_exact(a) else deps | self.control)
+            return tainted(whole, deps if is_one_value(a) else deps | self.control)
         if kind is Opaque and (a.name, a.effect) == (b.name, b.effect):
             return self._opaque([a, b])
         return None
@@ -225,12 +230,16 @@ class Joiner:
         spend(len(a.fields) // 8 + len(a.bases) * len(b.bases))
         fields = dict(a.fields)
         for key in differing_keys(a, b):
-            fields[key] = self._slots(slot_of(a, key), slot_of(b, key))
+            left, right = slot_of(a, key), slot_of(b, key)
+            slot = self._slots(left, right)
+            if slot and slot.presence == SOMETIMES and not (_lacks(a, left) or _lacks(b, right)):
+                slot = slot._replace(is_shown=False)
+            fields[key] = slot
         bases = _joined_bases(a.bases, b.bases)
         rest, keys = self.join(a.rest, b.rest), self.join(a.keys, b.keys)
         if rest and (a.rest is not b.rest or a.keys is not b.keys):
             rest, keys = tainted(rest, self.control), keys and tainted(keys, incidental(self.control))
-        may_differ = a.bases == b.bases and not all(x is y or _is_exact(x) for x, y in zip(a.bases, b.bases))
+        may_differ = a.bases == b.bases and not all(x is y or is_one_value(x) for x, y in zip(a.bases, b.bases))
         return a._replace(
             fields=fields,
             bases=bases if a.bases == b.bases else tuple(tainted(base, self.control) for base in bases),
@@ -240,6 +249,7 @@ class Joiner:
             default=a.default or b.default,
             family=a.family | b.family,
             picked_by=self._picked_by(a, b),
+            is_shown=a.is_shown or b.is_shown or self.is_of_paths,
             deps=a.deps | b.deps | (incidental(self.control) if may_differ else NO_DEPS),
         )
 
@@ -288,6 +298,22 @@ class Joiner:
         )
 
 
+def _lacks(row: Row, slot: Slot | None) -> bool:
+    """Whether the row is shown to lack a key, at least sometimes."""
+    return row.is_shown and (slot is None or (slot.presence == SOMETIMES and slot.is_shown))
+
+
+def unshown(value: AnyValue) -> AnyValue:
+    """A value from a path that is not shown to be possible. What it lacks proves no fault."""
+    if type(value) is Row:
+        return value._replace(is_shown=False)
+    if type(value) is Json:
+        return value._replace(value=unshown(value.value))
+    if type(value) is OneOf:
+        return value._replace(alternatives=tuple(map(unshown, value.alternatives)))
+    return Scalar("null", value.deps) if type(value) is Const and value.value is None else value
+
+
 def _joined_bases(left: tuple[Data, ...], right: tuple[Data, ...]) -> tuple[Data, ...]:
     """Each input record once, with all that it depends on. A copy for each set of dependencies grows without end."""
     bases = list(left)
@@ -301,7 +327,7 @@ def _joined_bases(left: tuple[Data, ...], right: tuple[Data, ...]) -> tuple[Data
     return tuple(bases)
 
 
-def _is_exact(value: Value) -> bool:
+def is_one_value(value: Value) -> bool:
     """Whether it stands for one value in any one run."""
     if type(value) is Data:  # but not an array's item, or a copy from some round of a loop
         return OTHERS not in value.identity and value.identity[0] >= 0

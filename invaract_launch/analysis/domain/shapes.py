@@ -35,7 +35,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.plan import UNSURE, Column, Gap, Origin, Record, Site
+from invaract_launch.plan import SOMETIMES, UNSURE, Column, Gap, Origin, Record, Site
 
 MAX_PATTERNS = 64
 DELIMITERS = (",", "\t", ";", "|")
@@ -178,7 +178,8 @@ def _with_members(column: Column, row: Row, context: Deps) -> Column:
     def member(key: Any, slot: Slot | None) -> Column | None:
         if slot is None or (is_stray(slot) and not is_whole):
             return None
-        return column_of(str(key), slot.value, context, slot.site)._replace(presence=slot.presence)
+        presence = slot.presence if slot.is_shown or slot.presence != SOMETIMES else UNSURE
+        return column_of(str(key), slot.value, context, slot.site)._replace(presence=presence)
 
     by_key: dict[Any, Column | None] = {}
     for base in row.bases:

@@ -7,6 +7,7 @@ import threading
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import spend
+from invaract_launch.analysis.domain.terms import NOTHING, Assumed, Assumption
 from invaract_launch.analysis.domain.traversal import LEAVES, children
 from invaract_launch.analysis.domain.values import NO_DEPS, AnyValue, Closure, Deps, Ref, Value, incidental
 
@@ -37,10 +38,22 @@ class DeadEnd(Exception):
 class State:
     """A variable may hold a frozen cell, which is given an address when it is next loaded."""
 
-    __slots__ = ("conditions", "heap", "variables")
+    __slots__ = ("assumed", "conditions", "heap", "variables")
 
-    def __init__(self, variables: dict[Any, Value], heap: dict[int, Value], conditions: tuple[Any, ...]) -> None:
-        self.variables, self.heap, self.conditions = variables, heap, conditions
+    def __init__(
+        self,
+        variables: dict[Any, Value],
+        heap: dict[int, Value],
+        conditions: tuple[Any, ...],
+        assumed: Assumed = NOTHING,
+    ) -> None:
+        self.variables, self.heap = variables, heap
+        self.conditions = conditions  # which tests it has been through, for lineage
+        self.assumed = assumed  # what they have found
+
+    def add(self, assumption: Assumption) -> None:
+        """For an assumption about a new term, which no route can contradict."""
+        self.assumed = frozenset([route | {assumption} for route in self.assumed])
 
     @property
     def control(self) -> Deps:
@@ -50,9 +63,8 @@ class State:
     def fork(self, *condition: Any) -> State:
         """A copy; with a condition (test, outcome, deps), one on which that test had that outcome."""
         spend((len(self.variables) + len(self.heap)) // 256)
-        return State(
-            dict(self.variables), dict(self.heap), (*self.conditions, condition) if condition else self.conditions
-        )
+        conditions = (*self.conditions, condition) if condition else self.conditions
+        return State(dict(self.variables), dict(self.heap), conditions, self.assumed)
 
     def collect(self, before: State, since: int, parents: dict[int, tuple[int, Any]]) -> None:
         """Drops the objects made `since` a serial that nothing stored since the state `before` refers to."""
@@ -98,7 +110,7 @@ class Attempt:
 
     def __init__(self, state: State, catches: bool, quotes: Quotes) -> None:
         self.quotes = quotes
-        self.conditions = state.conditions
+        self.conditions, self.assumed = state.conditions, state.assumed
         self.catches = catches  # the job's own code does, as opposed to a dead-letter wrapper around it
         self.raised: list[Exit] = []
         self.failed: list[State] = []

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Union, final
 
 from invaract_launch.analysis.budget import spend
+from invaract_launch.analysis.domain.terms import Term
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ class Scalar(NamedTuple):
     deps: Deps = NO_DEPS
     excludes: frozenset[Any] = frozenset()  # constants that it cannot be
     facts: Facts = frozenset()
+    term: Term | None = None  # how it is computed, if that is pure
 
 
 @final
@@ -167,6 +169,7 @@ class Slot(NamedTuple):
     value: Value
     presence: str = ALWAYS
     site: Site | None = None
+    is_shown: bool = True  # if it is there only sometimes: a path that lacks it is shown to be possible
 
 
 @final
@@ -185,6 +188,7 @@ class Row(NamedTuple):
     family: Family = NO_FAMILY
     site: Site | None = None
     picked_by: Deps = NO_DEPS  # what decides which member of its family it is
+    is_shown: bool = True  # the path that gives it is shown to be possible
     deps: Deps = NO_DEPS
 
 

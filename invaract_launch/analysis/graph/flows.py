@@ -23,6 +23,7 @@ class Flow(NamedTuple):
     repeated: Family = NO_FAMILY  # objects that may be emitted more than once
     pool_depth: int = 0  # how many loops over a constant key's group it took to emit each element
     tested: Deps = NO_DEPS  # the part of `filtered` that the step which it leaves has tested
+    is_mixed: bool = False  # an element may hold one column of two different input rows
 
     def record(self, as_text: bool = False, header: str | None = None) -> Record:
         return record_of(self.value, as_text, header)._replace(
@@ -62,6 +63,7 @@ def _together(flows: list[Flow], value: Value | None, filtered: Deps) -> Flow:
         NO_DEPS.union(*(flow.steering for flow in flows)),
         next((flow.doubt for flow in flows if flow.doubt), None),
         any(flow.is_data for flow in flows),
+        is_mixed=any(flow.is_mixed for flow in flows),
     )
 
 
@@ -92,4 +94,6 @@ def with_sides(main: Flow, sides: list[Flow]) -> Flow:
     if not sides:
         return main
     borrowed = (each for flow in sides for each in flow.filtered if each.dataset not in main.reads)
-    return _together([main, *sides], main.value, main.filtered.union(borrowed))._replace(is_empty=main.is_empty)
+    together = _together([main, *sides], main.value, main.filtered.union(borrowed))
+    is_read_twice = sum(len(flow.reads) for flow in (main, *sides)) > len(together.reads)
+    return together._replace(is_empty=main.is_empty, is_mixed=together.is_mixed or is_read_twice)

@@ -20,6 +20,7 @@ from invaract_launch.analysis.domain.values import (
     Items,
     OneOf,
     Opaque,
+    Ref,
     Row,
     Scalar,
     Tagged,
@@ -34,7 +35,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.graph.flows import Flow, with_sides
-from invaract_launch.analysis.interpreter import none_values, probes
+from invaract_launch.analysis.interpreter import assumptions, none_values, probes
 from invaract_launch.analysis.interpreter.blocks import attempted
 from invaract_launch.analysis.interpreter.expressions import outcomes
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Machine, State, serials
@@ -76,6 +77,22 @@ def as_list(m: Machine, result: Value) -> Value:
 
 def kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
     """A filter's list: the element, as the test leaves it known, or nothing."""
+    if type(element) is Tuple and (cases := _by_member(element)):
+        return m.split(cases, lambda each: _kept_if(m, each, test, call))
+    return _kept_if(m, element, test, call)
+
+
+def _by_member(pair: Tuple) -> OneOf | None:
+    """A tuple for each kind of record that its first member with several can be, so that a test can drop some."""
+    for at, item in enumerate(pair.items):
+        if type(item) is OneOf and any(type(each) in (Tuple, Ref) for each in item.alternatives):
+            before, after = pair.items[:at], pair.items[at + 1 :]
+            cases = (pair._replace(items=(*before, tainted(each, item.deps), *after)) for each in item.alternatives)
+            return OneOf(tuple(cases), item.deps)
+    return None
+
+
+def _kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
     before = m.state.conditions
 
     def run(given: Value = element) -> tuple[list[Exit], list[Exit]]:
@@ -107,6 +124,8 @@ def per_element(
         emitted.append(m.freeze(items_of(m, m.split(flow.value, given))))
 
     def given(element: Value) -> Value:
+        if type(flow.value) is OneOf:
+            assumptions.chosen_by(m, flow.value.deps)
         is_none = type_of(element) == "null" and not dead_letter
         return none_values.given_none(m, element, emit) if is_none else emit(m.place(element))
 
@@ -119,11 +138,14 @@ def per_element(
         m.resume([*ends, *(Exit(each.state) for each in failures)])
 
     run, start = guarded if dead_letter else process, m.state.fork()
+    m.frame.run = 0 if flow.is_mixed else next(serials)
     try:
         run()
     except DeadEnd:
         m.state = start
+    m.frame.run = 0
     if _carries_over(m, start):
+        flow = flow._replace(is_mixed=True)
         m.repeat(run)
     items = join_all(emitted) or listed(())
     later = [m.freeze(items_of(m, as_list(m, each()))) for each in others]

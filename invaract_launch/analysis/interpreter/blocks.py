@@ -9,6 +9,7 @@ from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.states import Quotes
+from invaract_launch.analysis.domain.terms import UNREAD, Assumption, Term
 from invaract_launch.analysis.interpreter import replays
 from invaract_launch.analysis.interpreter.machine import Attempt, DeadEnd, Exit, Machine, State, serials
 
@@ -84,9 +85,12 @@ def attempted(
     finally:
         m.frame.attempts.pop()
     failures = [
-        Exit(State(each.variables, each.heap, (*attempt.conditions, (test, index, attempt.deps))))
+        Exit(State(each.variables, each.heap, (*attempt.conditions, (test, index, attempt.deps)), attempt.assumed))
         for index, each in enumerate(attempt.failed)
     ]
+    if not any(quotes.values()):  # only a conversion of the data is shown to fail on some of it
+        for failure in failures:
+            failure.state.add(Assumption(Term(UNREAD, (test,))))
     failures += [Exit(each.state.fork(), each.value) for each in attempt.raised]
     if m.frame.looping:  # or each round would add the variables of the calls that failed
         for state, _ in failures:

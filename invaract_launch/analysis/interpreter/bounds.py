@@ -57,7 +57,7 @@ def as_fact(m: Machine, op: type, other: Value) -> tuple[str, Any] | None:
     cell = m.open(other)
     if op in (ast.Is, ast.IsNot):
         return None
-    members = _fixed_members(m, cell) if op in (ast.In, ast.NotIn) else [cell]
+    members = fixed_members(m, cell) if op in (ast.In, ast.NotIn) else [cell]
     if not 0 < len(members) <= MAX_MEMBERS or any(type(each) is not Const or each.deps for each in members):
         return None
     values = frozenset(getattr(each.value, "_value_", each.value) for each in members if each.type != "other")
@@ -66,7 +66,7 @@ def as_fact(m: Machine, op: type, other: Value) -> tuple[str, Any] | None:
     return (op.__name__, *values) if values else None  # type: ignore[return-value]
 
 
-def _fixed_members(m: Machine, container: Value) -> list[AnyValue]:
+def fixed_members(m: Machine, container: Value) -> list[AnyValue]:
     """A dict's keys or a sequence's items; none if the data has a say in which there are."""
     if type(container) is Row and not (container.bases or container.rest or container.cls or m.deps(container)):
         if all(slot and slot.presence == ALWAYS for slot in container.fields.values()):
@@ -125,10 +125,10 @@ def possible(value: Value, constants: list[Any]) -> list[Any]:
         except TypeError:
             return True
 
-    return list(filter(fits, _points(type_of(value), [*constants, *known])))
+    return list(filter(fits, points(type_of(value), [*constants, *known])))
 
 
-def _points(kind: str | None, constants: list[Any]) -> list[Any]:
+def points(kind: str | None, constants: list[Any]) -> list[Any]:
     if kind == "boolean":
         return [True, False]
     texts = [each for one in ("", *constants) if isinstance(one, str) for each in (one, one + "\0")]
@@ -138,7 +138,7 @@ def _points(kind: str | None, constants: list[Any]) -> list[Any]:
     if kind in INTEGERS:
         return list({math.floor(each) + step for each in numbers for step in (-1, 0, 1)})
     between = [(a + b) / 2 for a, b in zip(numbers, numbers[1:])]
-    points = [numbers[0] * 2 - 1, *numbers, *between, numbers[-1] * 2 + 1]
+    spread = [numbers[0] * 2 - 1, *numbers, *between, numbers[-1] * 2 + 1]
     if kind in FLOATS or str(kind).startswith("decimal"):
-        return points
-    return [*points, *texts, *constants] if constants else [True, False]
+        return spread
+    return [*spread, *texts, *constants] if constants else [True, False]

@@ -34,6 +34,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.interpreter import (
+    assumptions,
     comprehensions,
     facts,
     operators,
@@ -147,9 +148,14 @@ def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
     if known is not None:
         return ([Exit(m.state)], []) if known else ([], [Exit(m.state)])
     test, deps = next(serials), test_deps(m, value)
+    if_true, if_false = assumptions.assume(m, value, deps)
+    if not if_true or not if_false:
+        return [Exit(m.state)] * bool(if_true), [Exit(m.state)] * bool(if_false)
     m.seen.tests.add(deps)
     m.seen.guesses |= not deps
-    return [Exit(m.state.fork(test, 0, deps))], [Exit(m.state.fork(test, 1, deps))]
+    holds, fails = m.state.fork(test, 0, deps), m.state.fork(test, 1, deps)
+    holds.assumed, fails.assumed = if_true, if_false
+    return [Exit(holds)], [Exit(fails)]
 
 
 def on_either(m: Machine, test: Any, then: Callable[[], Value | None], otherwise: Callable[[], Value | None]) -> Value:
@@ -176,14 +182,22 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
         return tainted(_boolean(m, node, first + 1), frozenset(each for each in value.deps if each.mark == ABSENT))
     stopping = [_known_to_be(m, stops_on, each) for each in alternatives(value) if truth(m, each) in (None, stops_on)]
     deps = test_deps(m, value)
+    others: list[Value] = []
+
+    def rest() -> Value:
+        others.append(_boolean(m, node, first + 1))
+        return others[-1]
+
     if first == len(node.values) - 2 and type(node.values[-1]) is ast.Constant:
         result = m.either([*stopping, evaluate(m, node.values[-1])], deps)
     elif stops_on:
-        result = m.paths([lambda: m.either(stopping, deps), lambda: _boolean(m, node, first + 1)], deps)
+        result = m.paths([lambda: m.either(stopping, deps), rest], deps)
     else:
-        result = facts.guarded(m, stopping, lambda: _boolean(m, node, first + 1), deps)
+        result = facts.guarded(m, stopping, rest, deps)
     is_test = type_of(value) == "boolean" and type(result) is not Const
-    return tainted(result, value.deps) if is_test else result
+    if not is_test:
+        return result
+    return assumptions.combined(m, tainted(result, value.deps), stops_on, value, others[0] if others else None)
 
 
 def _known_to_be(m: Machine, is_true: bool, value: Value) -> Value:
@@ -203,7 +217,10 @@ def _compare(m: Machine, node: Any) -> Value:
         return results[0]
     truths = [truth(m, each) for each in results]
     deps = m.deps(*results)
-    return const(all(truths), deps) if False in truths or None not in truths else Scalar("boolean", deps)
+    if False in truths or None not in truths:
+        return const(all(truths), deps)
+    whole = Scalar("boolean", deps)
+    return assumptions.combined(m, whole, False, *results) if len(results) == 2 else whole
 
 
 def _unary(m: Machine, node: Any) -> Value:
@@ -219,8 +236,19 @@ def _subscript(m: Machine, node: Any) -> Value:
     holder, index = evaluate(m, node.value), node.slice
     if type(index) is ast.Slice:
         bounds = [evaluate(m, each) if each else NONE for each in (index.lower, index.upper, index.step)]
-        return slices.sliced(m, holder, bounds)
-    return operators.subscript(m, holder, evaluate(m, index))
+        return _part(m, slices.sliced(m, holder, bounds), "slice", holder, *bounds)
+    key = evaluate(m, index)
+    return _part(m, operators.subscript(m, holder, key), "item", holder, key)
+
+
+def _attribute(m: Machine, node: Any) -> Value:
+    holder = evaluate(m, node.value)
+    return _part(m, attribute(m, holder, m.frame.scope.mangled(node.attr)), node.attr, holder)
+
+
+def _part(m: Machine, part: Value, operation: str, whole: Value, *more: Value) -> Value:
+    """A part of a text or a date is computed from it. What a container holds keeps its own term."""
+    return assumptions.pure(m, part, operation, (whole, *more)) if type(whole) in (Data, Scalar) else part
 
 
 def _display(m: Machine, node: Any) -> Value:
@@ -357,7 +385,7 @@ _HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {
         const(node.value) if is_constant_type(node.value) else m.unknown("a constant", frozenset())
     ),
     ast.Name: lambda m, node: scopes.load(m, node.id),
-    ast.Attribute: lambda m, node: attribute(m, evaluate(m, node.value), m.frame.scope.mangled(node.attr)),
+    ast.Attribute: _attribute,
     ast.Subscript: _subscript,
     ast.BinOp: lambda m, node: operators.binary(m, type(node.op), evaluate(m, node.left), evaluate(m, node.right)),
     ast.UnaryOp: _unary,

@@ -17,6 +17,7 @@ class Frame:
         self.scope: Any = None  # the `Scope` of the code being read
         self.node: Any = None  # the syntax being read
         self.calling: list[FunctionInfo] = []  # the call stack, innermost last
+        self.run = 0  # numbers the run on one element, while a column stands for one value; see `Term`
         # Loops:
         self.looping = 0  # how many of unknown length are open
         self.pooling: tuple[int, ...] = (0,)  # for each open loop, the `pool_depth` of what it goes over

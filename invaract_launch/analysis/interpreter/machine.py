@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis.budget import GiveUp, spend
+from invaract_launch.analysis.domain import terms
 from invaract_launch.analysis.domain.aliases import renamed
 from invaract_launch.analysis.domain.flags import are_flagged, differences, is_flagged
-from invaract_launch.analysis.domain.joins import Joiner, excused, join_all
+from invaract_launch.analysis.domain.joins import Joiner, excused, join_all, unshown
 from invaract_launch.analysis.domain.marks import is_mark
 from invaract_launch.analysis.domain.states import (
     Attempt,
@@ -209,17 +210,27 @@ class Machine(Heap):
         if is_breach and IN_BREACH in b.variables and not is_assumed:
             return self._join(right, left, weak, widen)
 
-        def freeze_left(value: Value) -> Value:
-            return excused(self.freeze(value, a)) if is_breach and IN_BREACH in a.variables else self.freeze(value, a)
+        shown = terms.are_shown(a.assumed, b.assumed)
 
-        joiner = Joiner(control, weak, widen, freeze_left, lambda v: self.freeze(v, b), is_assumed or is_breach)
+        def freeze_left(value: Value) -> Value:
+            frozen: Value = self.freeze(value, a)
+            if is_breach and IN_BREACH in a.variables:
+                return excused(frozen)
+            return frozen if shown[0] else unshown(frozen)
+
+        def freeze_right(value: Value) -> Value:
+            frozen: Value = self.freeze(value, b)
+            return frozen if shown[1] else unshown(frozen)
+
+        joiner = Joiner(control, weak, widen, freeze_left, freeze_right, is_assumed or is_breach, not any(shown))
         spend((len(a.variables) + len(a.heap)) // 8)
-        variables, heap = self._join_variables(a, b, joiner, is_breach), self._join_heaps(a, b, joiner)
+        variables, heap = self._join_variables(a, b, joiner, is_breach), self._join_heaps(a, b, joiner, shown)
         x, y = left.value, right.value
         if type(x) is type(y) is Ref and x.address == y.address:  # one object, which a path may have flagged
             cells: Any = a.heap.get(x.address), b.heap.get(x.address)
             x = self.freeze(x, a) if {*map(type, cells)} == {Row} and are_flagged(*cells) else x
-        return Exit(State(variables, heap, joined_conditions(a, b, shared, control)), joiner.join(x, y))
+        conditions, assumed = joined_conditions(a, b, shared, control), terms.either(a.assumed, b.assumed)
+        return Exit(State(variables, heap, conditions, assumed), joiner.join(x, y))
 
     def _join_variables(self, a: State, b: State, joiner: Joiner, is_breach: bool) -> dict[Any, AnyValue]:
         """A variable that one path has not set still has its initial value there."""
@@ -232,13 +243,13 @@ class Machine(Heap):
                 variables[key] = joiner.join(x or self.initial.get(key), y or self.initial.get(key))
         return variables
 
-    def _join_heaps(self, a: State, b: State, joiner: Joiner) -> dict[int, AnyValue]:
+    def _join_heaps(self, a: State, b: State, joiner: Joiner, shown: tuple[bool, bool]) -> dict[int, AnyValue]:
         """An object that only one path made is kept as it is. A live one, at a negative address, is on both."""
         heap = {**a.heap, **b.heap}
         for address in heap:
             x, y = a.heap.get(address), b.heap.get(address)
             if x is not y and (address < 0 or (x and y)):
-                heap[address] = joiner.cells(self._cell(address, a), self._cell(address, b))
+                heap[address] = joiner.cells(self._cell(address, a), self._cell(address, b), shown)
         return heap
 
     def paths(self, runs: Iterable[Callable[[], Value | None]], deps: Deps, weak: bool = False) -> Value:
@@ -325,7 +336,7 @@ class Machine(Heap):
         spend((len(state.variables) + len(state.heap)) // 8)
         variables = {key: settle(each, head.variables.get(key)) for key, each in state.variables.items()}
         heap = {at: settle(cell, head.heap.get(at)) for at, cell in state.heap.items() if at < since}
-        return State(variables, heap, state.conditions)
+        return State(variables, heap, state.conditions, state.assumed)
 
     def may_raise(self, *values: Value) -> None:
         """Notes that an exception may come here, depending on the values."""

@@ -43,7 +43,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
     without_none,
 )
-from invaract_launch.analysis.interpreter import bounds, file_paths, records
+from invaract_launch.analysis.interpreter import assumptions, bounds, file_paths, records
 from invaract_launch.analysis.interpreter.attributes import misread, special
 from invaract_launch.analysis.interpreter.join_keys import note_equality
 from invaract_launch.analysis.interpreter.machine import Machine
@@ -163,7 +163,8 @@ def negated(m: Machine, value: Value) -> Value:
     known = truth(m, value)
     if known is not None:
         return const(not known, value.deps)
-    return Scalar("boolean", deps_of(value) if type(value) in (Scalar, Data) else test_deps(m, value))
+    result = Scalar("boolean", deps_of(value) if type(value) in (Scalar, Data) else test_deps(m, value))
+    return assumptions.truth_of(m, result, value, False)
 
 
 def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
@@ -174,6 +175,12 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value:
         return m.spread(right, lambda each: compare(m, op, left, each))
     if op in _OPPOSITES:
         return negated(m, compare(m, _OPPOSITES[op], left, right))
+    return assumptions.compared(m, _compare(m, op, left, right), op, left, right)
+
+
+def _compare(m: Machine, op: type, left: Value, right: Value) -> Value:
+    if type(left) is Const and type(right) in (Data, Scalar) and op is not ast.In:
+        op, left, right = assumptions.MIRRORED.get(op, op), right, left
     if type(left) in (Data, Scalar) and (answer := bounds.compared(m, op, left, right)):
         return answer
     if op is ast.In:
@@ -304,7 +311,7 @@ def binary(m: Machine, op: type, left: Value, right: Value) -> Value:
         return percent_format(m, a, right) if type(a) is Const else Scalar("string", m.deps(a, b))
     if op is ast.Add and (result := _added_texts(m, a, b)):
         return result
-    return _on_containers(m, op, left, right) or _arithmetic(m, op, a, b)
+    return _on_containers(m, op, left, right) or assumptions.pure(m, _arithmetic(m, op, a, b), op.__name__, (a, b))
 
 
 def _operands(m: Machine, op: type, choice: OneOf) -> OneOf:

@@ -10,6 +10,8 @@ from invaract_launch.analysis.domain.aliases import one_of_many
 from invaract_launch.analysis.domain.joins import Joiner, is_stray, join, join_all, slot_of
 from invaract_launch.analysis.domain.marks import ABSENT, new_mark
 from invaract_launch.analysis.domain.rows import is_closed, known_slots, spelt_out, unnamed_values, with_slot
+from invaract_launch.analysis.domain.states import serials
+from invaract_launch.analysis.domain.terms import MAY_HAVE, Term
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     FALSE,
@@ -149,7 +151,10 @@ def has(m: Machine, holder: Value, key: Value) -> Value:
     if value is None or presence == ALWAYS:
         return tainted(FALSE if value is None else TRUE, m.deps(key))
     row = as_row(m.open(holder))
-    return Scalar("boolean", m.deps(key, row.keys or key) | row.deps if constant_key(key) is DYNAMIC else m.deps(value))
+    if constant_key(key) is DYNAMIC:
+        return Scalar("boolean", m.deps(key, row.keys or key) | row.deps)
+    term = Term(MAY_HAVE, (next(serials),), "boolean", run=m.frame.run) if presence == UNSURE else None
+    return Scalar("boolean", m.deps(value), term=term)
 
 
 def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:

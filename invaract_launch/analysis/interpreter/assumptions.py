@@ -1,0 +1,238 @@
+"""Gives pure results their terms, and assumes the outcome of a test: that narrows a term, or ends the path."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from invaract_launch.analysis.domain import terms
+from invaract_launch.analysis.domain.joins import is_one_value
+from invaract_launch.analysis.domain.terms import Assumed, Assumption, Columns, Route, Term
+from invaract_launch.analysis.domain.values import (
+    INTEGERS,
+    Const,
+    Data,
+    Deps,
+    Named,
+    Opaque,
+    Ref,
+    Row,
+    Scalar,
+    Tuple,
+    Value,
+    is_constant_type,
+)
+from invaract_launch.analysis.interpreter import bounds
+from invaract_launch.analysis.interpreter.machine import Machine, serials
+from invaract_launch.plan import SOMETIMES
+
+MAX_ASSUMPTIONS = 32  # on one route
+MAX_DEPTH = 8
+MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
+_COMMUTING = ("Mult", "min", "max", "Eq", "Is")
+
+
+def term_of(m: Machine, value: Value | None) -> Term | None:
+    cell = m.open(value)
+    if type(cell) is Scalar:
+        return cell.term if cell.term and cell.term.run == m.frame.run else None
+    if type(cell) is not Data or not m.frame.run or not is_one_value(cell):
+        return None
+    return Term(terms.COLUMN, (cell.identity, cell.kind), cell.column.type, columns_of(cell.origins), m.frame.run)
+
+
+def columns_of(deps: Deps) -> Columns:
+    return frozenset([(each.dataset, each.path) for each in deps if not each.incidental and not each.mark])
+
+
+def _operand(m: Machine, value: Value) -> Any:
+    """A term, or a constant's type and value. None if the value is neither."""
+    if type(value) is Const:
+        return value.type, value.value if is_constant_type(value.value) else id(value.value)
+    if type(value) is Named:
+        return value.name, value.key
+    if type(value) is Tuple:
+        items = tuple(_operand(m, each) for each in value.items)
+        return items if all(type(each) is tuple for each in items) else None
+    return term_of(m, value)
+
+
+def _depth(operand: Any) -> int:
+    if type(operand) is Assumption:
+        return _depth(operand.subject)
+    return 1 + max(map(_depth, operand.operands), default=0) if type(operand) is Term else 0
+
+
+def _applied(operation: str, operands: list[Any], kind: str) -> Term | None:
+    inner = [each for each in operands if type(each) is Term]
+    if not inner or None in operands or max(map(_depth, inner)) > MAX_DEPTH:
+        return None
+    if len(operands) == 2 and (operation in _COMMUTING or (operation == "Add" and kind != "string")):
+        operands = sorted(operands, key=hash)
+    return Term(operation, tuple(operands), kind, frozenset().union(*(each.columns for each in inner)), inner[0].run)
+
+
+def _with_term(result: Value, term: Term | None) -> Value:
+    return result._replace(term=term) if type(result) is Scalar and result.term is not term else result
+
+
+def pure(m: Machine, result: Value, operation: str, operands: Iterable[Value]) -> Value:
+    """The result of an operation that gives the same whenever its operands are the same."""
+    if type(result) is not Scalar:
+        return result
+    return _with_term(result, _applied(operation, [_operand(m, each) for each in operands], result.type))
+
+
+def impure(result: Value) -> Value:
+    """A model may give back its argument for a result that is only like it."""
+    return _with_term(result, None)
+
+
+def _as_term(assumption: Assumption) -> Term:
+    return Term(terms.TEST, (assumption,), "boolean", assumption.subject.columns, assumption.subject.run)
+
+
+def _as_assumption(term: Term) -> Assumption:
+    return term.operands[0] if term.operation == terms.TEST else Assumption(term)
+
+
+def truth_of(m: Machine, result: Value, value: Value, holds: bool = True) -> Value:
+    """The result of `bool(value)`, or else of `not value`."""
+    term = term_of(m, value)
+    if term is None:
+        return impure(result)
+    return _with_term(result, _as_term(_as_assumption(term) if holds else _as_assumption(term).negated()))
+
+
+def compared(m: Machine, result: Value, op: type, left: Value, right: Value) -> Value:
+    """The result of a comparison, with one term for all of its spellings. `op` is no negation, as `!=` is."""
+    if type(result) is not Scalar:
+        return result
+    if result.term and result.term.operation == terms.MAY_HAVE:
+        return result
+    assumption = _comparison(m, op, left, right)
+    return _with_term(result, assumption and _as_term(assumption))
+
+
+def _comparison(m: Machine, op: type, left: Value, right: Value) -> Assumption | None:
+    if type(left) is Const and op is not ast.In:
+        op, left, right = MIRRORED.get(op, op), right, left
+    a, b = term_of(m, left), term_of(m, right)
+    if a and (found := _against_constants(m, op, a, right)):
+        return found
+    if a and b and a != b and op not in (ast.In, ast.Is):  # `a < b` is a test of the sign of `a - b`
+        if hash(a) > hash(b):
+            op, a, b = MIRRORED.get(op, op), b, a
+        sign = _applied("sign", [a, b], "long")
+        return sign and _against_constants(m, op, sign, Const("long", 0))
+    whole = _applied(op.__name__, [_operand(m, left), _operand(m, right)], "boolean")
+    return whole and Assumption(whole)
+
+
+def _against_constants(m: Machine, op: type, subject: Term, other: Value) -> Assumption | None:
+    members = bounds.fixed_members(m, m.open(other)) if op is ast.In else [other]
+    if not 0 < len(members) <= bounds.MAX_MEMBERS or any(type(each) is not Const for each in members):
+        return None
+    values = [each.value for each in members]
+    if not all(is_constant_type(each) and type(each) is not bytes for each in values):
+        return None
+    is_flag = subject.type == "boolean" and type(values[0]) is bool and op in (ast.Eq, ast.Is)
+    if is_flag and subject.operation != terms.COLUMN:
+        return _as_assumption(subject) if values[0] else _as_assumption(subject).negated()
+    if op in (ast.In, ast.Eq) or (op is ast.Is and (is_flag or values[0] is None)):
+        return Assumption(subject, "In", frozenset(values))
+    return None if op is ast.Is else Assumption(subject, op.__name__, values[0])
+
+
+def combined(m: Machine, result: Value, is_or: bool, left: Value, right: Value | None) -> Value:
+    """The result of `left and right` or of `left or right`, where both are tests."""
+    parts = [term_of(m, each) for each in (left, right)]
+    if not all(each and each.type == "boolean" and each.operation != terms.COLUMN for each in parts):
+        return result
+    return _with_term(result, _applied("or" if is_or else "and", parts, "boolean"))
+
+
+def assume(m: Machine, value: Value, deps: Deps) -> tuple[Assumed, Assumed]:
+    """What is known if the value is true, and if it is false. An outcome that cannot be has no route."""
+    term = term_of(m, value)
+    if term is None:
+        is_unread = type(m.open(value)) is Opaque or any(each.gap for each in deps)
+        term = Term(terms.UNREAD if is_unread else terms.UNKNOWN, (next(serials),), None, columns_of(deps))
+    test = _as_assumption(term)
+    holds, fails = (
+        terms.capped(found for route in m.state.assumed for found in _narrowed(route, outcome))
+        for outcome in (test, test.negated())
+    )
+    if holds and fails and term.columns:
+        _doubt_merged_paths(m, term.columns)
+    return holds, fails
+
+
+def _narrowed(route: Route, new: Assumption) -> Iterator[Route]:
+    """The ways in which a route and one more assumption can both hold."""
+    subject = new.subject
+    if subject.operation in ("and", "or") and new.test == "bool":
+        first, second = (_as_assumption(each) for each in subject.operands)
+        if not new.holds:
+            first, second = first.negated(), second.negated()
+        if (subject.operation == "or") == new.holds:  # one of the two is enough
+            yield from _narrowed(route, first)
+            first = first.negated()
+        for start in _narrowed(route, first):
+            yield from _narrowed(start, second)
+        return
+    known = [each for each in route if each.subject == subject]
+    if not known:
+        is_needed = len(route) < MAX_ASSUMPTIONS
+    elif is_possible([*known, new]):
+        is_needed = is_possible([*known, new.negated()])
+    else:
+        return
+    yield route | {new} if is_needed else route
+
+
+def is_possible(assumptions: list[Assumption]) -> bool:
+    """Whether one value of their subject meets them all."""
+    constants = [one for each in assumptions for one in (each.constant if each.test == "In" else [each.constant])]
+    return any(all(_meets(point, each) for each in assumptions) for point in _points(assumptions[0].subject, constants))
+
+
+def _points(subject: Term, constants: list[Any]) -> list[Any]:
+    """A value from each range that the constants mark out."""
+    if subject.operation == "Mod" and subject.type in INTEGERS and type(modulus := subject.operands[1]) is tuple:
+        if 0 < modulus[1] <= 100:
+            return list(range(modulus[1]))
+    points = bounds.points(subject.type, [*constants, 0])
+    if subject.operation == "len":
+        return [each for each in points if each >= 0]
+    if subject.type not in ("string", *INTEGERS):
+        points += [(), (0,)]  # any other object, false or true
+    return [*points, None] if subject.operation == terms.COLUMN else points
+
+
+def _meets(point: Any, assumption: Assumption) -> bool:
+    try:
+        return bool(bounds.OPERATORS[assumption.test](point, assumption.constant)) == assumption.holds
+    except TypeError:  # the job's own test raises it too, and has neither outcome
+        return False
+
+
+def _doubt_merged_paths(m: Machine, columns: Columns) -> None:
+    """A key that one of two merged paths lacks may be there whenever this test has the outcome that matters."""
+    for address, cell in list(m.state.heap.items()):
+        if type(cell) is not Row:
+            continue
+        doubted = {
+            key: slot._replace(is_shown=False)
+            for key, slot in cell.fields.items()
+            if slot and slot.presence == SOMETIMES and slot.is_shown and columns_of(slot.value.deps) & columns
+        }
+        if doubted:
+            m.refine(Ref(address), cell._replace(fields={**cell.fields, **doubted}))
+
+
+def chosen_by(m: Machine, deps: Deps) -> None:
+    """Notes that the path has one alternative of a value, which earlier tests of those columns chose."""
+    if columns := columns_of(deps):
+        m.state.add(Assumption(Term(terms.UNKNOWN, (next(serials),), None, columns)))
