@@ -58,6 +58,8 @@ def _none_cell(case: Case, at: int, fault: Fault) -> Flags:
         field = _field_of_cell(target.output.fields, fault.name, target.write.has_header)
         if not field or field.type.type == ANY:
             continue
+        if dict(target.output.csv).get("nullValue") == "None":
+            continue  # that is how the contract spells a null
         if not field.nullable:
             continue  # it has a finding already
         is_text = field.type.type == "string"  # then the word is a valid value

@@ -22,6 +22,7 @@ class Route(NamedTuple):
 
     record: Record
     groupings: list[tuple[int, tuple[Key, ...]]]
+    branches: list[frozenset[int]]  # the steps behind each of the collections that are merged for the write
     joins: list[tuple[int, Join]]
     hidden_join: Gap | None  # code that is not read, and is placed to pair the rows of two inputs
     changes: Changes
@@ -112,12 +113,26 @@ def _route(case: Case, target: Target) -> Route:
     return Route(
         record=target.write.record or Record(Column(""), doubt=Gap("a write that was not analysed")),
         groupings=groupings,
+        branches=_branches(case, target.write.step, {at for at, _ in groupings}),
         joins=[(at, join) for at, maker in makers for join in maker.joins],
         hidden_join=_hidden_join(case, steps, groupings),
         changes=_changes(case, target),
         known_columns=functools.partial(_known_columns, case),
         queried=frozenset(table for query in case.queries.values() for table in query.tables),
     )
+
+
+def _branches(case: Case, write: int, groupings: set[int]) -> list[frozenset[int]]:
+    """What is merged before a grouping may be the sides of a join, and counts as one. Constant rows do not count."""
+    reads = {read.step for read in case.plan.reads}
+    ends, pending = [], [write]
+    for at in pending:
+        step = case.plan.steps[at]
+        if at in groupings or not step.inputs or step.main_inputs < len(step.inputs):
+            ends.append(frozenset(case.upstream(at)))
+        else:
+            pending += [each for each in step.inputs if each not in pending]
+    return [steps for steps in ends if steps & reads] or [frozenset(case.upstream(write))]
 
 
 def _unread_query(case: Case, steps: list[int]) -> Gap | None:
@@ -236,10 +251,19 @@ def _filter_columns(route: Route, rule: Rule) -> Outcomes:
 
 
 def _group_by(route: Route, rule: Rule) -> Outcomes:
-    """One grouping's key must hold all the columns, unchanged."""
-    for _, keys in route.groupings:
-        if all(any(_copies(route, key, column) for key in keys) for column in rule.columns):
+    """On every route, one grouping's key must hold all the columns, unchanged."""
+    for steps in route.branches:
+        groupings = [(at, keys) for at, keys in route.groupings if at in steps]
+        if not any(_holds_all(route, keys, rule.columns) for _, keys in groupings):
+            yield from _not_grouped(route._replace(groupings=groupings), rule)
             return
+
+
+def _holds_all(route: Route, keys: tuple[Key, ...], columns: Iterable[str]) -> bool:
+    return all(any(_copies(route, key, column) for key in keys) for column in columns)
+
+
+def _not_grouped(route: Route, rule: Rule) -> Outcomes:
     wanted = ", ".join(rule.columns)
     used = tuple(origin for _, keys in route.groupings for key in keys for origin in key.origins)
     remedy = f"Group by a key that holds {wanted} unchanged.{_or_rename(rule.columns, used)}"
@@ -249,7 +273,8 @@ def _group_by(route: Route, rule: Rule) -> Outcomes:
             f"this step groups by {', '.join(map(_render, keys))}, not by {wanted}", remedy, step, instead=used
         )
     else:
-        yield Breach(f"nothing on the way to this write groups by {wanted}", remedy, instead=used)
+        way = "on one of the ways" if len(route.branches) > 1 else "on the way"
+        yield Breach(f"nothing {way} to this write groups by {wanted}", remedy, instead=used)
 
 
 def _stands_for(route: Route, rule: Rule, key: Key, column: str) -> bool:

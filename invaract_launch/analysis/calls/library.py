@@ -69,7 +69,7 @@ def call(m: Machine, call: Call) -> Value:
     is_method = call.name.startswith(".") and (type(call.get(0)) in (Data, Scalar) or call.name[1:] in _TEXT_METHODS)
     if (is_method or call.name in _PURE) and not call.kwargs and not call.spread:
         return assumptions.pure(m, result, call.name, call.args)
-    return assumptions.impure(result)
+    return assumptions.impure(m, result)
 
 
 def _result(m: Machine, call: Call) -> Value:

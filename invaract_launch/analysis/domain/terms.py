@@ -20,7 +20,6 @@ class Term(NamedTuple):
     operands: tuple[Any, ...]
     type: str | None = None
     columns: Columns = frozenset()
-    run: int = 0  # it means nothing outside this run of a step
 
 
 class Assumption(NamedTuple):
@@ -70,6 +69,11 @@ def _simplified(routes: set[Route]) -> set[Route] | None:
         if is_one_test or shared in (a, b):
             return routes - {a, b} | {shared}
     return None
+
+
+def is_understood(path: Assumed) -> bool:
+    """Whether every test on the way has a term."""
+    return not any(each.subject.operation in (UNKNOWN, UNREAD, MAY_HAVE) for route in path for each in route)
 
 
 def are_shown(a: Assumed, b: Assumed) -> tuple[bool, bool]:

@@ -66,7 +66,7 @@ class Scalar(NamedTuple):
     deps: Deps = NO_DEPS
     excludes: frozenset[Any] = frozenset()  # constants that it cannot be
     facts: Facts = frozenset()
-    term: Term | None = None  # how it is computed, if that is pure
+    term: tuple[int, Term] | None = None  # how it is computed, if that is pure, and the only run in which that holds
 
 
 @final

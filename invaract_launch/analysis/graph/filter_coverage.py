@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.values import NO_DEPS, Deps, is_constant_type
 from invaract_launch.analysis.graph.flows import Flow
+from invaract_launch.analysis.interpreter.assumptions import can_all_hold
 from invaract_launch.analysis.loading.live import MISSING, World
 from invaract_launch.analysis.loading.source import NoSource
 from invaract_launch.plan import Port
 
-Predicate = tuple[Any, bool]  # what a filter tests, and the outcome that keeps a row
+# What a filter tests, and the outcome that keeps a row; or BY_TERMS, and what is known of the rows that it drops.
+Predicate = tuple[Any, Any]
+BY_TERMS = "by terms"
 MAX_ROUTES = 256
 _OPPOSITES: dict[type, type] = {
     ast.NotEq: ast.Eq,
@@ -49,10 +52,14 @@ class Routes:
             rest, turns = meeting
             fork, ways = turns[0].fork, frozenset().union(*(each.ways for each in turns))
             tested = self.tested_by(fork, ways) if type(fork) is int else NO_DEPS
+            if fork == BY_TERMS and can_all_hold(ways):  # some row is dropped by them all
+                tested = _tested(turns)
             merged = rest | {Turn(fork, ways, tested)} if tested else rest
             routes = routes - {rest | {each} for each in turns} | {merged}
             lost |= _tested(turns) - _tested(merged)
-        if predicate:
+        if predicate and predicate[0] == BY_TERMS:  # a term is the same in every step, so it needs no port
+            self.filters[len(self.entering)] = predicate
+        elif predicate:
             self.filters[len(self.entering)] = (feeds[0][0], predicate[0]), predicate[1]
         self.entering.append(routes if 0 < len(routes) <= MAX_ROUTES else {frozenset()})
         return lost
@@ -81,7 +88,10 @@ def _meeting(routes: set[Route]) -> tuple[Route, list[Turn]] | None:
 
 
 def predicate_of(world: World, function: Any, depth: int = 0) -> Predicate:
-    """A filter's test, spelt alike for two filters of which one plainly negates the other."""
+    """A filter's test, spelt alike for two filters of which one plainly negates the other.
+
+    It stands in where the test has no term, as when it calls a library.
+    """
     try:
         node: Any = world.sources.definition(function) if type(function) is FunctionType and depth < 4 else None
     except NoSource:

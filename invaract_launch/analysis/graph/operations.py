@@ -10,6 +10,7 @@ from invaract_launch.analysis.domain.joins import join, join_all
 from invaract_launch.analysis.domain.marks import ABSENT, ANSWER
 from invaract_launch.analysis.domain.self_joins import pool_depth
 from invaract_launch.analysis.domain.states import Quotes
+from invaract_launch.analysis.domain.terms import is_understood
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
@@ -34,6 +35,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
+from invaract_launch.analysis.graph.filter_coverage import BY_TERMS
 from invaract_launch.analysis.graph.flows import Flow, with_sides
 from invaract_launch.analysis.interpreter import assumptions, none_values, probes
 from invaract_launch.analysis.interpreter.blocks import attempted
@@ -102,6 +104,8 @@ def _kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
     # A tuple is a value, so the test narrows only its own copy.
     start = (m.state.fork(), next(serials)) if type(element) is Tuple else None
     holds, fails = m.two_ways(before, *run())
+    if holds and fails and m.frame.run and is_understood(fails[0].state.assumed):
+        m.seen.predicate = BY_TERMS, fails[0].state.assumed
     if start and holds and fails:
         m.state = holds[0].state
         element = probes.passing(m, start, element, run)

@@ -36,10 +36,10 @@ _COMMUTING = ("Mult", "min", "max", "Eq", "Is")
 def term_of(m: Machine, value: Value | None) -> Term | None:
     cell = m.open(value)
     if type(cell) is Scalar:
-        return cell.term if cell.term and cell.term.run == m.frame.run else None
+        return cell.term[1] if cell.term and cell.term[0] == m.frame.run else None
     if type(cell) is not Data or not m.frame.run or not is_one_value(cell):
         return None
-    return Term(terms.COLUMN, (cell.identity, cell.kind), cell.column.type, columns_of(cell.origins), m.frame.run)
+    return Term(terms.COLUMN, (cell.identity, cell.kind), cell.column.type, columns_of(cell.origins))
 
 
 def columns_of(deps: Deps) -> Columns:
@@ -69,28 +69,30 @@ def _applied(operation: str, operands: list[Any], kind: str) -> Term | None:
     if not inner or None in operands or max(map(_depth, inner)) > MAX_DEPTH:
         return None
     if len(operands) == 2 and (operation in _COMMUTING or (operation == "Add" and kind != "string")):
-        operands = sorted(operands, key=hash)
-    return Term(operation, tuple(operands), kind, frozenset().union(*(each.columns for each in inner)), inner[0].run)
+        operands = sorted(operands, key=lambda each: (type(each) is tuple, hash(each)))
+    return Term(operation, tuple(operands), kind, frozenset().union(*(each.columns for each in inner)))
 
 
-def _with_term(result: Value, term: Term | None) -> Value:
-    return result._replace(term=term) if type(result) is Scalar and result.term is not term else result
+def _with_term(m: Machine, result: Value, term: Term | None) -> Value:
+    if type(result) is not Scalar or not (term or result.term):
+        return result
+    return result._replace(term=term and (m.frame.run, term))
 
 
 def pure(m: Machine, result: Value, operation: str, operands: Iterable[Value]) -> Value:
     """The result of an operation that gives the same whenever its operands are the same."""
     if type(result) is not Scalar:
         return result
-    return _with_term(result, _applied(operation, [_operand(m, each) for each in operands], result.type))
+    return _with_term(m, result, _applied(operation, [_operand(m, each) for each in operands], result.type))
 
 
-def impure(result: Value) -> Value:
+def impure(m: Machine, result: Value) -> Value:
     """A model may give back its argument for a result that is only like it."""
-    return _with_term(result, None)
+    return _with_term(m, result, None)
 
 
 def _as_term(assumption: Assumption) -> Term:
-    return Term(terms.TEST, (assumption,), "boolean", assumption.subject.columns, assumption.subject.run)
+    return Term(terms.TEST, (assumption,), "boolean", assumption.subject.columns)
 
 
 def _as_assumption(term: Term) -> Assumption:
@@ -101,18 +103,18 @@ def truth_of(m: Machine, result: Value, value: Value, holds: bool = True) -> Val
     """The result of `bool(value)`, or else of `not value`."""
     term = term_of(m, value)
     if term is None:
-        return impure(result)
-    return _with_term(result, _as_term(_as_assumption(term) if holds else _as_assumption(term).negated()))
+        return impure(m, result)
+    return _with_term(m, result, _as_term(_as_assumption(term) if holds else _as_assumption(term).negated()))
 
 
 def compared(m: Machine, result: Value, op: type, left: Value, right: Value) -> Value:
     """The result of a comparison, with one term for all of its spellings. `op` is no negation, as `!=` is."""
     if type(result) is not Scalar:
         return result
-    if result.term and result.term.operation == terms.MAY_HAVE:
+    if result.term and result.term[1].operation == terms.MAY_HAVE:
         return result
     assumption = _comparison(m, op, left, right)
-    return _with_term(result, assumption and _as_term(assumption))
+    return _with_term(m, result, assumption and _as_term(assumption))
 
 
 def _comparison(m: Machine, op: type, left: Value, right: Value) -> Assumption | None:
@@ -137,6 +139,9 @@ def _against_constants(m: Machine, op: type, subject: Term, other: Value) -> Ass
     values = [each.value for each in members]
     if not all(is_constant_type(each) and type(each) is not bytes for each in values):
         return None
+    shift = _whole_constant(subject, "Sub") or -(_whole_constant(subject, "Add") or 0)
+    if shift and all(type(each) is int for each in values):  # `n - 1 < 10` is `n < 11`
+        subject, values = subject.operands[0], [each + shift for each in values]
     is_flag = subject.type == "boolean" and type(values[0]) is bool and op in (ast.Eq, ast.Is)
     if is_flag and subject.operation != terms.COLUMN:
         return _as_assumption(subject) if values[0] else _as_assumption(subject).negated()
@@ -150,7 +155,7 @@ def combined(m: Machine, result: Value, is_or: bool, left: Value, right: Value |
     parts = [term_of(m, each) for each in (left, right)]
     if not all(each and each.type == "boolean" and each.operation != terms.COLUMN for each in parts):
         return result
-    return _with_term(result, _applied("or" if is_or else "and", parts, "boolean"))
+    return _with_term(m, result, _applied("or" if is_or else "and", parts, "boolean"))
 
 
 def assume(m: Machine, value: Value, deps: Deps) -> tuple[Assumed, Assumed]:
@@ -185,14 +190,29 @@ def _narrowed(route: Route, new: Assumption) -> Iterator[Route]:
     known = [each for each in route if each.subject == subject]
     if not known:
         is_needed = len(route) < MAX_ASSUMPTIONS
-    elif is_possible([*known, new]):
-        is_needed = is_possible([*known, new.negated()])
+    elif _is_possible([*known, new]):
+        is_needed = _is_possible([*known, new.negated()])
     else:
         return
     yield route | {new} if is_needed else route
 
 
-def is_possible(assumptions: list[Assumption]) -> bool:
+def can_all_hold(paths: Iterable[Assumed]) -> bool:
+    """Whether one row may take every one of the paths."""
+    routes = terms.NOTHING
+    for path in paths:
+        routes = terms.capped(both for route in routes for other in path for both in _together(route, other))
+    return bool(routes)
+
+
+def _together(route: Route, other: Route) -> list[Route]:
+    found = [route]
+    for assumption in other:
+        found = [each for start in found for each in _narrowed(start, assumption)]
+    return found
+
+
+def _is_possible(assumptions: list[Assumption]) -> bool:
     """Whether one value of their subject meets them all."""
     constants = [one for each in assumptions for one in (each.constant if each.test == "In" else [each.constant])]
     return any(all(_meets(point, each) for each in assumptions) for point in _points(assumptions[0].subject, constants))
@@ -200,15 +220,21 @@ def is_possible(assumptions: list[Assumption]) -> bool:
 
 def _points(subject: Term, constants: list[Any]) -> list[Any]:
     """A value from each range that the constants mark out."""
-    if subject.operation == "Mod" and subject.type in INTEGERS and type(modulus := subject.operands[1]) is tuple:
-        if 0 < modulus[1] <= 100:
-            return list(range(modulus[1]))
+    modulus = _whole_constant(subject, "Mod")
+    if modulus and 0 < modulus <= 100:
+        return list(range(modulus))
     points = bounds.points(subject.type, [*constants, 0])
     if subject.operation == "len":
         return [each for each in points if each >= 0]
     if subject.type not in ("string", *INTEGERS):
         points += [(), (0,)]  # any other object, false or true
     return [*points, None] if subject.operation == terms.COLUMN else points
+
+
+def _whole_constant(term: Term, operation: str) -> int | None:
+    """The constant in `n % 7` or `n - 1`, where all are whole numbers."""
+    is_plain = term.operation == operation and term.type in INTEGERS and type(term.operands[1]) is tuple
+    return term.operands[1][1] if is_plain else None
 
 
 def _meets(point: Any, assumption: Assumption) -> bool:

@@ -153,7 +153,7 @@ def has(m: Machine, holder: Value, key: Value) -> Value:
     row = as_row(m.open(holder))
     if constant_key(key) is DYNAMIC:
         return Scalar("boolean", m.deps(key, row.keys or key) | row.deps)
-    term = Term(MAY_HAVE, (next(serials),), "boolean", run=m.frame.run) if presence == UNSURE else None
+    term = (m.frame.run, Term(MAY_HAVE, (next(serials),), "boolean")) if presence == UNSURE else None
     return Scalar("boolean", m.deps(value), term=term)
 
 
