@@ -183,7 +183,7 @@ def gated_by_every_test(m, flow, *rest, by_tag=operations._by_tag):
 RULES = {
     "weak updates to aliases": (Machine, "_allow_for", nothing, 119),
     "control dependencies at joins": (joins.Joiner, "__init__", ignoring_control, 2),
-    "equal values may differ": (joins, "_is_exact", lambda value: True, "branches that look alike"),
+    "equal values may differ": (joins, "is_one_value", lambda value: True, "branches that look alike"),
     "sometimes present": (joins, "SOMETIMES", ALWAYS, 2),
     "mutation across steps": (propagate._Sharing, "learn", nothing, 47),
     "mutation while a generator waits": (Machine, "hand_over", nothing, 556),

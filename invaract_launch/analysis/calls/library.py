@@ -28,7 +28,7 @@ from invaract_launch.analysis.domain.values import (
     through,
     type_of,
 )
-from invaract_launch.analysis.interpreter import assumptions, records
+from invaract_launch.analysis.interpreter import records
 from invaract_launch.analysis.interpreter.attributes import typed
 from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Machine
@@ -40,8 +40,6 @@ from invaract_launch.shared import library_calls as table
 _TAKE_ANY_NUMBER = ("zip", "max", "min", "itertools.chain", "str.format", "list.union", "list.intersection")
 _WRAP_ITERATORS = ("iter", "zip", "enumerate", "csv.reader", "csv.DictReader")
 _LEAVE_ITERATORS = ("next", "list.append", "isinstance")  # any other model exhausts one that it is given
-_PURE = ("abs", "float", "int", "isinstance", "len", "max", "min", "round", "str")
-_GIVE_A_MEMBER = (".get", ".pop", "getattr")
 _VARYING = "random.* numpy.random.* secrets.* uuid.* time.* *now *today *urandom"
 
 _CHANGING_METHODS = {
@@ -61,18 +59,6 @@ _TEXT_METHODS = {
 
 def call(m: Machine, call: Call) -> Value:
     """A call of a library's function, or of any method that is not the job's own."""
-    result = _result(m, call)
-    if type(result) is not Scalar or call.name in _GIVE_A_MEMBER:
-        return result
-    if call.name == "bool" and call.args:
-        return assumptions.truth_of(m, result, call.args[0])
-    is_method = call.name.startswith(".") and (type(call.get(0)) in (Data, Scalar) or call.name[1:] in _TEXT_METHODS)
-    if (is_method or call.name in _PURE) and not call.kwargs and not call.spread:
-        return assumptions.pure(m, result, call.name, call.args)
-    return assumptions.impure(m, result)
-
-
-def _result(m: Machine, call: Call) -> Value:
     name = call.name
     if name.startswith("."):
         call = call if call.args else call._replace(args=(m.place(call.spread),))  # as in set.union(*sets)

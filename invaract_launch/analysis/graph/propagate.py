@@ -14,13 +14,23 @@ from invaract_launch.analysis.calls import dispatch
 from invaract_launch.analysis.domain.aliases import Change, forgetting, weakened
 from invaract_launch.analysis.domain.shapes import column_of
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
-from invaract_launch.analysis.domain.values import ANY_TAG, NO_DEPS, NO_FAMILY, NONE, Deps, Opaque, incidental, through
+from invaract_launch.analysis.domain.values import (
+    ANY_TAG,
+    NO_DEPS,
+    NO_FAMILY,
+    NONE,
+    Deps,
+    Opaque,
+    Value,
+    incidental,
+    through,
+)
 from invaract_launch.analysis.graph.filter_coverage import Routes
 from invaract_launch.analysis.graph.flows import Flow, paired
 from invaract_launch.analysis.graph.operations import Inputs, Operation, Outputs, settle_posts
-from invaract_launch.analysis.interpreter import expressions, statements
+from invaract_launch.analysis.interpreter import assumptions, expressions, statements
 from invaract_launch.analysis.interpreter.heap import StepContext
-from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine, Semantics, serials
+from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine, Semantics, serials
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import UNKNOWN, Briefing, Column, Effect, Gap, Port, Site
 from invaract_launch.shared import internal_errors
@@ -28,7 +38,13 @@ from invaract_launch.shared import internal_errors
 __all__ = ["Node", "Visit", "propagate", "unknown_step"]
 
 MAX_PASSES = 4
-PYTHON = Semantics(dispatch.apply, expressions.evaluate, statements.HANDLERS)
+
+
+def _apply(m: Machine, callee: Value, call: Call) -> Value:
+    return assumptions.called(m, dispatch.apply(m, callee, call), callee, call)
+
+
+PYTHON = Semantics(_apply, expressions.evaluate, statements.HANDLERS)
 
 
 class Node(NamedTuple):

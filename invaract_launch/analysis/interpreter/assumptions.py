@@ -11,11 +11,13 @@ from invaract_launch.analysis.domain.joins import is_one_value
 from invaract_launch.analysis.domain.terms import Assumed, Assumption, Columns, Route, Term
 from invaract_launch.analysis.domain.values import (
     INTEGERS,
+    Closure,
     Const,
     Data,
     Deps,
     Named,
     Opaque,
+    Partial,
     Ref,
     Row,
     Scalar,
@@ -24,12 +26,14 @@ from invaract_launch.analysis.domain.values import (
     is_constant_type,
 )
 from invaract_launch.analysis.interpreter import bounds
-from invaract_launch.analysis.interpreter.machine import Machine, serials
+from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.plan import SOMETIMES
 
 MAX_ASSUMPTIONS = 32  # on one route
 MAX_DEPTH = 8
 MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
+_PURE = ("abs", "float", "int", "isinstance", "len", "max", "min", "round", "str")
+_GIVE_A_MEMBER = (".get", ".pop", "getattr")
 _COMMUTING = ("Mult", "min", "max", "Eq", "Is")
 
 
@@ -86,8 +90,22 @@ def pure(m: Machine, result: Value, operation: str, operands: Iterable[Value]) -
     return _with_term(m, result, _applied(operation, [_operand(m, each) for each in operands], result.type))
 
 
-def impure(m: Machine, result: Value) -> Value:
-    """A model may give back its argument for a result that is only like it."""
+def called(m: Machine, result: Value, callee: Value, call: Call) -> Value:
+    """The result of a call. A library's model may give back its argument for a result that is only like it."""
+    if type(result) is not Scalar:
+        return result
+    args = call.args
+    while type(callee) is Partial and not callee.kwargs:
+        callee, args = callee.callee, callee.args + args
+    name = callee.name if type(callee) is Named else ""
+    is_own = type(callee) is Closure or (type(callee) is Named and m.world.is_own(callee.target))
+    if is_own or name in _GIVE_A_MEMBER:
+        return result
+    if name == "bool" and args:
+        return truth_of(m, result, args[0])
+    is_method = name.startswith(".") and args and (type(args[0]) in (Data, Scalar) or hasattr(str, name[1:]))
+    if (is_method or name in _PURE) and not call.kwargs and not call.spread:
+        return pure(m, result, name, args)
     return _with_term(m, result, None)
 
 
@@ -103,7 +121,7 @@ def truth_of(m: Machine, result: Value, value: Value, holds: bool = True) -> Val
     """The result of `bool(value)`, or else of `not value`."""
     term = term_of(m, value)
     if term is None:
-        return impure(m, result)
+        return _with_term(m, result, None)
     return _with_term(m, result, _as_term(_as_assumption(term) if holds else _as_assumption(term).negated()))
 
 
@@ -163,7 +181,8 @@ def assume(m: Machine, value: Value, deps: Deps) -> tuple[Assumed, Assumed]:
     term = term_of(m, value)
     if term is None:
         is_unread = type(m.open(value)) is Opaque or any(each.gap for each in deps)
-        term = Term(terms.UNREAD if is_unread else terms.UNKNOWN, (next(serials),), None, columns_of(deps))
+        shown = frozenset(each for each in m.deps(value) if each.direct) if type(value) is not Ref else deps
+        term = Term(terms.UNREAD if is_unread else terms.UNKNOWN, (next(serials),), None, columns_of(shown))
     test = _as_assumption(term)
     holds, fails = (
         terms.capped(found for route in m.state.assumed for found in _narrowed(route, outcome))

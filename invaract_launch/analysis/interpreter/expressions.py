@@ -154,7 +154,8 @@ def decide(m: Machine, value: Value) -> tuple[list[Exit], list[Exit]]:
     m.seen.tests.add(deps)
     m.seen.guesses |= not deps
     holds, fails = m.state.fork(test, 0, deps), m.state.fork(test, 1, deps)
-    holds.assumed, fails.assumed = if_true, if_false
+    if not m.frame.making:  # a generator is read when it is made, and may never run
+        holds.assumed, fails.assumed = if_true, if_false
     return [Exit(holds)], [Exit(fails)]
 
 
