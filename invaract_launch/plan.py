@@ -16,6 +16,7 @@ FILE, FOLDER, TABLE = "file", "folder", "table"
 
 # What a call does besides returning a value.
 WRITE, READ, LOG, POST, UNKNOWN = "write", "read", "log", "post", "unknown"
+LEFT_FILE = "left file"  # it writes a temporary file, which nothing removes
 
 # The last member of an origin's path when it stands for columns or items that cannot be named.
 OTHERS = "*"
@@ -26,6 +27,8 @@ EMPTY = "empty"
 # What a `Fault` is: a value that JSON cannot hold; None in a line's cell, as a whole line, or as a step's element.
 NOT_JSON, NONE_CELL, NONE_LINE, NONE_ROW = "json", "cell", "line", "row"
 UNLIKE_KEYS = "keys"  # or a join of text with numbers
+# Or code that raises an error; a pair that is returned as two elements; rows that vanish; a sink that gets none.
+FAILS, PAIR, LOST, NO_ROWS = "fails", "pair", "lost", "no rows"
 
 Port = tuple[int, Any]  # a step's index, and one of its output tags
 
@@ -199,6 +202,8 @@ class Fault(NamedTuple):
     proved: bool  # or else it may only happen
     name: str = ""  # of its column
     found: str = ""  # its type
+    problem: str = ""  # in words, if the kind does not say it all
+    remedy: str = ""
 
 
 class Step(NamedTuple):

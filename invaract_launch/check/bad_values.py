@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from invaract_launch.check import failures
 from invaract_launch.check.matching import OPEN, UNCHECKED, VIOLATION, WARNING, Case, Flags
 from invaract_launch.contract.model import Field
 from invaract_launch.contract.types import ANY
@@ -103,6 +104,7 @@ def _unlike_keys(case: Case, at: int, fault: Fault) -> Flags:
 
 
 _CHECKS = {
+    **failures.CHECKS,
     UNLIKE_KEYS: _unlike_keys,
     NOT_JSON: _not_json,
     NONE_CELL: _none_cell,

@@ -10,7 +10,7 @@ from invaract_launch.check.rules import unverifiable
 from invaract_launch.contract.locations import may_overlap, may_reach
 from invaract_launch.contract.model import Dataset, Field, tagged
 from invaract_launch.contract.types import struct_in
-from invaract_launch.plan import LOG, READ, TABLE, UNKNOWN, Column, Effect, Gap, Origin, Read, Site, Write
+from invaract_launch.plan import LEFT_FILE, LOG, READ, TABLE, UNKNOWN, Column, Effect, Gap, Origin, Read, Site, Write
 
 
 class Outlet(NamedTuple):
@@ -77,6 +77,8 @@ def all_outlets(case: Case) -> Iterator[Outlet]:
             sources = _unjudged(case, at, effect)
             if effect.kind == UNKNOWN:
                 yield Outlet(at, "code that is not read", sources, effect.site, doubt=Gap(effect.call, effect.site))
+            elif effect.kind == LEFT_FILE:
+                yield Outlet(at, f"a temporary file that nothing removes ({effect.call})", sources, effect.site)
             elif effect.kind == LOG:
                 yield Outlet(at, f"a log ({effect.call})", sources, effect.site)
             else:

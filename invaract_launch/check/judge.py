@@ -4,7 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from invaract_launch.check import features, first_lines, inputs, ledger, outputs, proofs, roles, rules, sensitive, steps
+from invaract_launch.check import (
+    features,
+    first_lines,
+    inputs,
+    ledger,
+    outputs,
+    proofs,
+    roles,
+    rules,
+    sensitive,
+    step_datasets,
+    steps,
+)
 from invaract_launch.check.matching import Case, Flags
 from invaract_launch.plan import Finding, Verdict
 
@@ -16,6 +28,7 @@ PIPELINE_CHECKS: tuple[Callable[[Case], Flags], ...] = (
     outputs.check_writes,
     proofs.check_constants,
     steps.check_effects,
+    step_datasets.check_step_datasets,
     inputs.check_reads,
     first_lines.check_first_lines,
     inputs.check_undeclared,

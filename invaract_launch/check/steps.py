@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from invaract_launch.check.bad_values import check_faults
 from invaract_launch.check.matching import UNCHECKED, UNPROVED, VIOLATION, WARNING, Case, Flag, Flags
 from invaract_launch.check.written import traced_record
-from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE, Column, Effect, Misread, Step
+from invaract_launch.plan import FAILS, LEFT_FILE, LOG, LOST, READ, UNKNOWN, WRITE, Column, Effect, Misread, Step
 from invaract_launch.shared.spelling import fold, nearest
 
 
@@ -83,9 +83,9 @@ def _hidden_write(case: Case, at: int, effect: Effect, is_last: bool) -> Flag:
 def _other_effects(case: Case, at: int, is_judged: bool) -> Flags:
     """One finding for a step's look-ups and unread calls. `is_judged` if it is one of the `outlets`."""
     step = case.plan.steps[at]
-    if is_judged and step.last:
+    if (is_judged and step.last) or any(fault.kind == FAILS and fault.proved for fault in step.faults):
         return
-    left_out = (LOG, WRITE) if is_judged else (LOG,)
+    left_out = (LOG, LEFT_FILE, WRITE) if is_judged else (LOG, LEFT_FILE)
     doubts = [effect for effect in step.effects if effect.kind not in left_out]
     if not doubts or case.is_trusted(at):
         return
@@ -188,6 +188,6 @@ def check_functions(case: Case) -> Flags:
             else:
                 yield _absent_column(case, at, misread)
         yield from check_faults(case, at)
-        if site := step.mixes_yield_and_return:
+        if (site := step.mixes_yield_and_return) and not any(fault.kind == LOST for fault in step.faults):
             message = "the function uses both yield and return with a value; Python drops what it returns"
             yield case.flag(WARNING, "OUTPUT_SHAPE_MISMATCH", at, message, "Yield the value, then return.", site)

@@ -21,6 +21,8 @@ from invaract_launch.analysis.domain.values import (
     Closure,
     Const,
     Data,
+    Items,
+    Json,
     Named,
     OneOf,
     Opaque,
@@ -38,7 +40,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import records, replays, scopes
+from invaract_launch.analysis.interpreter import mistakes, records, replays, scopes
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
@@ -48,12 +50,20 @@ from invaract_launch.analysis.interpreter.statements import run_body
 from invaract_launch.analysis.loading.function_info import FunctionInfo
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, class_attribute, public_name
 from invaract_launch.analysis.loading.source import NoSource
-from invaract_launch.plan import ALWAYS, Gap
+from invaract_launch.plan import ALWAYS, LOST, Fault, Gap, Site
 
 MAX_CALL_DEPTH = 24
 MAX_RECURSION = 8
 _TRANSPARENT_BASES = ("object", "abc.", "typing.", "apache_beam.")
 _RETRIERS = ("apache_beam.utils.retry", "tenacity", "backoff", "retry", "google.api_core.retry")
+
+
+class Misfit(GiveUp):
+    """A call's arguments do not fit the function. That is a mistake unless a model has made the call up."""
+
+    def as_mistake(self, m: Machine, in_spelling: bool = False) -> Exception:
+        remedy = "Make the arguments and the function's parameters agree."
+        return mistakes.fail(m, f"{self}, which raises TypeError", remedy, in_spelling)
 
 
 def apply(m: Machine, callee: Value, call: Call) -> Value:
@@ -130,7 +140,7 @@ def _decorated(m: Machine, callee: Named, wrapped: types.FunctionType, call: Cal
         return _function(m, wrapped, call)
     if module == "functools" and "registry" in vars(callee.target) and call.args:
         return library.call(m, call._replace(name="functools.singledispatch()", args=(callee, *call.args)))
-    inner_call = call._replace(as_test=False)
+    inner_call = call._replace(as_test=False, is_written=False)  # the decorator may add arguments
     if module == "contextlib" and _passes_errors_on(m, wrapped):
         entered = any_item(m, items_of(m, _function(m, wrapped, inner_call))) or NONE
         if type(entered) in (Const, Opaque):  # anything else would be entered a second time
@@ -194,7 +204,7 @@ def _run(m: Machine, node: Any, scope: Scope, defaults: dict[str, Value], call: 
     recurs_too_far = m.frame.calling.count(function) > 1 and not _may_recur(m, function, call)
     if recurs_too_far or len(m.frame.calling) > MAX_CALL_DEPTH:
         raise GiveUp("recursion is not followed")
-    arguments = _bind(m, node.args, defaults, call)
+    arguments = _bind(m, getattr(node, "name", "the lambda"), node.args, defaults, call)
     if function.is_generator and m.frame.calling:  # Beam consumes the step's own at once
         return deferred(m, lambda: _enter(m, function, scope, arguments, call))  # type: ignore[no-any-return]
     return _enter(m, function, scope, arguments, call)  # type: ignore[no-any-return]
@@ -215,6 +225,8 @@ def _enter(m: Machine, function: FunctionInfo, scope: Scope, arguments: dict[str
     run_body(m, function.node)
     m.frame.calling.pop()
     m.frame.scope, m.frame.node, m.frame.presence = outer
+    if not m.frame.calling:
+        _note_output(m, function, scope)
     if not scope.has_closure or (m.frame.looping and not any(_holds(Closure, each.value) for each in scope.returns)):
         scope.close(*(each.state for each in scope.returns))
     if scope.as_test:
@@ -225,11 +237,28 @@ def _enter(m: Machine, function: FunctionInfo, scope: Scope, arguments: dict[str
     return m.resume([Exit(each.state, scope.output) for each in scope.returns] if scope.output else scope.returns)
 
 
+def _note_output(m: Machine, function: FunctionInfo, scope: Scope) -> None:
+    """How a function that Beam calls gives its elements. Python drops what a generator returns."""
+    m.seen.functions[scope.function] = None
+    m.seen.is_meant_to_emit |= bool(function.exits)
+    m.seen.returned_at = Site(scope.file, function.exits[0].lineno) if scope.file and function.exits else None
+    for state, value in scope.returns if scope.output and m.seen.mixes_yield_and_return else ():
+        returned, yielded = m.freeze(value, state), m.freeze(scope.output, state)
+        rows = [*returned.items, returned.rest] if type(returned) is Items else [returned]
+        rows = [row for row in rows if type(row) in (Row, Data, Tuple, Tagged, Json) or (row and row is not returned)]
+        if any(row not in (*yielded.items, yielded.rest) for row in rows):
+            problem = "the function yields, so Python drops the rows that it returns"
+            remedy = "Yield them, then return with no value."
+            m.seen.faults[LOST] = Fault(LOST, m.seen.mixes_yield_and_return, True, problem=problem, remedy=remedy)
+
+
 def _holds(kind: type, value: Value) -> bool:
     return type(value) is kind or any(_holds(kind, each) for each in children(value))
 
 
-def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call: Call) -> dict[str, Value]:
+def _bind(
+    m: Machine, callee: str, signature: ast.arguments, defaults: dict[str, Value], call: Call
+) -> dict[str, Value]:
     """The value of each parameter. One that `*args` or `**kwargs` may fill can be that or its default."""
     names = [each.arg for each in (*signature.posonlyargs, *signature.args)]
     bound, kwargs = dict(zip(names, call.args)), dict(call.kwargs)
@@ -244,7 +273,7 @@ def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call
                 None if presence == ALWAYS else defaults.get(name),
             ]
             if not any(options):
-                raise GiveUp(f"the call gives no argument '{name}'")
+                raise _misfit(m, call, f"{callee} is given no argument '{name}'")
             given = m.either(options)
         bound[name] = given
     if signature.vararg:
@@ -254,9 +283,19 @@ def _bind(m: Machine, signature: ast.arguments, defaults: dict[str, Value], call
         bound[signature.kwarg.arg] = records.keywords(
             m, call._replace(kwargs={**kwargs, "**": mapping} if mapping else kwargs)
         )
-    if (extra and not signature.vararg) or (kwargs and not signature.kwarg):
-        raise GiveUp("the call's arguments do not fit the function")
+    if extra and not signature.vararg:
+        raise _misfit(m, call, f"{callee} is given {len(call.args)} arguments and takes {len(names)}")
+    if kwargs and not signature.kwarg:
+        raise _misfit(m, call, f"{callee} is given the argument '{min(kwargs)}' and has no place for it")
     return bound
+
+
+def _misfit(m: Machine, call: Call, problem: str) -> Exception:
+    node = m.frame.node
+    if not call.is_written or type(node) is not ast.Call:
+        return Misfit(problem)
+    is_spelt_out = all(type(each) is not ast.Starred for each in node.args) and all(each.arg for each in node.keywords)
+    return Misfit(problem).as_mistake(m, is_spelt_out)
 
 
 def instantiate(m: Machine, cls: type, call: Call) -> Value:
@@ -289,7 +328,8 @@ def _new_named_tuple(m: Machine, cls: Any, call: Call) -> Value:
     names: tuple[str, ...] = cls._fields
     live_defaults = vars(_owner(cls, "__new__"))["_field_defaults"]
     defaults = {name: m.world.lift(default) for name, default in live_defaults.items()}
-    return Tuple(tuple(_bind(m, _signature(names), defaults, call)[name] for name in names), names, cls)
+    bound = _bind(m, cls.__name__, _signature(names), defaults, call)
+    return Tuple(tuple(bound[name] for name in names), names, cls)
 
 
 def _is_plain_class(m: Machine, cls: type) -> bool:
@@ -311,7 +351,8 @@ def _initialise(m: Machine, cls: type, instance: Ref, call: Call) -> bool:
     if initialiser.__code__.co_filename.startswith("<attrs "):
         from invaract_launch.analysis.libraries.attrs import fill
 
-        return fill(m, cls, instance, lambda names, defaults: _bind(m, _signature(names), defaults, call))
+        call = call._replace(is_written=False)  # its parameters need not be its attributes
+        return fill(m, cls, instance, lambda names, given: _bind(m, cls.__name__, _signature(names), given, call))
     if m.world.is_own(initialiser):
         apply(m, m.world.lift(initialiser), call._replace(args=(instance, *call.args), as_test=False))
         return True
@@ -335,7 +376,10 @@ def _fill_dataclass(m: Machine, cls: Any, instance: Ref, call: Call) -> None:
             defaults[field.name] = m.call(m.world.lift(field.default_factory))
         elif field.default is not dataclasses.MISSING:
             defaults[field.name] = m.world.lift(field.default)
-    values = {**defaults, **_bind(m, _signature(field.name for field in fields if field.init), defaults, call)}
+    if len(fields) < len(cls.__dataclass_fields__):  # an `InitVar` is a parameter too
+        call = call._replace(is_written=False)
+    signature = _signature(field.name for field in fields if field.init)
+    values = {**defaults, **_bind(m, cls.__name__, signature, defaults, call)}
     slots = {field.name: Slot(values[field.name], site=m.site) for field in fields if field.name in values}
     m.state.heap[instance.address] = m.open(instance)._replace(fields=slots)
     if class_attribute(cls, "__post_init__", None):

@@ -6,6 +6,7 @@ import functools
 import os
 import re
 
+from invaract_launch.analysis.calls import places
 from invaract_launch.analysis.domain.joins import NOT_EMPTY
 from invaract_launch.analysis.domain.marks import ANSWER, HTTP_METHOD, MATCHED, MATCHED_COLUMN, TEMPORARY, new_mark
 from invaract_launch.analysis.domain.traversal import children
@@ -34,7 +35,7 @@ from invaract_launch.analysis.interpreter.attributes import in_full, typed
 from invaract_launch.analysis.interpreter.file_paths import texts
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import is_buffer, opened
-from invaract_launch.plan import LOG, POST, READ, UNKNOWN, WRITE, Effect, Gap, Origin
+from invaract_launch.plan import LEFT_FILE, LOG, POST, READ, UNKNOWN, WRITE, Effect, Gap, Origin
 from invaract_launch.shared import library_calls as table
 
 FRAME = "pandas.DataFrame()"
@@ -101,16 +102,24 @@ def by_table(m: Machine, call: Call, kind: str, receiver: Value | None = None) -
         return _temporary_file(m, deps)
     target = None
     if file_paths.is_maker(call.name):
+        _note_leftover(m, call, [])
         kind, deps = _of_temporary(m, call, deps)
+    elif (destination := places.copied_to(m, explicit)) and file_paths.is_temporary(m, destination):
+        kind = READ
+    elif table.is_client_call(call.name):
+        deps |= places.marks_of(m, explicit)
+        target = places.address(m, explicit, deps)
     elif (is_opening or kind in (READ, WRITE)) and table.names_files(call.name):
         paths = file_paths.touched(explicit, receiver)
         opens = is_opening or table.is_one_of(_verb(call), table.OPENERS)
         if result := _without_files(m, explicit, paths[-1], kind, deps, opens):
             return result
         if all(file_paths.is_temporary(m, path) for path in paths):
+            if kind != READ:
+                _note_leftover(m, call, paths)
             if opens and kind != READ:
                 return _temporary_file(m, deps)
-            m.world.scratch |= through(m.gap("a temporary file"), deps - {TEMPORARY})
+            put_in_scratch(m, deps)
             deps |= m.world.scratch
             if opens or kind != READ:
                 deps |= {TEMPORARY}
@@ -165,6 +174,9 @@ def _observe(m: Machine, call: Call, effect: Effect, deps: Deps, is_method: bool
         m.observe(effect._replace(call=f"a call to {effect.call}, which may or may not write"), deps)
     elif effect.kind != table.HARMLESS and not continues_read:
         m.observe(effect, deps)
+        key = effect.kind, effect.call, effect.site
+        if m.seen.effects[key].target != effect.target:  # a helper that is used for several places
+            m.seen.effects[key] = m.seen.effects[key]._replace(target=None)
     elif call.name.startswith("apache_beam.metrics.metric.Metrics.") and deps:  # its name is published
         m.observe(effect._replace(kind=LOG, sends_data=False), deps)
 
@@ -182,15 +194,29 @@ def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, o
             m.call(Named(".write"), path, Scalar("binary", deps))
         return path if opens or verb[0].isupper() else m.unknown("data read from a buffer", deps)
     if opens and kind == READ and type(file) is Data and file.column.name == MATCHED_COLUMN and len(file.origins) == 1:
+        m.world.opens_inputs = True
         return m.new(opened(m.world.matched[next(iter(file.origins)).path]))
     return None
 
 
 def _temporary_file(m: Machine, deps: Deps) -> Value:
     """The handle of a temporary file. Any such file may give back what was put in any other."""
-    gap = m.gap("a temporary file")
-    m.world.scratch |= through(gap, deps - {TEMPORARY})
-    return m.new(Opaque(gap, _SCRATCH_HANDLE, deps=deps | m.world.scratch | {TEMPORARY}))
+    put_in_scratch(m, deps)
+    return m.new(Opaque(m.gap("a temporary file"), _SCRATCH_HANDLE, deps=deps | m.world.scratch | {TEMPORARY}))
+
+
+def put_in_scratch(m: Machine, deps: Deps) -> None:
+    """Notes what goes into a temporary file."""
+    m.world.scratch |= through(m.gap("a temporary file"), deps - {TEMPORARY})
+    if m.seen.left_file:
+        m.observe(m.seen.left_file, frozenset(origin for origin in deps if not origin.gap))
+
+
+def _note_leftover(m: Machine, call: Call, paths: list[Value]) -> None:
+    if table.is_one_of(_verb(call), "remove unlink rm* delete* move rename replace"):
+        m.world.removes_scratch = True
+    elif file_paths.outlives_step(m, call, paths):
+        m.seen.left_file = Effect(LEFT_FILE, call.name.replace("()", ""), m.site, sends_data=False)
 
 
 def _of_temporary(m: Machine, call: Call, deps: Deps) -> tuple[str, Deps]:
@@ -207,7 +233,7 @@ def _result(m: Machine, call: Call, effect: Effect, deps: Deps, is_opening: bool
     if kind == LOG and not table.is_one_of(verb, "write* *context*"):
         return NONE
     if kind in (READ, POST) and not table.is_file_call(call.name):
-        deps = indirect(deps)
+        deps = indirect(places.without_marks(deps))
         if kind == POST:
             deps |= {new_mark(ANSWER, repr(m.site))}
     if kind in (READ, POST, UNKNOWN):

@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Callable
 from functools import cache
 
-from invaract_launch.analysis.calls.effects import FRAME, by_table, call_unknown, has_data
+from invaract_launch.analysis.calls.effects import FRAME, by_table, call_unknown, has_data, put_in_scratch
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.rows import known_slots, unnamed_values
 from invaract_launch.analysis.domain.traversal import deps_of
@@ -25,10 +25,9 @@ from invaract_launch.analysis.domain.values import (
     alternatives,
     as_row,
     tainted,
-    through,
     type_of,
 )
-from invaract_launch.analysis.interpreter import records
+from invaract_launch.analysis.interpreter import mistakes, records
 from invaract_launch.analysis.interpreter.attributes import typed
 from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Machine
@@ -111,7 +110,8 @@ def _method(m: Machine, call: Call) -> Value:
     receiver, name = call.args[0], call.name[1:]
     cell = m.open(receiver)
     if type_of(cell) == "null":
-        raise m.throw()
+        raise mistakes.on_none(m, name)
+    mistakes.check_method(m, call)
     if type(cell) is Opaque:
         return _on_opaque(m, cell, call)
     classes = _receiver_classes(cell, call)
@@ -186,7 +186,7 @@ def _keep_arguments(m: Machine, cell: Opaque, call: Call) -> None:
     """Makes the receiver depend on a method's arguments, since it may give them back later."""
     stored: Value = Tuple(call.values[1:])
     if cell.name.startswith("tempfile"):
-        m.world.scratch |= through(m.gap("a temporary file"), m.deps(stored))
+        put_in_scratch(m, m.deps(stored))
     if cell.name.startswith("apache_beam.metrics"):
         return
     mask = next((name for name in m.briefing.masks if cell.name.startswith(f"{name}(")), None)

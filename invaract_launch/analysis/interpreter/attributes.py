@@ -34,7 +34,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
     without_none,
 )
-from invaract_launch.analysis.interpreter import bounds, records
+from invaract_launch.analysis.interpreter import bounds, mistakes, records
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.loading.live import MISSING, class_attribute, public_name
 from invaract_launch.plan import ALWAYS, Misread
@@ -74,7 +74,7 @@ def attribute(m: Machine, holder: Value, name: str) -> Value:
         return _of_alternatives(m, holder, name)
     cell = m.open(holder)
     if type_of(cell) == "null" and not hasattr(None, name):
-        raise m.throw()
+        raise mistakes.on_none(m, name)
     if type(cell) is Named:
         return _of_definition(m, cell, name)
     if type(cell) is Opaque:
@@ -175,6 +175,8 @@ def _of_builtin(m: Machine, holder: Value, cell: Value, name: str) -> Value:
 def special(m: Machine, holder: Value, name: str, *args: Value) -> Value | None:
     """Calls the method that the job wrote for an operator, as `__contains__`. None if there is no such method."""
     cls = getattr(m.open(holder), "cls", None)
+    if cls is None and len(args) == 1:
+        mistakes.check_operator(m, name, holder, args[0])
     member = class_attribute(cls, name) if isinstance(cls, type) else None
     is_written = isinstance(member, types.FunctionType) and not member.__code__.co_filename.startswith("<")
     return m.call(m.world.lift(member), m.place(holder), *args) if is_written and m.world.is_own(member) else None

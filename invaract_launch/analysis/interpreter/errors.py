@@ -48,11 +48,13 @@ def try_statement(m: Machine, node: Any) -> list[Exit]:
 def _handled(m: Machine, node: Any) -> list[Exit]:
     """A `try` statement up to its `finally`."""
     quotes: Quotes = {}
-    known = set(m.seen.faults)
+    known, mistakes_before = set(m.seen.faults), dict(m.seen.mistakes)
     ends, failures = attempted(m, lambda: execute(m, node.body), quotes, bool(node.handlers))
     json_faults = {
         key: fault for key, fault in m.seen.faults.items() if fault and fault.kind == NOT_JSON and key not in known
     }
+    if any(handler.type and "NameError" in ast.unparse(handler.type) for handler in node.handlers):
+        m.seen.mistakes = mistakes_before  # the code is finding out whether a name is defined
     ends = continued(m, ends, node.orelse)
     if failures:
         causes = _causes(failures)
@@ -90,9 +92,11 @@ def _run_handler(m: Machine, handler: Any, caught: Quotes, deps: Deps, json_faul
         scopes.store(m, handler.name, m.unknown(EXCEPTION, deps.union(*caught.values())))
     takes_over = json_faults and _catches(m, handler, TypeError, "")
     tags_before = m.seen.tags_made
+    m.seen.raising += 1
     try:
         ends = ends_of(m, lambda: execute(m, handler.body))
     finally:
+        m.seen.raising -= 1
         m.frame.handling = outer
     m.seen.guesses |= _falls_back(handler)
     if takes_over and m.seen.tags_made == tags_before and type(handler.body[-1]) is not ast.Raise:
@@ -117,7 +121,11 @@ def _catches(m: Machine, handler: Any, error: type, package: str) -> bool:
 
 
 def raise_statement(m: Machine, node: Any) -> None:
-    exception = m.freeze(evaluate(m, node.exc)) if node.exc else None
+    m.seen.raising += 1
+    try:
+        exception = m.freeze(evaluate(m, node.exc)) if node.exc else None
+    finally:
+        m.seen.raising -= 1
     if exception is None or (type(exception) is Opaque and exception.gap.reason == EXCEPTION):
         m.pass_on(m.frame.handling)
     elif m.frame.attempts:

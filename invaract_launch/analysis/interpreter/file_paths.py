@@ -94,6 +94,13 @@ def is_temporary(m: Machine, path: Value) -> bool:
     return path is not None and holds(m.freeze(path))
 
 
+def outlives_step(m: Machine, call: Call, paths: list[Value]) -> bool:
+    """Whether the call's temporary file stays until it is removed, unlike one that `tempfile` cleans up."""
+    if is_maker(call.name):
+        return is_one_of(call.name, "*.mk* *.gettempdir") or call.kwargs.get("delete", TRUE) != TRUE
+    return any(name != os.devnull and name.startswith("/") for path in paths for name in texts(m, path))
+
+
 def may_be_temporary(m: Machine, value: Value) -> bool:
     return TEMPORARY in m.deps(value) or any(map(_is_scratch, texts(m, value)))
 

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.aliases import Change
 from invaract_launch.analysis.domain.values import NO_DEPS, Deps, Family
 from invaract_launch.plan import Effect, Fault, Join, Key, Misread, Site
+
+
+class Mistake(NamedTuple):
+    """An operation that raises an error wherever it is reached."""
+
+    problem: str
+    remedy: str
+    site: Site | None
+    in_spelling: bool = False  # it fails whatever the values are
+    is_proved: bool = False  # a row can reach it, and nothing handles the error
+    is_caught: bool = False
 
 
 class Observations:
@@ -20,6 +31,17 @@ class Observations:
         self.guesses = False  # see `Step.guesses`
         self.mixes_yield_and_return: Site | None = None
         self.internal_error: str | None = None
+
+        # These tell whether it is certain to fail, or loses rows.
+        self.mistakes: dict[Any, Mistake] = {}  # by node
+        self.always_raises = False
+        self.has_dead_letter = False
+        self.functions: dict[Any, None] = {}  # the live ones that Beam calls, and their class
+        self.is_meant_to_emit = False  # one of those yields, or returns a value
+        self.returned_at: Site | None = None  # where the latest of them does
+        self.makes_windowed_values = False
+        self.tag_sites: dict[str, Site | None] = {}
+        self.raising = 0  # how many `except` clauses and `raise` statements are being read
 
         # Other steps have to allow for these.
         self.changes: list[Change] = []  # to objects that the step was given
@@ -38,4 +60,5 @@ class Observations:
         self.loops_over_side = False
         self.relates_pooled_rows = False
         self.tags_made = 0
+        self.left_file: Effect | None = None  # the latest call that made a temporary file which outlives the step
         self.varying_calls = 0  # to clocks and random numbers, while speculating

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import builtins
-from types import FunctionType
+import linecache
+import re
+from types import CodeType, FunctionType
 from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.values import AnyValue, Value
+from invaract_launch.analysis.interpreter import mistakes
 from invaract_launch.analysis.interpreter.generators import note_load, note_store
 from invaract_launch.analysis.interpreter.machine import Exit, Machine, State, serials
+from invaract_launch.shared.spelling import nearest
 
 
 class Scope:
@@ -47,13 +51,36 @@ def load(m: Machine, name: str) -> Value:
         m.seen.captured.add(key)
     value = m.state.variables.get(key) or m.initial.get(key)
     if value is None:
-        raise GiveUp(f"'{name}' has no value here")
+        raise _undefined(m, name)
     placed = m.place(value)
     if placed is not value:
         m.state.variables[key] = placed
     if m.frame.making:
         note_load(m, key, placed)
     return placed
+
+
+def _undefined(m: Machine, name: str) -> Exception:
+    """A name with no value is a mistake, unless code that has not been read could give it one."""
+    function = m.frame.scope.function
+    code, namespace = function.__code__, function.__globals__
+    source = "".join(linecache.getlines(code.co_filename))
+    may_be_set = re.search(rf"\bglobal\b.*\b{name}\b|\b(globals|exec)\(|\bbuiltins\b|\.{name} *=[^=]", source)
+    own = _own_names(code)
+    if name in own and not m.frame.making and _local_key(m.frame.scope, name) is None:
+        problem = f"'{name}' is used before it is set, which raises UnboundLocalError"
+        return mistakes.fail(m, problem, f"Set '{name}' before this line.")
+    if name in own or name in code.co_freevars or not source or may_be_set or "*" in namespace:
+        return GiveUp(f"'{name}' has no value here")
+    meant = nearest(name, [*own, *namespace])
+    remedy = f"Write '{meant}' instead." if meant else f"Import or define '{name}' in this function or its module."
+    return mistakes.fail(m, f"the name '{name}' is not defined, which raises NameError", remedy, in_spelling=True)
+
+
+def _own_names(code: CodeType) -> list[str]:
+    """The variables of a function, and of those defined in it."""
+    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _own_names(each))
+    return [*code.co_varnames, *code.co_cellvars, *inner]
 
 
 def store(m: Machine, name: str, value: Value, scope: Scope | None = None) -> None:

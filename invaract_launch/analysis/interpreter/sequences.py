@@ -42,6 +42,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
     without_none,
 )
+from invaract_launch.analysis.interpreter import mistakes
 from invaract_launch.analysis.interpreter.generators import consume
 from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine
 from invaract_launch.analysis.loading.live import ITERATED
@@ -68,8 +69,9 @@ def items_of(m: Machine, value: AnyValue) -> Items:
         return as_items(cell)
     if type(cell) is Named and isinstance(cell.target, enum.EnumMeta):
         return listed(map(m.world.lift, cell.target), deps=cell.deps)
-    if type_of(cell) == "null":
-        raise m.throw()
+    if type_of(cell) == "null" or mistakes.kind_of(m, cell) == mistakes.NUMBER:
+        what = "None" if type_of(cell) == "null" else mistakes.NUMBER
+        raise mistakes.fail(m, f"{what} is looped over or unpacked, which raises TypeError", mistakes.CHECK_STEP)
     if type_of(cell) in ("string", "binary"):
         return _characters(cell, m.deps(cell))
     if type(cell) is Opaque:
@@ -201,7 +203,8 @@ def unpacked(m: Machine, value: Value, count: int) -> list[Value]:
     items = positional(m, value)
     m.may_raise(*([] if is_exact(items) else [Scalar("long", items.deps)]))
     if items.rest is None and len(items.items) != count:
-        raise m.throw()
+        problem = f"{len(items.items)} values are unpacked into {count}, which raises ValueError"
+        raise mistakes.fail(m, problem, mistakes.CHECK_STEP)
     return [item_at(m, value, items, index) for index in range(count)]
 
 
@@ -220,7 +223,8 @@ def item_at(m: Machine, holder: Value | None, items: Items, index: int) -> Value
         return tainted(m.place(items.items[index], holder, index), chosen_by)
     item = items.rest if index >= 0 else any_item(m, items)
     if item is None or items.rest is None:
-        raise m.throw()
+        problem = f"item {index} is taken from {len(items.items)}, which raises IndexError"
+        raise mistakes.fail(m, problem, "Correct the index, which counts from 0.")
     return m.place(tainted(one_of_many(item), chosen_by))
 
 

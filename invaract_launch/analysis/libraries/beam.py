@@ -29,12 +29,15 @@ STATE = "State()"
     "apache_beam.transforms.window.GlobalWindows.windowed_value_at_end_of_window"
 )
 def _element(m: Machine, call: Call) -> Value:
+    m.seen.makes_windowed_values |= "windowed_value" in call.name
     return call.get(0, "value")  # type: ignore[no-any-return]
 
 
 @model("apache_beam.pvalue.TaggedOutput")
 def _tagged(m: Machine, call: Call) -> Value:
     def tagged(tag: Value) -> Value:
+        if type(tag) is Const and type(tag.value) is str:
+            m.seen.tag_sites.setdefault(tag.value, m.site)
         return m.tagged(tag.value if type(tag) is Const else ANY_TAG, call.get(1, "value"), indirect(m.deps(tag)))
 
     return m.spread(call.get(0, "tag"), tagged)

@@ -29,16 +29,23 @@ class FunctionInfo:
         self.member_sources: dict[ast.AST, ast.AST] | None = None  # for a use of `x` after `x = row[key]`
 
     @cached_property
-    def is_generator(self) -> bool:
-        body = self.node.body
-        pending = list(body) if isinstance(body, list) else [body]
+    def exits(self) -> list[Any]:
+        """Where it yields or returns a value, last first."""
+        if isinstance(self.node, ast.Lambda):
+            found, pending = [self.node.body], [self.node.body]
+        else:
+            found, pending = [], list(self.node.body)
         while pending:
             node = pending.pop()
-            if isinstance(node, (ast.Yield, ast.YieldFrom)):
-                return True
+            if isinstance(node, (ast.Yield, ast.YieldFrom)) or (isinstance(node, ast.Return) and node.value):
+                found.append(node)
             if not isinstance(node, (ast.FunctionDef, ast.Lambda)):
                 pending.extend(ast.iter_child_nodes(node))
-        return False
+        return found
+
+    @cached_property
+    def is_generator(self) -> bool:
+        return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in self.exits)
 
     @cached_property
     def attributes_taken(self) -> dict[ast.AST, str]:

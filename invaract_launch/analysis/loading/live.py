@@ -82,6 +82,8 @@ class World:
         self.matched: dict[tuple[str, ...], Value] = {}  # a line of the files that each read finds, by its datasets
         self.typed: set[str] = set()  # the inputs whose own schemas are known, so that their dates are objects
         self.parsed: set[str] = set()  # those that are parsed from JSON, so that their dates are text
+        self.opens_inputs = False  # the job opens an input's files itself, in a mode that is not followed
+        self.removes_scratch = False  # some step removes or moves a temporary file
         self.scratch: Deps = frozenset()  # all that was put in temporary files, any of which may be read back
         self._objects: dict[int, Any] = {}
         self._cells: dict[int, Value] = {}
@@ -330,8 +332,9 @@ def _attributes(target: Any) -> dict[str, Any]:
         attributes.update(object.__getattribute__(target, "__dict__"))
     for base in type(target).__mro__:
         for name, member in vars(base).items():
-            if isinstance(member, types.MemberDescriptorType) and hasattr(target, name):
-                attributes[name] = member.__get__(target)
+            if isinstance(member, types.MemberDescriptorType):
+                with contextlib.suppress(AttributeError):  # a slot that is not set
+                    attributes[name] = member.__get__(target)
     return attributes
 
 

@@ -12,6 +12,7 @@ from apache_beam.transforms import core, userstate
 from apache_beam.utils.python_callable import PythonCallableWithSource
 
 from invaract_launch.analysis.budget import GiveUp
+from invaract_launch.analysis.calls.dispatch import Misfit
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
@@ -37,13 +38,14 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.graph import operations
 from invaract_launch.analysis.graph.filter_coverage import predicate_of
-from invaract_launch.analysis.graph.operations import Emit, Inputs, Outputs, as_list, per_element
+from invaract_launch.analysis.graph.operations import Emit, Inputs, Outputs, as_list
 from invaract_launch.analysis.graph.propagate import unknown_step
 from invaract_launch.analysis.interpreter import probes
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
 from invaract_launch.analysis.interpreter.sequences import positional
 from invaract_launch.analysis.loading.live import World, class_attribute
+from invaract_launch.analysis.transforms import failures
 from invaract_launch.pipeline.beam_names import builtin_name, captured, function_name
 from invaract_launch.pipeline.steps import Part, descendants
 
@@ -183,6 +185,36 @@ def _with_element(function: Any, call: Call, skip: int) -> Callable[..., Call]:
     return lambda *elements: call._replace(args=(*elements, *call.args))
 
 
+def per_element(
+    m: Machine, inputs: Inputs, emit: Emit, others: tuple[Callable[[], Value], ...], dead_letter: str | None
+) -> Outputs:
+    """As `operations.per_element`, noting whether any element gets through."""
+    finished = []
+
+    def watched(element: Value) -> Value:
+        finished.append(emit(element))
+        return finished[-1]
+
+    m.seen.has_dead_letter = bool(dead_letter)
+    outputs = operations.per_element(m, inputs, watched, others, dead_letter)
+    m.seen.always_raises = not finished
+    return outputs
+
+
+def _called_by_beam(m: Machine, function: Value, call: Call) -> Value:
+    try:
+        return m.apply(function, call)
+    except Misfit as error:
+        if m.frame.calling:
+            raise
+        raise error.as_mistake(m) from None
+
+
+def _returned(m: Machine, result: Value) -> Value:
+    failures.check_returned(m, result)
+    return as_list(m, result)
+
+
 def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
     """What `Map`, `FlatMap`, `Filter` and their tuple forms emit for an element. Beam wraps most in a lambda."""
     kind = (function_name(wrapper) or "").removeprefix("transforms.core.").removesuffix(".<locals>.<lambda>")
@@ -199,10 +231,10 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
             return operations.kept_if(m, element, function, given(element))
         if kind in ("MapTuple", "FlatMapTuple"):
             items = positional(m, element)
-            result = m.apply(function, given(*map(m.place, items.items))._replace(spread=items.rest))
+            result = _called_by_beam(m, function, given(*map(m.place, items.items))._replace(spread=items.rest))
         else:
-            result = m.apply(function, given(element))
-        return listed([result]) if kind in ("Map", "MapTuple") else as_list(m, result)
+            result = _called_by_beam(m, function, given(element))
+        return listed([result]) if kind in ("Map", "MapTuple") else _returned(m, result)
 
     return emit
 
@@ -220,7 +252,20 @@ def _of_dofn(m: Machine, dofn: Any, call: Call) -> tuple[Emit, tuple[Callable[[]
         raise GiveUp(f"{cls.__name__} is a DoFn that is not read")
 
     def method(name: str) -> Callable[[], Value]:
-        return lambda: m.call(attribute(m, instance, name))
+        def run() -> Value:
+            result = m.call(attribute(m, instance, name))
+            if name == "finish_bundle":
+                failures.check_bundle_output(m, result)
+            return result
+
+        return run
+
+    def emit(element: Value) -> Value:
+        return _returned(m, _called_by_beam(m, attribute(m, instance, "process"), given(element)))
+
+    m.seen.functions[cls] = None
+    if any(m.world.is_own(class_attribute(cls, name, object)) for name in ("__setstate__", "__reduce__")):
+        m.seen.called[cls] = None  # a worker's copy may hold more than this one
 
     for name in filter(is_own, ("setup", "start_bundle")):
         method(name)()
@@ -228,7 +273,7 @@ def _of_dofn(m: Machine, dofn: Any, call: Call) -> tuple[Emit, tuple[Callable[[]
     timers = (lambda spec=spec: m.call(lifted(m, spec._attached_callback), instance) for spec in specs)
     given = _with_element(process, call, 1)
     others = (*timers, *map(method, filter(is_own, ("finish_bundle", "teardown"))))
-    return lambda element: as_list(m, m.apply(attribute(m, instance, "process"), given(element))), others
+    return emit, others
 
 
 def _run_dofn(m: Machine, inputs: Inputs, dofn: Any, call: Call, dead_letter: str | None = None) -> Outputs:

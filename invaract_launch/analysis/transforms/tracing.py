@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from invaract_launch.analysis import budget
@@ -12,12 +12,12 @@ from invaract_launch.analysis.graph.flows import flattened
 from invaract_launch.analysis.graph.operations import Inputs, Outputs
 from invaract_launch.analysis.graph.propagate import Node, Visit, propagate
 from invaract_launch.analysis.interpreter.join_keys import without_marks
-from invaract_launch.analysis.interpreter.machine import Machine
-from invaract_launch.analysis.transforms import sources_and_sinks, table
+from invaract_launch.analysis.interpreter.machine import DeadEnd, Machine
+from invaract_launch.analysis.transforms import failures, sources_and_sinks, table
 from invaract_launch.analysis.transforms.pardo import new_world
 from invaract_launch.pipeline import connectors, file_samples
 from invaract_launch.pipeline.outline import COMPUTED_FILES, Survey
-from invaract_launch.plan import READ, Briefing, Gap, Hint, Origin, Plan, Step, Write
+from invaract_launch.plan import LEFT_FILE, READ, Briefing, Fault, Gap, Hint, Origin, Plan, Step, Write
 
 
 def read_pipeline(
@@ -48,7 +48,7 @@ class Tracing:
         visits = propagate(nodes, briefing, new_world())
         sinks = set(briefing.sinks)
         steps = [
-            _observed(step, visit, index in sinks, briefing.watched)
+            _observed(step, visit, index in sinks, briefing.watched, self._faults(index, visits))
             for index, (step, visit) in enumerate(zip(self.survey.outline.steps, visits))
         ]
         writes = [
@@ -60,6 +60,15 @@ class Tracing:
             for write in self._writes.get(index, sink.writes)
         ]
         return self.survey.outline._replace(steps=tuple(steps), reads=self.survey.reads(), writes=tuple(writes))
+
+    def _faults(self, index: int, visits: list[Visit]) -> Iterator[Fault]:
+        visit = visits[index]
+        yield from filter(None, visit.machine.seen.faults.values())
+        yield from failures.faults_of(self.parts[index], visit)
+        if index in self.sinks and visit.inputs.main[0].is_empty:
+            yield failures.why_empty(self.parts, visits, index)
+        if index in self.sinks and self.sinks[index].reports_data and self.survey.outline.steps[index].last:
+            yield from failures.dropped_by_bigquery(self.parts[index], self.sinks[index].writes[0].method)
 
     def _sample(self, hints: dict[int, Hint]) -> None:
         wanted = {
@@ -100,17 +109,22 @@ class Tracing:
                 source, hint = self.sources[index], Hint(index, (f"step:{part.label}",))
             return sources_and_sinks.read_outputs(m, inputs, source, hint)
         model = table.model_of(part)
-        if hint is None:
-            return model(m, inputs, part)
-        return sources_and_sinks.declared_source(m, inputs, hint, lambda: model(m, inputs, part))
+        try:
+            if hint is None:
+                return model(m, inputs, part)
+            return sources_and_sinks.declared_source(m, inputs, hint, lambda: model(m, inputs, part))
+        except DeadEnd:
+            m.seen.always_raises = True
+            raise
 
 
-def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ...]) -> Step:
+def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ...], faults: Iterable[Fault]) -> Step:
     budget.renew()
     m, flows = visit.machine, [*visit.inputs.main, *visit.inputs.sides]
     effects = tuple(
         each._replace(sources=origins(frozenset(each.sources)), target=each.target and connectors.scrubbed(each.target))
         for each in m.seen.effects.values()
+        if each.kind != LEFT_FILE or not m.world.removes_scratch
     )
     read = {name for _, name in m.seen.misreads}
     may_be_sink = is_sink or (effects and (step.last or any(each.kind != READ for each in effects)))
@@ -118,7 +132,7 @@ def _observed(step: Step, visit: Visit, is_sink: bool, watched: tuple[Origin, ..
         sees_data=not flows or any(flow.is_data for flow in flows),
         effects=effects,
         misreads=tuple(each._replace(drops_meant=each.meant not in read) for each in m.seen.misreads.values() if each),
-        faults=tuple(filter(None, m.seen.faults.values())),
+        faults=tuple(faults),
         guesses=m.seen.guesses,
         internal_error=m.seen.internal_error,
         groupings=tuple(dict.fromkeys(map(without_marks, m.seen.groupings))),

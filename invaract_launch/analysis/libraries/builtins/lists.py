@@ -31,7 +31,7 @@ from invaract_launch.analysis.domain.values import (
     tainted,
     type_of,
 )
-from invaract_launch.analysis.interpreter import operators
+from invaract_launch.analysis.interpreter import mistakes, operators
 from invaract_launch.analysis.interpreter.attributes import special
 from invaract_launch.analysis.interpreter.expressions import decide
 from invaract_launch.analysis.interpreter.loops import for_each
@@ -196,7 +196,11 @@ def _one_of(m: Machine, call: Call) -> Value:
 def _sum(m: Machine, call: Call) -> Value:
     items, total = items_of(m, call.args[0]), call.get(1, "start") or const(0)
     item = any_item(m, items)
-    if item is not None:
+    if item is not None and {mistakes.kind_of(m, each) for each in alternatives(item)} == {mistakes.TEXT}:
+        failure = mistakes.fail(m, "sum() is given text, which raises TypeError", mistakes.CONVERT, not m.state.control)
+        if is_filled(items):
+            raise failure
+    elif item is not None:
         total = operators.binary(m, ast.Add, total, m.place(item))
     if all(type(each) is Const for each in alternatives(total)):
         total = join_all(Scalar(each.type, deps_of(total)) for each in alternatives(total))  # type: ignore[union-attr]

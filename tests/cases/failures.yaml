@@ -1,0 +1,297 @@
+# Code that is certain to fail.
+
+- name: a name that nothing defines
+  contract: &plain {outputs: [{name: totals, location: out/totals}]}
+  job: |
+    RATE = 2
+    def scale(r):
+        return {"id": r["id"], "total": r["total"] * RATES}  # <-
+    sales(p) | beam.Map(scale) | save()
+  violations: &fails [STEP_ALWAYS_FAILS]
+  says: ["'RATES' is not defined", "Write 'RATE' instead"]
+
+- name: an undefined name on a branch that a row can take
+  contract: *plain
+  job: |
+    def scale(r):
+        if r["total"] < 0:
+            return {"id": r["id"], "total": math.floor(r["total"])}  # <-
+        return {"id": r["id"], "total": 0}
+    sales(p) | beam.Map(scale) | save()
+  violations: *fails
+
+- name: an undefined name in a handler is only a warning
+  contract: *plain
+  job: |
+    def parse(r):
+        try:
+            yield {"id": r["id"], "total": int(r["state"])}
+        except ValueError:
+            log.warning("not a number")  # <-
+    sales(p) | beam.FlatMap(parse) | save()
+  warnings: *fails
+
+- name: a name that is tried, and one that setup defines
+  contract: *plain
+  job: |
+    class Scale(beam.DoFn):
+        def setup(self):
+            global factor
+            factor = 2
+        def process(self, r):
+            try:
+                text = unicode
+            except NameError:
+                text = str
+            yield {"id": r["id"], "total": len(text(r["state"])) * factor}
+    sales(p) | beam.ParDo(Scale()) | save()
+  warnings: []
+  runs: true
+
+- name: a variable that is used before it is set
+  contract: *plain
+  job: |
+    def scale(r):
+        total += r["total"]  # <-
+        return {"id": r["id"], "total": total}
+    sales(p) | beam.Map(scale) | save()
+  violations: *fails
+
+- name: a step's function lacks an argument
+  contract: *plain
+  job: |
+    def scale(r, rate): return {"id": r["id"], "total": r["total"] * rate}
+    sales(p) | beam.Map(scale) | save()  # <-
+  violations: *fails
+  says: ["scale is given no argument 'rate'"]
+
+- name: a method is written without self
+  contract: *plain
+  job: |
+    class Scale(beam.DoFn):
+        def doubled(total): return total * 2
+        def process(self, r):
+            yield {"id": r["id"], "total": self.doubled(r["total"])}  # <-
+    sales(p) | beam.ParDo(Scale()) | save()
+  violations: *fails
+  says: [doubled is given 2 arguments and takes 1]
+
+- name: a named tuple lacks a member
+  contract: *plain
+  job: |
+    class Total(typing.NamedTuple):
+        id: int
+        total: int
+    def total(r): return Total(id=r["id"])._asdict()  # <-
+    sales(p) | beam.Map(total) | save()
+  violations: *fails
+
+- name: a dataclass takes a value that it does not keep
+  contract: *plain
+  job: |
+    @dataclasses.dataclass
+    class Total:
+        id: int
+        rate: dataclasses.InitVar[int]
+    sales(p) | beam.Map(lambda r: {"id": Total(r["id"], 2).id, "total": 0}) | save()
+  unchecked: [UNDECLARED_SIDE_EFFECT]
+
+- name: encoded text is stripped of text
+  contract: *plain
+  job: |
+    sales(p) | beam.Map(lambda r: r["state"].encode().strip("p")) | beam.io.WriteToText("out/totals")
+  violations: *fails
+  says: [".decode()"]
+
+- name: a line of text is decoded
+  contract: &clicks {inputs: [{name: clicks, location: in/clicks}], outputs: [{name: totals, location: out/totals}]}
+  job: |
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(lambda line: line.decode("utf-8")) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: a line is used as a dict before it is parsed
+  contract: *clicks
+  job: |
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(lambda line: line["page"]) | beam.io.WriteToText("out/totals")
+  violations: *fails
+  says: [json.loads]
+
+- name: a helper's missing result is indexed
+  contract: *plain
+  job: |
+    def cleaned(r): r["total"] = abs(r["total"])
+    def total(r): return {"id": r["id"], "total": cleaned(r)["total"]}  # <-
+    sales(p) | beam.Map(total) | save()
+  violations: *fails
+
+- name: a client that setup never makes
+  contract: *plain
+  job: |
+    class Look(beam.DoFn):
+        def __init__(self): self.rates = None
+        def set_up(self): self.rates = {}
+        def process(self, r): yield {"id": r["id"], "total": self.rates.get(r["id"])}  # <-
+    sales(p) | beam.ParDo(Look()) | save()
+  violations: *fails
+
+- name: a group is indexed by name
+  contract: *plain
+  job: |
+    (sales(p) | beam.Map(lambda r: (r["id"], r)) | beam.GroupByKey()
+        | beam.MapTuple(lambda id, rows: {"id": id, "total": rows["total"]}) | save())  # <-
+  violations: *fails
+
+- name: cells are summed as text
+  contract: &staff {inputs: [{name: staff, location: in/staff}], outputs: [{name: totals, location: out/totals}]}
+  job: |
+    (p | beam.io.ReadFromText("in/staff/*") | beam.Map(lambda line: (line.split(",")[0], line.split(",")[2]))
+        | beam.CombinePerKey(sum) | beam.io.WriteToText("out/totals"))  # <-
+  violations: *fails
+  says: [int(...)]
+
+- name: a cell is compared with a number
+  contract: *staff
+  job: |
+    p | beam.io.ReadFromText("in/staff/*") | beam.Filter(lambda line: line.split(",")[2] > 30) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: a value that may be text or a number is added to
+  contract: *plain
+  job: |
+    def total(r):
+        value = r["total"] if r["state"] == "paid" else "none"
+        return {"id": r["id"], "total": value + 1 if r["state"] == "paid" else 0}
+    sales(p) | beam.Map(total) | save()
+  warnings: []
+
+- name: a DoFn returns its row
+  contract: *plain
+  job: |
+    class Same(beam.DoFn):
+        def process(self, r):
+            return r  # <-
+    sales(p) | beam.ParDo(Same()) | beam.io.WriteToText("out/totals")
+  violations: *fails
+  says: [returns a dict]
+
+- name: a DoFn returns a key and a value
+  contract: *plain
+  job: |
+    class Keyed(beam.DoFn):
+        def process(self, r):
+            return r["state"], r["email"]  # <-
+    sales(p) | beam.ParDo(Keyed()) | beam.GroupByKey() | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: a FlatMap returns two elements as a tuple
+  contract: *plain
+  job: |
+    sales(p) | beam.FlatMap(lambda r: (r["state"], r["email"])) | beam.io.WriteToText("out/totals")
+  runs: true
+
+- name: finish_bundle emits a bare count
+  contract: *plain
+  job: |
+    class Count(beam.DoFn):
+        def start_bundle(self): self.count = 0
+        def process(self, r): self.count += 1
+        def finish_bundle(self):
+            yield self.count  # <-
+    sales(p) | beam.ParDo(Count()) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: a step that is there to raise an error
+  contract: *plain
+  job: |
+    def stop(r): raise ValueError(r["id"])
+    rows = sales(p)
+    rows | beam.Filter(lambda r: r["total"] > 1000) | beam.Map(stop)
+    rows | save()
+  warnings: []
+
+# Rows that vanish.
+
+- name: a tag is misspelt
+  contract: &two {outputs: [{name: totals, location: out/totals}, {name: voids, location: out/voids}]}
+  job: |
+    def route(r):
+        yield r if r["state"] == "paid" else beam.pvalue.TaggedOutput("void", r)  # <-
+    parts = sales(p) | beam.FlatMap(route).with_outputs("voids", main="paid")
+    parts.paid | save()
+    parts.voids | beam.io.WriteToText("out/voids")
+  violations: &lost [ROWS_LOST]
+  says: ["Tag them 'voids'"]
+
+- name: a tag is misspelt where any tag is allowed
+  contract: *two
+  job: |
+    def route(r):
+        yield r if r["state"] == "paid" else beam.pvalue.TaggedOutput("void", r)  # <-
+    parts = sales(p) | beam.FlatMap(route).with_outputs()
+    parts[None] | save()
+    parts.voids | beam.io.WriteToText("out/voids")
+  violations: *lost
+
+- name: a declared tag need not be read
+  contract: *plain
+  job: |
+    def route(r):
+        yield r if r["state"] == "paid" else beam.pvalue.TaggedOutput("void", r)
+    (sales(p) | beam.FlatMap(route).with_outputs("void", main="paid")).paid | save()
+  warnings: []
+
+- name: a generator returns a tagged row
+  contract: *plain
+  job: |
+    def route(r):
+        if r["state"] != "paid":
+            return [{"id": r["id"], "total": 0}]  # <-
+        yield r
+    sales(p) | beam.FlatMap(route) | save()
+  violations: *lost
+
+- name: a generator returns an empty list to stop
+  contract: *plain
+  job: |
+    def route(r):
+        if r["state"] != "paid":
+            return []
+        yield r
+    sales(p) | beam.FlatMap(route) | save()
+
+- name: a DoFn forgets to yield
+  contract: *plain
+  job: |
+    class Clean(beam.DoFn):
+        def process(self, r): r["total"] = 0
+    sales(p) | beam.ParDo(Clean()) | save()  # <-
+  violations: *lost
+
+- name: a handler swallows the error of every row
+  contract: *plain
+  job: |
+    def scale(r):
+        try:
+            yield {"id": r["id"], "total": r["state"] + 1}  # <-
+        except Exception:
+            pass
+    sales(p) | beam.FlatMap(scale) | save()
+  violations: *lost
+  says: [every row fails]
+
+- name: an output for rejects that the input's schema rules out
+  contract: *two
+  job: |
+    def route(r):
+        yield beam.pvalue.TaggedOutput("voids", r) if r["id"] is None else r
+    parts = sales(p) | beam.FlatMap(route).with_outputs("voids", main="paid")
+    parts.paid | save()
+    parts.voids | beam.io.WriteToText("out/voids")
+  warnings: *lost
+
+- name: BigQuery's failed rows are neither retried nor read
+  contract: {outputs: [{name: totals, location: shop/sales/totals}]}
+  job: |
+    (sales(p) | beam.Map(lambda r: {"id": r["id"]})
+        | beam.io.WriteToBigQuery("shop:sales.totals", schema="id:INTEGER", method="STREAMING_INSERTS", insert_retry_strategy="RETRY_NEVER"))
+  warnings: *lost
