@@ -182,15 +182,23 @@ class Ledger:
                     VIOLATION, UNSUPPORTED, dataset, message, remedy or "Turn it off for this job."
                 )
         else:
-            # An output's column is often in doubt only because an input's is, and that is said once.
-            of_inputs = [each for each in self.flags if each.level != WARNING and "_INPUT" in each.finding.type]
-            if claim.side == OUTPUT and of_inputs:
-                return [of_inputs[0]._replace(level=UNCHECKED)]
-            message = f"nothing proves all that '{dataset.name}' declares of its columns"
+            if causes := self._causes(claim, dataset):
+                return [causes[0]._replace(level=UNCHECKED)]
+            message = f"neither the code nor a schema shows that the columns of '{dataset.name}' are as declared"
             flag = case.flag_dataset(UNCHECKED, f"MISSING_{str(claim.side).upper()}_FIELD", dataset, message)
         if self.flags[-1:] != [flag]:
             self.flags.append(flag)
         return [flag]
+
+    def _causes(self, claim: Claim, dataset: Dataset) -> list[Flag]:
+        """A column is often in doubt only because of a finding about an input or an earlier step, which is said once."""
+        case = self.case
+        if claim.side == INPUT:
+            return [each for each in self.by_step[None] if each.finding.location == dataset.location]
+        writes = [each.write.step for each in case.targets if each.output is dataset]
+        steps = {*writes, *(step for write in writes for step in case.upstream(write))}
+        found = (each for each in self.flags if each.level != WARNING)
+        return [each for each in found if each.step in steps or "_INPUT" in each.finding.type]
 
     def _excuse_internal_errors(self) -> None:
         """A step that we failed to read refuses the job, unless the rows of all that it feeds are checked."""

@@ -88,6 +88,7 @@
     (p | beam.io.ReadFromParquetBatched("in/sales/*", columns=["id", "total"])
        | beam.io.WriteToParquetBatched("out/totals", TOTALS))
   runs: true
+  unchecked: [MISSING_OUTPUT_FIELD]
 
 - name: TFRecord
   contract: {outputs: [{name: a, location: out/a, format: tfrecord}]}
@@ -147,6 +148,7 @@
     for method in ("FILE_LOADS", "STREAMING_INSERTS", "STORAGE_WRITE_API"):
         rows | method >> beam.io.WriteToBigQuery("shop.totals", schema="id:INTEGER,total:NUMERIC", method=method)
   writes: [acme-prod/shop/totals]
+  unchecked: [MISSING_OUTPUT_FIELD]
 
 - name: dataset.table is in the job's own project
   contract: {outputs: [{name: t, location: shop.totals}]}
@@ -330,6 +332,7 @@
             return super().expand(rows)
     sales(p) | Both("out/totals", TOTALS)
   violations: [OUTPUT_LOCATION_MISMATCH]
+  unchecked: [MISSING_OUTPUT_FIELD]
 
 - name: Beam YAML with a filter and a mapping
   beam: "2.68"

@@ -43,6 +43,7 @@
     SQL = """SELECT s.shop_id AS id, COUNT(*) AS total FROM (SELECT * FROM a.b.sales WHERE state = 'paid') s
              JOIN a.b.shops h ON s.shop_id = h.shop_id, UNNEST(s.items) AS item GROUP BY id"""
     p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save()
+  unchecked: [MISSING_OUTPUT_FIELD]
 
 - name: half of a UNION skips the filter, and a cross join
   contract: {inputs: [], rules: [{type: required_filter_columns, columns: [state]}, {type: forbid_cross_join}]}
