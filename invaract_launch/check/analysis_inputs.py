@@ -4,23 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from invaract_launch.check.matching import Case
+from invaract_launch.check.matching import Case, more_than_declared
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Dataset, tagged
-from invaract_launch.plan import Briefing, Column, FirstLines, Gap, Hint, Origin, Read
+from invaract_launch.plan import Briefing, Column, FirstLines, Hint, Origin, Read
 
 
 def brief(case: Case, drafting: bool = False) -> Briefing:
     """The answer to a pipeline's outline: its inputs' declared columns, and what to watch for."""
-    constrained = {field.name: None for each in case.contract.outputs for field in each.fields if field.constraints}
     return Briefing(
         hints=(*_read_hints(case, drafting), *_step_input_hints(case)),
         sinks=tuple(case.sink_steps),
         masks=case.masks,
         watched=tuple(origin for origin, _ in tagged_columns(case)),
         filter_columns=tuple(_filter_columns(case)),
-        constrained=tuple(constrained),
+        constrained=tuple(dict.fromkeys(_picky_columns(case))),
     )
+
+
+def _picky_columns(case: Case) -> Iterator[str]:
+    """The written columns that may not take every constant: those with constraints, and all but plain text."""
+    for output in case.contract.outputs:
+        yield from (field.name for field in output.fields if field.constraints or field.type.type != "string")
+    for write in case.plan.writes:
+        yield from (column.name for column in write.columns or () if column.type != "string")
 
 
 def _read_hints(case: Case, drafting: bool) -> list[Hint]:
@@ -114,8 +121,7 @@ def _record(case: Case, datasets: list[Dataset]) -> Column | None:
     first = datasets[0]
     if not first.fields or any(each.fields != first.fields for each in datasets[1:]):
         return None
-    rest = Gap(f"the input '{first.name}' may have more columns than it declares")
-    return Column("", "struct", False, case.declared_columns(first), rest=rest)
+    return Column("", "struct", False, case.declared_columns(first), rest=more_than_declared(first.name))
 
 
 def _delimiter(datasets: list[Dataset]) -> str | None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from invaract_launch.check.matching import OPEN, UNPROVED, VIOLATION, WARNING, Case, Flag, Flags
+from invaract_launch.check.conversions import may_convert
+from invaract_launch.check.matching import OPEN, UNPROVED, VIOLATION, WARNING, Case, Flag, Flags, more_than_declared
 from invaract_launch.check.misspellings import Misspellings
 from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import (
@@ -36,7 +37,7 @@ class Comparison(NamedTuple):
     side: str  # INPUT or OUTPUT
     stated: bool  # by a schema, as opposed to found by the analysis
     is_text: bool = False
-    is_csv: bool = False  # its cells are text, whatever they stand for
+    writer: str = ""  # its name in the table of writers
 
     def run(self, fields: tuple[Field, ...], record: Column, prefix: str = "") -> Flags:
         """Compares one level of a record. `prefix` is the dotted path to it, if it is nested."""
@@ -157,7 +158,7 @@ class Comparison(NamedTuple):
         column = self._as_written(column, wanted)
         fits = column.type == "null" or satisfies(column, field.type, ordered=self.stated)
         if fits is None:
-            yield self._unknown_type(name, column)
+            yield self._unknown_type(field, name, column)
         elif not fits:
             yield self._other_type(field, name, column)
         else:
@@ -169,10 +170,15 @@ class Comparison(NamedTuple):
         remedy = "Set it to None there, as in float(x) if x else None."
         return self._flag(OPEN, _TYPE, name, column, message, remedy)
 
-    def _unknown_type(self, name: str, column: Column) -> Flag:
+    def _unknown_type(self, field: Field, name: str, column: Column) -> Flag:
         inner = next((member for member in column.members or () if member.gap), column)
         gap = inner.gap or inner.rest or column.rest
-        return self._unknown(name, inner, gap, f"its type is not known, given {self.case.why(gap)}", is_type=True)
+        flag = self._unknown(name, inner, gap, f"its type is not known, given {self.case.why(gap)}", is_type=True)
+        # Where the code does not set it, only an input with more columns than it declares could fill it.
+        is_stray = column.presence in (SOMETIMES, UNSURE) and not field.required
+        if is_stray and any(gap == more_than_declared(each.name) for each in self.case.contract.inputs):
+            return flag._replace(level=OPEN, finding=flag.finding._replace(type=_TYPE.format(self.side)))
+        return flag
 
     def _as_written(self, column: Column, wanted: str) -> Column:
         """What the Python values that the analysis found become in the sink."""
@@ -187,14 +193,26 @@ class Comparison(NamedTuple):
 
     def _other_type(self, field: Field, name: str, column: Column) -> Flag:
         found = render_type(column)
-        if self._may_hold(column, keyword_of(field.type)):
+        if self._may_hold(column, keyword_of(field.type)) or self._is_converted(column, field):
             message = f"'{name}' is held as {found}; that it is a valid {field.type_text} is not checked"
             return self._flag(OPEN, _TYPE, name, column, message)
         message = f"'{name}' is {found}, but '{self.dataset.name}' declares {field.type_text}"
         remedy = f"Make '{name}' {field.type_text}, or declare it as {found} in the contract."
-        is_cell = self.is_csv and "string" in str(column.type).split("|") and keyword_of(field.type) not in CONTAINERS
+        is_cell = (
+            self.writer == "csv"
+            and "string" in str(column.type).split("|")
+            and keyword_of(field.type) not in CONTAINERS
+        )
         level = UNPROVED if is_cell else VIOLATION  # "12" is a good long in a cell
         return self._flag(level, _TYPE, name, column, message, remedy, expected=field.type_text, actual=found)
+
+    def _is_converted(self, column: Column, field: Field) -> bool:
+        """Whether values that no schema types are made the declared type by BigQuery, or by whoever reads the text."""
+        if self.stated or self.writer not in ("bigquery", "json", "csv"):
+            return False
+        writer = "json" if self.writer == "csv" else self.writer  # a number is printed alike in both
+        wanted = [Column("", kind) for kind in str(field.type.type).split("|")]
+        return all(any(may_convert(writer, kind, each) for each in wanted) for kind in str(column.type).split("|"))
 
     def _may_hold(self, column: Column, wanted: str) -> bool:
         """Whether the column's type is only how the format holds a value, or what pandas guessed from a sample."""

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import functools
+import json
+from typing import Any, NamedTuple
 
-from invaract_launch.check.matching import Case
+from invaract_launch.check.matching import OPEN, VIOLATION, WARNING, Case, Flags, Target
 from invaract_launch.check.row_forms import writer_of
+from invaract_launch.check.written import name_key
 from invaract_launch.contract.formats import format_of
-from invaract_launch.plan import EMPTY, Column, Write
-from invaract_launch.shared.writers import WRITERS, stored_family
+from invaract_launch.plan import EMPTY, SOMETIMES, Column, Write
+from invaract_launch.shared.writers import converter, family_of, stored_family, taken_by
 
-_PLAIN = "string binary boolean long double decimal date time timestamp interval".split()
+_TYPE = "OUTPUT_FIELD_TYPE_MISMATCH"
+_LENIENT = ("python", "pandas csv")  # what their clients convert is not known, so only the rows are judged
+_UNUSUAL = ("printed", "numeral", "whole?", "bit?", "encoded")
+_PLAIN = "string binary boolean long double decimal date time timestamp instant interval".split()
 _PARSED = ("date", "time", "timestamp", "decimal")  # JSON holds these as text
 _CONVERTERS = {
     "string": "str(...)", "long": "int(...)", "double": "float(...)", "decimal": "decimal.Decimal(str(...))",
     ("string", "date"): "datetime.date.fromisoformat(...)", ("string", "timestamp"): "datetime.fromisoformat(...)",
     ("timestamp", "string"): ".isoformat()", ("date", "string"): ".isoformat()", ("time", "string"): ".isoformat()",
-    ("date", "timestamp"): "datetime.combine(..., time())",
+    ("date", "timestamp"): "datetime.combine(..., time())", ("timestamp", "date"): ".date()",
 }  # fmt: skip
 
 
@@ -28,26 +34,49 @@ class Misfit(NamedTuple):
     remedy: str
 
 
-def takes(format: str | None, stated: Column, given: str) -> bool | None:
-    """Whether a sink takes a value of the given family for its column. None if that depends on the value."""
-    wanted, is_strict = stored_family(str(stated.type)), format_of(format).checks_types
-    if not is_strict and format != "bigquery":
+def takes(writer: str, stated: Column, given: str) -> bool | None:
+    """Whether a writer takes a value of the given family for its column. None if that is in doubt."""
+    if writer in _LENIENT:
         return True
-    # BigQuery converts plain values, but never to or from a list or a record.
+    wanted = stored_family(str(stated.type))
     if {wanted, given} & {"array", "struct"} and {wanted, given} & {*_PLAIN}:
         return False
     if given == EMPTY and wanted != "string":
         return None
-    if not is_strict or given not in _PLAIN:
+    if given not in _PLAIN:
         return True
-    how = _conversion(str(format), stated, given)
+    how = _conversion(writer, stated, given)
+    if writer == "bigquery" and how != "whole?":  # to have it parse text is usual, and is left to the row check
+        return bool(how)
     return None if how.endswith("?") else bool(how)
+
+
+def _table_for(writer: str, stated: Column) -> str:
+    return "avro union" if writer == "avro" and stated.nullable else writer
 
 
 def _conversion(writer: str, stated: Column, given: str) -> str:
     """From the table of writers; empty if the value is rejected."""
-    taken = WRITERS["avro union" if writer == "avro" and stated.nullable else writer]
-    return taken.get(stored_family(str(stated.type)), {given: "same"}).get(given, "")
+    taken = taken_by(_table_for(writer, stated), str(stated.type))
+    return "same" if taken is None else taken.get(given, "")
+
+
+def _as_sent(write: Write, stated: Column) -> Column:
+    """Beam's Avro files hold BigQuery's DATETIME as a string."""
+    return stated._replace(type="string") if write.method == "avro" and stated.type == "timestamp_ntz" else stated
+
+
+def may_convert(writer: str, kind: str, wanted: Column) -> bool:
+    """Whether it is usual to leave that conversion to the writer: to parse text, or to widen a number."""
+    how = _conversion(writer, wanted, stored_family(kind))
+    return bool(taken_by(writer, str(wanted.type))) and how not in (
+        "",
+        "printed",
+        "numeral",
+        "whole?",
+        "bit?",
+        "encoded",
+    )
 
 
 def always_fits(write: Write, stated: Column, found: Column) -> bool:
@@ -65,11 +94,13 @@ def always_fits(write: Write, stated: Column, found: Column) -> bool:
     return bool(found.type) and all(how and not how.endswith("?") for how in ways)
 
 
-def _held_as(case: Case, found: Column, kind: str) -> list[str]:
+def _held_as(case: Case, write: Write, found: Column, kind: str) -> list[str]:
     """The families that the Python value may really be of.
 
     A date that is copied from JSON is still text. One from another input that only the contract types may be.
     """
+    if kind == "timestamp" and write.method == "storage":  # it may be Beam's own
+        return [kind, "instant"]
     if kind not in _PARSED or found.any_width:
         return [kind]
     inputs = {origin.dataset for origin in found.sources if origin.direct}
@@ -85,10 +116,11 @@ def _held_as(case: Case, found: Column, kind: str) -> list[str]:
 def _answers(case: Case, write: Write, stated: Column, found: Column) -> dict[str, bool | None]:
     """For each family that the value may be held as, whether the sink takes it."""
     answers: dict[str, bool | None] = {}
+    writer = writer_of(write)
     for kind in map(stored_family, str(found.type).split("|")):
-        forms = _held_as(case, found, kind)
-        outcomes = {takes(write.format, stated, form) for form in forms}
-        if outcomes == {True, False} and takes(write.format, stated, kind):
+        forms = _held_as(case, write, found, kind)
+        outcomes = {takes(writer, stated, form) for form in forms}
+        if outcomes == {True, False} and takes(writer, stated, kind):
             continue  # the type that the contract gives it fits
         answers[forms[0]] = outcomes.pop() if len(outcomes) == 1 else None
     return answers
@@ -96,24 +128,91 @@ def _answers(case: Case, write: Write, stated: Column, found: Column) -> dict[st
 
 def misfit(case: Case, write: Write, name: str, stated: Column, found: Column) -> Misfit | None:
     """What is wrong, if the sink may fail on the value that the rows have for one of its columns."""
-    kinds = str(found.type).split("|")
+    if write.method == "storage" and not write.needs_mappings:  # its schema is the rows' own
+        return None
+    kinds, stated = str(found.type).split("|"), _as_sent(write, stated)
     answers = _answers(case, write, stated, found)
     refused = [kind for kind, answer in answers.items() if answer is False]
     doubtful = [kind for kind, answer in answers.items() if answer is None]
-    if not refused and not doubtful:
-        return None
+    if not refused and (not doubtful or name in _constants(write.record and write.record.constants)):
+        return None  # constants are tried one by one
     wrong = (refused or doubtful)[0]
     is_guess = any(case.plan.steps[at].guesses for at in case.upstream(write.step))
     is_proved = len(refused) == len(kinds) or (bool(refused) and not is_guess)
     held = " or ".join(kinds) if wrong in map(stored_family, kinds) else f"{found.type}, held as text,"
     outcome = "cannot" if is_proved else "may not"
     message = f"'{name}' is {held} in the rows and {stated.type} in the sink's schema, which {outcome} hold it"
+    if write.method == "storage" and stated.type == "timestamp":
+        message = f"'{name}' is {held} in the rows, and the Storage Write API takes only Beam's own Timestamp for it"
+        how = "apache_beam.utils.timestamp.Timestamp.from_utc_datetime(...), .from_rfc3339(...) or .of(seconds)"
+        return Misfit(is_proved, message, f"Convert '{name}' with {how}, or use another write method.")
     way = " on every path" if len(kinds) > 1 else _example(wrong, stored_family(str(stated.type)))
-    return Misfit(
-        is_proved, message, f"Make '{name}' {stated.type} before the write{way}, or change the sink's schema."
-    )
+    otherwise = "load JSON files instead of Avro" if write.method == "avro" else "change the sink's schema"
+    return Misfit(is_proved, message, f"Make '{name}' {stated.type} before the write{way}, or {otherwise}.")
 
 
 def _example(given: str, wanted: str) -> str:
     converter = _CONVERTERS.get((given, wanted)) or _CONVERTERS.get(wanted)
     return f", as with {converter}" if converter else ""
+
+
+@functools.lru_cache(maxsize=16)  # it is asked once for each column
+def _constants(found: str | None) -> dict[str, list[Any]]:
+    return dict(json.loads(found)) if found else {}
+
+
+def _is_stored(writer: str, column: Column, value: Any) -> bool:
+    try:
+        converter(_table_for(writer, column), str(column.type))(value)
+    except (ValueError, ArithmeticError):
+        return False
+    return True
+
+
+def check_values(case: Case, target: Target) -> Flags:
+    """The code's own constants, each put through the conversion that its writer would make."""
+    write, record = target.write, target.write.record
+    if not record or not record.constants:
+        return
+    writer = "json" if record.encoding == "json" else writer_of(write)
+    columns = write.columns or ()
+    if not columns and target.output and writer in ("json", "bigquery"):
+        columns = tuple(each.type._replace(name=each.name) for each in target.output.fields)
+    constants = {} if writer in _LENIENT else _constants(record.constants)
+    sites = {each.name: each.site for each in record.shape.members or ()}
+    for column in (_as_sent(write, each) for each in columns if each.name in constants):
+        values = constants[column.name]
+        if "|" in str(column.type) or not all(_conversion(writer, column, family_of(each)) for each in values):
+            continue  # a value of the wrong family has its finding
+        is_stored = [_is_stored(writer, column, each) for each in values]
+        if all(is_stored):
+            continue
+        name, when = column.name, "may be" if any(is_stored) else "is"
+        message = f"'{name}' {when} set to a constant that a column of type {column.type} cannot hold"
+        remedy = f"Make the constant a valid {column.type} or None, or change the type of '{name}'."
+        for level in [WARNING, OPEN] if any(is_stored) else [VIOLATION]:
+            details = {"column": name, "location": write.location}
+            yield case.flag(level, _TYPE, write.step, message, remedy, sites.get(name), **details)
+
+
+def check_repeated(case: Case, write: Write) -> Flags:
+    """A JSON load takes None, or no key, for an empty REPEATED column. Inserts take only no key, and Avro neither."""
+    row = write.record and write.record.shape
+    if write.method not in ("avro", "insert") or not row or row.type != "struct" or row.members is None:
+        return
+    key = name_key(write)
+    given = {key(each.name): each for each in row.members}
+    for column in (each for each in write.columns or () if each.type == "array"):
+        found = given.get(key(column.name))
+        is_left_out = found.presence == SOMETIMES if found else not row.rest
+        if found and found.plain_none:
+            does = "sets it to None"
+        elif is_left_out and write.method == "avro":
+            does = "leaves it out"
+        else:
+            continue
+        method = "a load of Avro files" if write.method == "avro" else "a streaming insert"
+        message = f"'{column.name}' is REPEATED, and a path through the code {does}, which {method} rejects"
+        remedy, site = f"Set '{column.name}' to [] there.", found.site if found else row.site
+        details = {"column": column.name, "location": write.location}
+        yield case.flag(VIOLATION, _TYPE, write.step, message, remedy, site, **details)

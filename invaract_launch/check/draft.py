@@ -8,14 +8,17 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from invaract_launch.check.analysis_inputs import tagged_columns
-from invaract_launch.check.matching import Case, declarable, text_encoding
+from invaract_launch.check.conversions import check_values
+from invaract_launch.check.keys import check_keys
+from invaract_launch.check.matching import UNPROVED, VIOLATION, Case, Target, declarable, text_encoding
+from invaract_launch.check.outputs import check_columns
 from invaract_launch.check.steps import outlets
 from invaract_launch.check.storage import csv_options, overwrite_mode, partition_keys
-from invaract_launch.check.written import name_key, traced_record, written_record
+from invaract_launch.check.written import written_record
 from invaract_launch.contract.locations import without_globs
-from invaract_launch.contract.model import Dataset
+from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import ANY, parse_type, render_type
-from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, Column, Gap, Origin, Read, Write
+from invaract_launch.plan import ALWAYS, ASSUMED, NONE_CELL, Column, Gap, Origin, Read, Write
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _TIME = r"(?:[T _-]?\d\d(?:[:._-]?\d\d){0,2}(?:[._-]?\d{3}|[._-]?\d{6})?(?:Z|\+\d\d:?\d\d)?)?"
@@ -27,6 +30,14 @@ _STAMPS = (  # what differs from one run to the next
 )
 _CSV_DEFAULTS = {"quote": '"', "escape": "", "encoding": "utf-8", "nullValue": ""}
 Entry = dict[str, Any]
+# By a finding's code: what a field has to give up.
+_LOOSER: dict[str, Entry] = {
+    "UNFILLED_OUTPUT_COLUMN": {"required": False},
+    "MISSING_OUTPUT_FIELD": {"required": False},
+    "OUTPUT_FIELD_NULLABILITY_MISMATCH": {"nullable": True},
+    "OUTPUT_FIELD_TYPE_MISMATCH": {"type": ANY},
+    "UNVERIFIABLE_WRITE": {"type": ANY, "required": False},
+}
 
 
 class Sketch(NamedTuple):
@@ -71,13 +82,13 @@ def _type_text(column: Column) -> str:
     return ANY
 
 
-def _fields(columns: Iterable[Column], tags_of: Any, unfilled: frozenset[str] = frozenset()) -> list[Entry]:
-    """The columns as a schema's entries. Those in `unfilled` are optional, whatever their presence."""
+def _fields(columns: Iterable[Column], tags_of: Any, optional: frozenset[str] = frozenset()) -> list[Entry]:
+    """The columns as a schema's entries. Those in `optional` are so whatever their presence."""
     fields = []
     for column in columns:
         if not column.name.strip():
             continue
-        required = column.presence in (ALWAYS, ASSUMED) and column.name not in unfilled
+        required = column.presence in (ALWAYS, ASSUMED) and column.name not in optional
         field: Entry = {
             "name": column.name,
             "type": _type_text(column),
@@ -85,8 +96,8 @@ def _fields(columns: Iterable[Column], tags_of: Any, unfilled: frozenset[str] = 
             "nullable": column.nullable is not False,
         }
         if column.type == "struct" and column.members:
-            optional = frozenset(each.name for each in column.members if each.nullable or each.type == "array")
-            field.update(type="struct", properties=_fields(column.members, tags_of, optional))
+            inner = frozenset(each.name for each in column.members if each.nullable or each.type == "array")
+            field.update(type="struct", properties=_fields(column.members, tags_of, inner))
         elif tags := tags_of(column):
             field["sensitivityTags"] = tags
         fields.append(field)
@@ -158,9 +169,12 @@ def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch], tags: _Tag
     entry.update(format=text_encoding(write) or write.format, saveMode=write.save_mode)
     if entry["format"] == "csv":
         entry["csv"] = _csv(write)
+        if any(fault.kind == NONE_CELL and fault.proved for fault in case.plan.steps[write.step].faults):
+            entry["csv"] = {**(entry["csv"] or {}), "nullValue": "None"}
     record = written_record(write)
     if record.type == "struct" and record.members:
-        entry["fields"] = _fields(record.members, tags.of, _unfilled(write, record.members))
+        entry["fields"] = _fields(record.members, tags.of)
+        _loosen(case, write, entry)
         _add_partitioning(entry, write)
     else:
         doubts.append(f"the write to {entry['location']} shows no columns")
@@ -169,14 +183,22 @@ def sketch_write(case: Case, write: Write, inputs: dict[str, Sketch], tags: _Tag
     return Sketch(entry, frozenset(source.entry["location"] for source in sources), tuple(doubts), write.location)
 
 
-def _unfilled(write: Write, columns: tuple[Column, ...]) -> frozenset[str]:
-    """The sink's columns that some rows are proved to leave out."""
-    traced = traced_record(write)
-    if not write.needs_records or traced.type != "struct" or traced.rest:
-        return frozenset()
-    key = name_key(write)
-    filled = {key(member.name) for member in traced.members or () if member.presence != SOMETIMES}
-    return frozenset(column.name for column in columns if key(column.name) not in filled)
+def _loosen(case: Case, write: Write, entry: Entry) -> None:
+    """Gives up each claim about a column that the check would refuse this very write for."""
+    by_name: dict[str | None, Entry] = {}
+
+    def as_field(field: Entry, prefix: str) -> Field:
+        name, text = field["name"], field["type"]
+        by_name[prefix + name] = field
+        members = tuple(as_field(each, f"{prefix}{name}.") for each in field.get("properties", ()))
+        return Field(name, parse_type(text), text, field["required"], field["nullable"], members)
+
+    output = Dataset("draft", entry["location"], fields=tuple(as_field(each, "") for each in entry["fields"]))
+    target = Target(write, output)
+    for flag in [*check_columns(case, target, output), *check_keys(case, target), *check_values(case, target)]:
+        field = by_name.get(flag.finding.column)
+        if field and flag.level in (VIOLATION, UNPROVED):
+            field.update(_LOOSER.get(flag.finding.type, ()))
 
 
 def _add_partitioning(entry: Entry, write: Write) -> None:

@@ -18,8 +18,9 @@ class DatasetIndex:
         self._place = place
         self._by_ending: dict[str, list[Dataset]] = {}
         for dataset in datasets:
-            ending = _ending(normalise(dataset.location))
-            self._by_ending.setdefault("" if "*" in ending else ending, []).append(dataset)
+            endings = {_ending(normalise(each)) for each in _spellings(dataset, None)}
+            ending = endings.pop()
+            self._by_ending.setdefault("" if "*" in ending or endings else ending, []).append(dataset)
 
     def find(self, location: str, kind: str, format: str | None) -> Found:
         """The most specific matches."""
@@ -59,7 +60,9 @@ def _ending(location: str) -> str:
 
 
 def _spellings(dataset: Dataset, format: str | None) -> list[str]:
-    """A job may put the schema that the contract's catalog gives before a table's name."""
+    """A job may name the folder above an ODCS path's `dt=*`, or put the catalog's schema before a table's name."""
+    if dataset.standard and format_of(dataset.format).is_file and dataset.location.endswith("*"):
+        return list(dict.fromkeys([dataset.location, locations.as_declared(dataset.location)]))
     if format != "jdbc" or not dataset.catalog or not dataset.catalog.namespace:
         return [dataset.location]
     database, _, table = dataset.location.rpartition("/")

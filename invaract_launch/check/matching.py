@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Optional
 
 from invaract_launch.check.index import DatasetIndex, best_of
-from invaract_launch.check.written import through_statement, written_record
+from invaract_launch.check.written import spelt_as, through_statement, written_record
+from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import (
     Match,
     Place,
@@ -61,7 +62,8 @@ class Target:
     """A write, or a step that the contract declares as a sink, with the output that it is judged against."""
 
     def __init__(self, write: Write, output: Dataset | None, match: Match | None = None, by_step: bool = False) -> None:
-        self.write, self.output, self.match, self.by_step = write, output, match, by_step
+        self.write = spelt_as(output, write) if output else write
+        self.output, self.match, self.by_step = output, match, by_step
 
     @functools.cached_property
     def written(self) -> Column:
@@ -105,6 +107,10 @@ def _declared_column(field: Field, dataset: str) -> Column:
     return column._replace(members=members, rest=rest) if kind.type == "struct" else column
 
 
+def more_than_declared(name: str) -> Gap:
+    return Gap(f"the input '{name}' may have more columns than it declares")
+
+
 def _is_pattern(read: Read) -> bool:
     return read.kind == FILE and read.location is not None and without_globs(read.location) != read.location
 
@@ -130,6 +136,38 @@ def _in_folders(reads: list[tuple[Read, Inputs]], declared: Iterable[Dataset]) -
         return read._replace(location=folder if len(sharing[folder]) == 1 else read.location, kind=FOLDER)
 
     return [(placed(read, folder), inputs) for folder, (read, inputs) in zip(folders, reads)]
+
+
+def _has_format(write: Write, output: Dataset) -> bool:
+    lines = text_encoding(write)
+    return output.format in (None, write.format, *([lines] if lines else format_of(write.format).satisfies))
+
+
+def _without_strays(targets: list[Target]) -> list[Target]:
+    """Files of another format, beside an output's own in its folder, are an undeclared write: often dead letters."""
+    homes: dict[str, set[str | None]] = {}
+    for each in targets:
+        if each.match and each.output and _has_format(each.write, each.output):
+            homes.setdefault(each.output.name, set()).add(each.write.location)
+
+    def is_stray(write: Write, output: Dataset) -> bool:
+        is_beside = write.location not in homes.get(output.name, [write.location])
+        return is_beside and bool(write.format) and not _has_format(write, output)
+
+    return [Target(each.write, None) if each.output and is_stray(each.write, each.output) else each for each in targets]
+
+
+def _meant_for(output: Dataset, targets: list[Target]) -> set[int]:
+    """Of writes that all miss the output's location, the steps of those that look most like it."""
+    declared = {field.name for field in output.fields}
+
+    def likeness(target: Target) -> tuple[bool, int, int]:
+        shared = sum(each.name in declared for each in target.written.members or ())
+        return _has_format(target.write, output), shared, -len(target.write.location or "")
+
+    scores = {each.write.step: likeness(each) for each in targets} if len(targets) > 1 else {}
+    best = max(scores.values(), default=None)
+    return {each.write.step for each in targets if scores.get(each.write.step) == best}
 
 
 class Case:
@@ -245,15 +283,22 @@ class Case:
     def targets(self) -> list[Target]:
         """All that is judged as a write: Beam's sinks, then the steps that the contract declares as outputs."""
         outputs = self.contract.outputs
-        targets = [self._target(write) for write in self.plan.writes]
+        targets = _without_strays([self._target(write) for write in self.plan.writes])
         placed = {target.output.name for target in targets if target.output}
         if len(outputs) == 1 and not outputs[0].step and not placed:  # a moved output is still worth checking in full
-            targets = [Target(target.write, outputs[0]) for target in targets]
+            meant = _meant_for(outputs[0], targets)
+            targets = [Target(each.write, outputs[0]) if each.write.step in meant else each for each in targets]
         for output in outputs:
             if output.step and not self._has_own_sink(output, targets):
                 writes = self._step_writes(output, output.name in placed)
                 targets += [Target(write, output, by_step=True) for write in writes]
         return targets
+
+    @functools.cached_property
+    def unwritten_outputs(self) -> list[Dataset]:
+        """Those that a write which goes elsewhere may have been meant for."""
+        judged = {each.output.name for each in self.targets if each.output}
+        return [each for each in self.contract.outputs if each.name not in judged]
 
     def _has_own_sink(self, output: Dataset, targets: list[Target]) -> bool:
         """Whether one of Beam's sinks is inside a `step:` output, which is then judged by that sink."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from invaract_launch.check import declared_inputs
 from invaract_launch.check.columns import Comparison
+from invaract_launch.check.conversions import check_repeated, check_values
 from invaract_launch.check.keys import check_keys
 from invaract_launch.check.matching import (
     OPEN,
@@ -18,10 +20,13 @@ from invaract_launch.check.matching import (
     Target,
     text_encoding,
 )
+from invaract_launch.check.row_forms import writer_of
 from invaract_launch.check.storage import Storage, check_root, partition_keys
+from invaract_launch.contract.fields import in_bigquery
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import may_overlap, normalise
 from invaract_launch.contract.model import Dataset
+from invaract_launch.contract.types import ANY
 from invaract_launch.plan import PARAMETER, Column, Write
 from invaract_launch.shared.spelling import nearest
 
@@ -35,7 +40,7 @@ def check_writes(case: Case) -> Flags:
         if target.output and (target.write.location or target.by_step):
             storage = Storage(case, target.write, target.output, must_state=not target.by_step)
             yield from storage.check()
-            yield from _columns(case, target, target.output)
+            yield from check_columns(case, target, target.output)
             yield from _order(case, target.write, target.output)
         elif target.output and target.output.fields:  # a waiver may let the write through
             message = f"the columns of '{target.output.name}' are not checked, since the write cannot be placed"
@@ -44,7 +49,11 @@ def check_writes(case: Case) -> Flags:
             message = "WRITE_TRUNCATE to a computed table empties whichever tables this run's rows happen to name"
             remedy = "Append instead, or fix the table when the pipeline is built."
             yield case.flag(WARNING, "OUTPUT_SAVE_MODE_MISMATCH", target.write.step, message, remedy)
-        yield from check_keys(case, target)
+        yield from check_keys(case, declared_inputs.with_required_keys(case, target))
+        yield from check_values(case, target)
+        yield from check_repeated(case, target.write)
+        yield from declared_inputs.check_removed(case, target)
+        yield from declared_inputs.check_swapped(case, target)
 
 
 def _location(case: Case, target: Target) -> Flags:
@@ -94,7 +103,11 @@ def _unplaced(case: Case, write: Write) -> Flag:
 def _elsewhere(case: Case, write: Write, output: Dataset | None) -> Flag:
     """A write to a known location that no output has."""
     step, location = write.step, case.in_full(str(write.location), write.kind)
-    declared = [each.location for each in case.contract.outputs]
+    declared = [each.location for each in case.unwritten_outputs or ([output] if output else [])]
+    if not declared:
+        message = f"the step writes to {location}, which the contract does not declare{case.root_note}"
+        remedy = f"Declare {location} as an output of its own, or stop writing it."
+        return case.flag(VIOLATION, _LOCATION, step, message, remedy, location=location, actual=location)
     near = output.location if output else nearest(location, declared[:200])
     shown = location
     if near:
@@ -110,7 +123,7 @@ def _elsewhere(case: Case, write: Write, output: Dataset | None) -> Flag:
     return case.flag(VIOLATION, _LOCATION, step, message, remedy, location=location, expected=expected, actual=location)
 
 
-def _columns(case: Case, target: Target, output: Dataset) -> Flags:
+def check_columns(case: Case, target: Target, output: Dataset) -> Flags:
     """The written columns against the output's fields."""
     write = target.write
     if not output.fields:
@@ -129,10 +142,21 @@ def _columns(case: Case, target: Target, output: Dataset) -> Flags:
             yield _no_columns(case, target, output)
         return
     is_text = format_of(write.format).is_text or not write.columns
-    comparison = Comparison(
-        case, write.step, output, write.location, "OUTPUT", bool(write.columns), is_text, text_encoding(write) == "csv"
-    )
-    yield from comparison.run(output.fields, _with_folder_keys(record, write, output))
+    writer = "json" if write.record and write.record.encoding == "json" else text_encoding(write) or writer_of(write)
+    comparison = Comparison(case, write.step, output, write.location, "OUTPUT", bool(write.columns), is_text, writer)
+    fields = in_bigquery(output.fields) if write.format == "bigquery" and not output.format else output.fields
+    yield from comparison.run(fields, _with_folder_keys(record, write, output))
+    if writer == "csv":
+        yield from _nulls_in_cells(case, write, output, record)
+
+
+def _nulls_in_cells(case: Case, write: Write, output: Dataset, record: Column) -> Flags:
+    """The analysis takes an empty cell for a null, which it is not if the output spells one otherwise."""
+    spelling = dict(output.csv).get("nullValue")
+    typed = {field.name for field in output.fields if field.type.type not in ("string", ANY)} if spelling else ()
+    for name in (each.name for each in record.members or () if each.name in typed and each.nullable is not False):
+        message = f"that each null in '{name}' is written as {spelling!r} is not checked"
+        yield case.flag(OPEN, "OUTPUT_FIELD_TYPE_MISMATCH", write.step, message, column=name, location=write.location)
 
 
 def _record_to_compare(target: Target) -> Column:
@@ -174,6 +198,8 @@ def _no_columns(case: Case, target: Target, output: Dataset) -> Flag:
     message = f"'{output.name}' declares columns, and those of this write are not known: {case.why(gap)}"
     if write.statement:
         remedy = f"Use INSERT INTO table (a, b) VALUES (?, ?), or remove the schema of '{output.name}'."
+    elif write.record and write.record.encoding == "repr":
+        remedy = "Add beam.Map(json.dumps) before the write, or declare 'format: text' if printed rows are meant."
     elif write.format == "json":
         remedy = f"Write typed rows with orient='records', or remove the schema of '{output.name}'."
     elif target.by_step and not write.format:

@@ -143,8 +143,13 @@ class Storage:
 
     def _csv(self) -> Flags:
         stated, code = csv_options(self.step), "{}_CSV_OPTIONS_MISMATCH"
+        declared, can_be_stated = dict(self.dataset.csv), True
+        if isinstance(self.step, Write) and self.step.format == "text":  # `header=` is the only option that it has
+            stated["nullValue"] = declared.get("nullValue", "")  # that says how to read the cells, which are judged so
+            can_be_stated = declared.get("header") not in (None, str(self.step.has_header).lower())
         if unstated := [key for key, _ in self.dataset.csv if key not in stated]:
-            yield self._unstated(f"a CSV {', '.join(unstated)}", code, "', '".join(f"csv.{key}" for key in unstated))
+            keys = "', '".join(f"csv.{key}" for key in unstated)
+            yield self._unstated(f"a CSV {', '.join(unstated)}", code, keys, can_be_stated)
         if differing := {key: value for key, value in self.dataset.csv if stated.get(key, value) != value}:
             expected = ", ".join(f"{key}={value!r}" for key, value in differing.items())
             actual = ", ".join(f"{key}={stated[key]!r}" for key in differing)

@@ -5,13 +5,36 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from invaract_launch.contract.formats import format_of
-from invaract_launch.contract.model import Dataset
+from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.plan import OTHERS, Column, Gap, Write
 
 
 def name_key(write: Write) -> Callable[[str], str]:
-    """How the sink compares column names."""
-    return str.lower if format_of(write.format).ignores_case else str
+    """How the sink compares the rows' keys with its columns. For two of BigQuery's methods, Beam looks them up."""
+    return str.lower if format_of(write.format).ignores_case and write.method not in ("avro", "storage") else str
+
+
+def spelt_as(output: Dataset, write: Write) -> Write:
+    """If its sink ignores letter case, the write with its columns and its rows' keys spelt as the output's fields."""
+    if name_key(write) is str or not output.fields:
+        return write
+
+    def respelt(column: Column, fields: tuple[Field, ...]) -> Column:
+        if not fields or not column.members:
+            return column
+        if column.type == "array":
+            return column._replace(members=(respelt(column.members[0], fields),))
+        by_name = {field.name.lower(): field for field in fields}
+        return column._replace(members=tuple(member(each, by_name.get(each.name.lower())) for each in column.members))
+
+    def member(column: Column, field: Field | None) -> Column:
+        if not field or (field.name == column.name and not field.properties):
+            return column
+        return respelt(column, field.properties)._replace(name=field.name)
+
+    columns = respelt(Column("", "struct", members=write.columns), output.fields).members
+    record = write.record and write.record._replace(shape=respelt(write.record.shape, output.fields))
+    return write._replace(columns=columns, record=record)
 
 
 def through_statement(write: Write) -> Write:
@@ -41,7 +64,8 @@ def traced_record(write: Write, output: Dataset | None = None) -> Column:
     if record is None:
         return Column("", gap=Gap("its input was not analysed"))
     shape = record.shape
-    if record.encoding == "repr" and (record.is_mapping or not write.columns):
+    is_plain_text = output and output.format == "text" and shape.type == "struct"  # a printed row shows its names
+    if record.encoding == "repr" and (record.is_mapping or not write.columns) and not is_plain_text:
         return _unnamed(shape, "its lines are Python's own printed form of the rows; encode them with json.dumps")
     if record.encoding == "csv" and not write.has_header and shape.members is not None:
         return _named_by_position(shape, output)

@@ -11,12 +11,23 @@ from invaract_launch.contract import constraints
 from invaract_launch.contract.constraints import BOUNDS, SOFTENERS, NotUnderstood
 from invaract_launch.contract.model import Field
 from invaract_launch.contract.reader import Reader, Section
-from invaract_launch.contract.types import ALIASES, ANY, CONTAINERS, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type
+from invaract_launch.contract.types import (
+    ALIASES,
+    ANY,
+    CONTAINERS,
+    FLOATS,
+    INTEGERS,
+    KEYWORDS,
+    as_in_bigquery,
+    keyword_of,
+    parse_type,
+)
 from invaract_launch.contract.yaml_tree import Node
 from invaract_launch.plan import Column
 from invaract_launch.shared.constraints import Constraint
 from invaract_launch.shared.spelling import SWITCH_WORDS, fold, nearest, suggestion
 
+_NARROW = (*INTEGERS[:-1], *FLOATS[:-1])
 FIELD_KEYS = (
     *"name type required nullable properties constraints sensitivityTags".split(),
     *"partitioned partitionKeyPosition description unique".split(),
@@ -73,6 +84,16 @@ def read_fields(parent: Section, key: str) -> tuple[Field, ...]:
         if "constraints" in section.nodes or "unique" in section.nodes:
             fields[at] = _with_constraints(section, fields[at], siblings)
     return tuple(fields)
+
+
+def in_bigquery(fields: tuple[Field, ...]) -> tuple[Field, ...]:
+    """With each type as BigQuery means it."""
+    return tuple(
+        each._replace(type=as_in_bigquery(each.type), properties=in_bigquery(each.properties))
+        if each.type.members or each.properties or each.type.type in _NARROW
+        else each
+        for each in fields
+    )
 
 
 def _repeats(

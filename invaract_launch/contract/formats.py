@@ -11,16 +11,15 @@ class Format(NamedTuple):
     satisfies: tuple[str, ...] = ()  # what else a contract may call it
     is_text: bool = False  # it holds dates and decimals as strings
     has_lines: bool = False  # a read gives unparsed text, so only the contract can name its columns
-    checks_types: bool = False  # its writer fails on a string for a number, and the reverse
     ignores_case: bool = False  # in column names
     writes_by_key: bool = False  # its sinks can change or delete rows that are already there
 
 
 _TABLE = Format(in_catalog=True, satisfies=("table",))
 FORMATS = {
-    "parquet": Format(is_file=True, checks_types=True),
+    "parquet": Format(is_file=True),
     "orc": Format(is_file=True),
-    "avro": Format(is_file=True, checks_types=True),
+    "avro": Format(is_file=True),
     "csv": Format(is_file=True, is_text=True),
     "json": Format(is_file=True, is_text=True),
     "text": Format(is_file=True, satisfies=("csv", "json"), is_text=True, has_lines=True),

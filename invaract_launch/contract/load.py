@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from invaract_launch.contract.files import read_properties
 from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.native import read_contract
-from invaract_launch.contract.reader import Reader, open_reader
+from invaract_launch.contract.reader import Reader, open_reader, refuse_older_specification
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.shared.redaction import scrubbed
 
@@ -71,6 +71,7 @@ def contract_from(
 
         return Standard(reader_of, server, needs_locations)
 
+    refuse_older_specification(reader)
     if is_odcs(reader):
         return standard().contract(reader)
     return read_contract(reader, lambda entry: standard().dataset(entry))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from invaract_launch.contract.constraints import OF_A_DATASET
-from invaract_launch.contract.fields import foreign_claims, read_constraint, read_fields, warn_of_misplaced
+from invaract_launch.contract.fields import foreign_claims, in_bigquery, read_constraint, read_fields, warn_of_misplaced
 from invaract_launch.contract.formats import FORMATS
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Catalog, Contract, Dataset, Field
@@ -182,6 +182,8 @@ def _dataset(section: Section, odcs_object: Dataset | None) -> Dataset:
     )
     if odcs_object:
         dataset = _merged(dataset, odcs_object)
+    if dataset.format == "bigquery":
+        dataset = dataset._replace(fields=in_bigquery(dataset.fields))
     _warn_of_unchecked_parts(section, dataset)
     return dataset
 
@@ -216,6 +218,7 @@ def _merged(entry: Dataset, odcs_object: Dataset) -> Dataset:
     """What the entry itself says wins over its ODCS object; an empty `derivedFrom` says something too."""
     merged = Dataset._make(own or inherited for own, inherited in zip(entry, odcs_object))
     merged = merged._replace(constraints=entry.constraints + odcs_object.constraints)
+    merged = merged._replace(csv=tuple({**dict(odcs_object.csv), **dict(entry.csv)}.items()))
     return merged._replace(derived_from=entry.derived_from, quality=entry.quality + odcs_object.quality)
 
 

@@ -2,17 +2,32 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterator
 
 from invaract_launch.contract import constraints
 from invaract_launch.contract.fields import type_claims, with_declared_length
 from invaract_launch.contract.files import beside
-from invaract_launch.contract.locations import as_declared
 from invaract_launch.contract.model import Catalog, Contract, Dataset, Field
-from invaract_launch.contract.reader import Reader, Section
-from invaract_launch.contract.types import ANY, FLOATS, INTEGERS, KEYWORDS, keyword_of, parse_type, render_type
+from invaract_launch.contract.odcs_servers import (
+    GIVE_A_LOCATION,
+    choose_server,
+    csv_options,
+    expanded,
+    location_and_format,
+    lower,
+)
+from invaract_launch.contract.reader import Reader, Section, refuse_older_specification
+from invaract_launch.contract.types import (
+    ANY,
+    FLOATS,
+    INTEGERS,
+    KEYWORDS,
+    as_in_bigquery,
+    keyword_of,
+    parse_type,
+    render_type,
+)
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.plan import Column
 from invaract_launch.shared.constraints import Constraint
@@ -20,10 +35,6 @@ from invaract_launch.shared.redaction import scrubbed
 from invaract_launch.shared.spelling import suggestion
 
 _TOP_KEYS = ("apiVersion", "kind", "id", "name", "version", "status", "servers", "schema", "slaProperties")
-_SERVER_KEYS = tuple(
-    "server type environment path location format delimiter endpointUrl project dataset host port database schema "
-    "account".split()
-)
 _ELEMENT_KEYS = tuple(
     "id name physicalName logicalType physicalType logicalTypeOptions properties "
     "items required classification tags quality "
@@ -31,8 +42,13 @@ _ELEMENT_KEYS = tuple(
     "map encryptedName transformLogic transformSourceObjects".split()
 )
 _CLAIMS = ("enum", "relationships", "map", "encryptedName", "transformLogic", "transformSourceObjects")
-_GIVE_A_LOCATION = "point at it with 'odcs:' and give a 'location'"
 _TIMESTAMPS = "timestamp_ntz|timestamp"
+_AVRO_TIMES = {"time": "time", "timestamp": "timestamp", "local-timestamp": "timestamp_ntz"}
+_EVERYWHERE = {
+    "timestamp": _TIMESTAMPS,
+    **{f"{name}-{unit}": kind for unit in ("millis", "micros") for name, kind in _AVRO_TIMES.items()},
+}
+_TYPED_PLAINLY = ("bigquery", "jdbc", "snowflake", "csv", "json")
 _POSTGRES = {
     "int2": "short",
     "int4": "integer",
@@ -89,7 +105,7 @@ class Standard:
     def contract(self, reader: Reader) -> Contract:
         """A bare ODCS file, whose objects are the outputs."""
         top = _top(reader)
-        server = _choose_server(top, self.default_server, top, needed=self.needs_locations)
+        server = choose_server(top, self.default_server, top, needed=self.needs_locations)
         outputs = tuple(
             _read_object(top, element, server, top, self.needs_locations)
             for element in top.sections("schema", "this object", _ELEMENT_KEYS)
@@ -126,43 +142,8 @@ class Standard:
             return Dataset("", "")
         needs_location = self.needs_locations and "location" not in entry
         server_name = entry.text("server") or self.default_server
-        server = _choose_server(file.top, server_name, entry, needed=needs_location or "server" in entry)
+        server = choose_server(file.top, server_name, entry, needed=needs_location or "server" in entry)
         return _read_object(file.top, chosen[0], server, entry, needs_location)
-
-
-def _choose_server(top: Section, wanted: str | None, entry: Section, needed: bool) -> Section | None:
-    """The one server that is meant. `entry` gets the error if there is none; in a bare ODCS file it is `top`."""
-    servers = list(top.optional_sections("servers", "this server", _SERVER_KEYS))
-    chosen = _servers_called(wanted, servers)
-    # --odcs-server is for every file of the contract, so it does not rule out a lone server with no environment.
-    if len(servers) == 1 and not chosen and "server" not in entry and not servers[0].text("environment"):
-        chosen = servers
-    if len(chosen) == 1:
-        return chosen[0]
-    if needed:
-        _report_no_server(top, servers, entry)
-    return None
-
-
-def _servers_called(wanted: str | None, servers: list[Section]) -> list[Section]:
-    """Those of that name, or else those in that environment."""
-    if named := [server for server in servers if server.text("server") == wanted]:
-        return named
-    if not wanted:
-        return servers
-    return [server for server in servers if _lower(server, "environment") == wanted.lower()]
-
-
-def _report_no_server(top: Section, servers: list[Section], entry: Section) -> None:
-    if entry is top:
-        key, how = "servers", "--odcs-server"
-    else:
-        key, how = "server", "'server' or --odcs-server"
-    if servers:
-        names = ", ".join(server.text("server") or "?" for server in servers)
-        entry.error(key, f"{top.reader.name} has no single server for this; choose one with {how}: {names}")
-    else:
-        entry.error(key, f"{top.reader.name} has no server; {_GIVE_A_LOCATION}")
 
 
 def _read_object(
@@ -173,12 +154,13 @@ def _read_object(
     name = element.text("name") or physical_name
     server_type, location, format, catalog = "", "", None, None
     if server:
-        server_type = _lower(server, "type")
-        location, format = _location_and_format(server, server_type, physical_name, name, needs_location)
+        server_type = lower(server, "type")
+        location, format = location_and_format(server, server_type, physical_name, name, needs_location)
         if needs_location and not location:
-            entry.error(None, f"a server of type '{server_type}' does not give a location; {_GIVE_A_LOCATION}")
+            entry.error(None, f"a server of type '{server_type}' does not give a location; {GIVE_A_LOCATION}")
         if format == "jdbc" and server.text("schema") and "location" not in entry:
-            catalog = Catalog(True, namespace=(_expanded(server, "schema", physical_name, needs_location),))
+            catalog = Catalog(True, namespace=(expanded(server, "schema", physical_name, needs_location),))
+    csv = csv_options(server) if server and format == "csv" else {}
     has_no_timestamp = (top.text("apiVersion") or "").startswith("v3.0")
     field_reader = _FieldReader(_DIALECTS.get(server_type, {}), has_no_timestamp, format)
     own, others = _quality(element, is_of_field=False)
@@ -191,16 +173,13 @@ def _read_object(
         format,
         fields=field_reader.fields(element),
         catalog=catalog,
+        csv=tuple(csv.items()),
         description=element.text("description"),
         constraints=own,
-        quality=(*others, *_outer_claims(top, server, format)),
+        quality=(*others, *_outer_claims(top, server, format, csv)),
         standard=f"ODCS {top.text('id')}@{top.text('version')}, {top.text('status') or 'no status'}",
         line=element.line,
     )
-
-
-def _lower(section: Section, key: str) -> str:
-    return (section.text(key) or "").lower()
 
 
 def _version(top: Section) -> tuple[int, int, int]:
@@ -212,58 +191,15 @@ def _version(top: Section) -> tuple[int, int, int]:
 
 def _top(reader: Reader) -> Section:
     """The file's top mapping. Raises ConfigurationError unless it is ODCS 3.x."""
+    refuse_older_specification(reader)
     top = reader.top("the ODCS contract", _TOP_KEYS)
-    kind, version = _lower(top, "kind"), _lower(top, "apiVersion")
+    kind, version = lower(top, "kind"), lower(top, "apiVersion")
     if kind != "datacontract" or not version.startswith("v3"):
         raise ConfigurationError(
             f"{reader.name}:{top.line_of('apiVersion')}: not ODCS 3.x, which has "
             "'kind: DataContract' and 'apiVersion: v3.x.y'"
         )
     return top
-
-
-def _expanded(server: Section, key: str, name: str, needed: bool) -> str:
-    """A server's value, with the object's name and the environment's variables filled in."""
-
-    def variable(found: re.Match[str]) -> str:
-        variable_name, default = found.groups()
-        if value := os.environ.get(variable_name):
-            return value
-        if needed and default is None:
-            server.error(key, f"the variable {variable_name} is not set")
-        return default or ""
-
-    text = re.sub(r"\$?\{(model|object)\}", lambda _: name, server.text(key) or "")
-    return re.sub(r"\$\{(\w+)(?::-([^{}]*))?\}", variable, text)
-
-
-def _location_and_format(
-    server: Section, kind: str, physical_name: str, name: str, needed: bool
-) -> tuple[str, str | None]:
-    """An object's location and format on a server."""
-
-    def value(key: str) -> str:
-        return _expanded(server, key, name, needed)
-
-    if kind in ("local", "s3", "azure", "custom", "gcs"):
-        location = value("path") or value("location")
-        if "storage.googleapis.com" in value("endpointUrl"):
-            location = location.replace("s3://", "gs://", 1)
-        return location and as_declared(location), value("format").lower() or None
-    if kind == "bigquery":
-        return f"{value('project')}/{value('dataset')}/{physical_name}", kind
-    if kind == "pubsub":
-        return f"projects/{value('project')}/topics/{physical_name}", kind
-    if kind == "kafka":
-        return f"kafka://{value('host').partition(',')[0]}/{physical_name}", kind
-    if kind in ("postgres", "postgresql", "mysql"):
-        host = ":".join(filter(None, [value("host"), value("port")]))
-        scheme = "mysql" if kind == "mysql" else "postgresql"
-        return f"{scheme}://{host}/{value('database')}/{physical_name}", "jdbc"
-    if kind == "snowflake":
-        host = value("host") or f"{value('account')}.snowflakecomputing.com"
-        return f"snowflake://{host}/{value('database')}/{value('schema')}/{physical_name}", kind
-    return "", None
 
 
 class _FieldReader:
@@ -308,7 +244,7 @@ class _FieldReader:
 
     def _physical_claims(self, element: Section) -> tuple[str, ...]:
         """What `physicalType` says beyond a column's type: all of it, if it is no type that we know."""
-        physical = _lower(element, "physicalType")
+        physical = self._physical_text(element)
         if physical and not self._physical(physical):
             return (f"physicalType {physical}",)
         return type_claims(physical)
@@ -319,36 +255,41 @@ class _FieldReader:
             name = element.text("physicalName") or element.text("name") or ""
         else:
             name = element.text("physicalName") or element.required("name")
-        kind = self._physical(_lower(element, "physicalType")) or Column("", self._logical(element))
-        if kind.type == "array" and kind.members is None and (items := element.section("items", _ELEMENT_KEYS)):
+        kind = self._physical(self._physical_text(element)) or Column("", self._logical(element))
+        logical, items = lower(element, "logicalType"), element.section("items", _ELEMENT_KEYS)
+        if self.format not in _TYPED_PLAINLY:  # Avro and Parquet hold a logical type in a plainer one
+            if kind.type in INTEGERS and logical in ("date", "time", "timestamp"):
+                kind = Column("", self._logical(element))
+            elif kind.type == "binary" and logical == "number":
+                kind = Column("", "decimal")
+        is_repeated = self.format == "bigquery" or kind.type == "struct"  # `physicalType` is then its items'
+        if logical == "array" and kind.type not in ("array", "json") and is_repeated:
+            kind = Column("", "array", members=(self._type(items) if items else kind,))
+        elif kind.type == "array" and kind.members is None and items:
             kind = kind._replace(members=(self._type(items),))
         elif kind.type == "struct" and "properties" in element:  # they are matched by name, as fields
             kind = kind._replace(members=None)
         return kind._replace(name=name)
 
+    def _physical_text(self, element: Section) -> str:
+        """Oracle's NUMBER(p,s) is a decimal. Snowflake's is too, but is loaded from any number."""
+        text = lower(element, "physicalType")
+        is_decimal = self.format != "snowflake" and lower(element, "logicalType") != "integer"
+        return re.sub(r"^number(?=\s*\()", "decimal", text) if is_decimal else text
+
     def _physical(self, text: str) -> Column | None:
-        if text in self.dialect or text == "timestamp":
-            return Column("", self.dialect.get(text, _TIMESTAMPS))
+        if known := self.dialect.get(text) or _EVERYWHERE.get(text):
+            return Column("", known)
         try:
             kind = parse_type(text)
         except ValueError:
             return None
-        return self._as_stored(kind) if keyword_of(kind) in KEYWORDS else None
-
-    def _as_stored(self, kind: Column) -> Column:
-        """BigQuery has one width of each number, in an array or a struct too."""
-        if self.format != "bigquery":
-            return kind
-        if kind.type in INTEGERS:
-            return kind._replace(type="long")
-        if kind.type in FLOATS:
-            return kind._replace(type="double")
-        if kind.members:
-            return kind._replace(members=tuple(map(self._as_stored, kind.members)))
-        return kind
+        if keyword_of(kind) not in KEYWORDS:
+            return None
+        return as_in_bigquery(kind) if self.format == "bigquery" else kind
 
     def _logical(self, element: Section) -> str:
-        logical = _lower(element, "logicalType")
+        logical = lower(element, "logicalType")
         options = element.section("logicalTypeOptions", ["format"])
         if logical and logical not in _LOGICAL:
             meant = suggestion(logical, _LOGICAL)
@@ -375,10 +316,10 @@ def _tags(element: Section) -> tuple[str, ...]:
     return element.tags("classification", single=True) + element.tags("tags", single=True)
 
 
-def _outer_claims(top: Section, server: Section | None, format: str | None) -> Iterator[str]:
+def _outer_claims(top: Section, server: Section | None, format: str | None, csv: dict[str, str]) -> Iterator[str]:
     """What the contract or its server says of every object, and no step shows."""
-    for key in ("format", "delimiter"):
-        if server and (value := server.text(key)) and value.lower() != format:
+    for key in ("format", "delimiter", "encoding"):
+        if server and key not in csv and (value := server.text(key)) and value.lower() != format:
             yield f"{key} {value} on its server (line {server.line_of(key)})"
     if "slaProperties" in top and top.nodes["slaProperties"].value:
         yield f"slaProperties (line {top.line_of('slaProperties')})"

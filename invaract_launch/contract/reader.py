@@ -238,3 +238,14 @@ class Section:
 _STANDARD_KEYS = frozenset(
     ["roles", "role", "tags", "title", "team", "kind", "name", "price", "items", "enum", "unique"]
 )
+
+
+def refuse_older_specification(reader: Reader) -> None:
+    """Names the format that ODCS replaced, instead of listing every key that such a file lacks."""
+    keys = reader.root.value
+    if isinstance(keys, dict) and "dataContractSpecification" in keys and "outputs" not in keys:
+        raise ConfigurationError(
+            f"{reader.name}:{keys['dataContractSpecification'].line}: this file is in the older Data Contract "
+            f"Specification, which is not read. Convert it to ODCS with datacontract-cli: "
+            f"datacontract export odcs {reader.name}"
+        )

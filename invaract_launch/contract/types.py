@@ -145,6 +145,15 @@ def struct_in(column: Column) -> Column | None:
     return column if column.type == "struct" and column.members is not None else None
 
 
+def as_in_bigquery(kind: Column) -> Column:
+    """BigQuery has one width of each number, in an array or a struct too: its INTEGER and FLOAT have 64 bits."""
+    if kind.type in INTEGERS:
+        return kind._replace(type="long")
+    if kind.type in FLOATS:
+        return kind._replace(type="double")
+    return kind._replace(members=tuple(map(as_in_bigquery, kind.members))) if kind.members else kind
+
+
 def render_type(column: Column) -> str:
     """The column's type as a contract would spell it."""
     if column.type is None:

@@ -16,6 +16,7 @@ from typing import Any
 
 # For each stored type, the families of value that a writer takes, each with its conversion. `same` is left out.
 # A conversion that ends in "?" fails for some values. `garbled` is taken, but stored as something else.
+# A `timestamp` is a datetime, and an `instant` is Beam's own Timestamp.
 _TIMES = {"date": "date", "time": "time", "timestamp": "timestamp"}
 _PARQUET = {
     "string": "string binary:utf8?",
@@ -71,11 +72,12 @@ _PYTHON = {  # the job's own code, or a client that takes Python's values
     "double": "double numpy_double:plain long:float numpy_long:float decimal:float",
     "decimal": "decimal long numpy_long:plain double:decimal? numpy_double:decimal? string:decimal?",
     **{kind: f"{kind} {text}" for kind, text in _AS_TEXT.items()},
+    "timestamp": "timestamp instant string:timestamp?",
 }
 _PRINTED = " ".join(f"{family}:printed" for family in ("long", "double", "boolean", "decimal", *_TIMES))
 _PANDAS_CSV = {**_PYTHON, "string": f"string {_PRINTED} numpy_long:printed numpy_double:printed"}
 _BIGQUERY = {  # rows go as JSON, and BigQuery converts what it can
-    "string": f"string binary:utf8? {_PRINTED}",
+    "string": f"string binary:utf8? {_PRINTED} double:numeral",
     "binary": "string:base64? binary:base64?",
     "boolean": "boolean string:truth? long:bit?",
     "long": "long double:whole? decimal:whole? string:digits?",
@@ -85,7 +87,16 @@ _BIGQUERY = {  # rows go as JSON, and BigQuery converts what it can
     "time": "time string:time?",
     "timestamp": "timestamp date string:timestamp? long double:finite",
 }
-_BIGQUERY_STORAGE = {**_PYTHON, "long": "long numpy_long:plain", "decimal": "decimal string:decimal?"}
+_BIGQUERY_STORAGE = {  # rows go through Beam's row coder, which parses no text
+    **_PYTHON,
+    "binary": "binary",
+    "boolean": _AVRO["boolean"],
+    "long": _AVRO["long"],
+    "double": _PYTHON["double"] + " boolean:garbled?",
+    "decimal": "decimal",
+    "timestamp": "instant",
+    "timestamp_ntz": _PYTHON["timestamp"],  # only by `type_overrides`, as are dates and times
+}
 WRITERS = {
     writer: {
         stored: {family: how or "same" for family, _, how in (each.partition(":") for each in taken.split())}
@@ -138,7 +149,7 @@ def family_of(value: Any) -> str:
             return family
     if type(value).__module__ == "numpy":
         return "array" if value.ndim else _NUMPY_KINDS.get(value.dtype.kind, "other")
-    return "timestamp" if type(value).__module__ == "apache_beam.utils.timestamp" else "other"
+    return "instant" if type(value).__module__ == "apache_beam.utils.timestamp" else "other"
 
 
 def _only(is_kept: object, value: Any) -> Any:
@@ -190,6 +201,7 @@ CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "encoded": lambda text: text.encode(),
     "base64": lambda value: base64.b64decode(value, b"-_" if re.search("[-_]", str(value)) else None, validate=True),
     "printed": str,
+    "numeral": lambda value: str(_only(math.isfinite(value), value)),
     "digits": lambda text: _whole(_decimal(text)),
     "number": lambda text: float(_numeric(text)),
     "decimal": _decimal,
@@ -201,9 +213,14 @@ CONVERSIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def taken_by(writer: str, kind: str) -> dict[str, str] | None:
+    """The families that it takes for that type, with their conversions. None if the table does not know the type."""
+    return WRITERS[writer].get(kind) or WRITERS[writer].get(stored_family(kind))
+
+
 def converter(writer: str, kind: str) -> Callable[[Any], Any]:
     """From a value that is not None to what a column of that type stores. It raises if that is not the value."""
-    taken = WRITERS[writer].get(stored_family(kind))
+    taken = taken_by(writer, kind)
     if taken is None:
         return CONVERSIONS["same"]
     conversions = {family: CONVERSIONS[how.rstrip("?")] for family, how in taken.items()}

@@ -143,8 +143,9 @@
         catalog: {required: true, technology: BigQuery, table: totals}
         schema: {fields: [{name: id, type: long}, {name: total, type: "decimal(38,9)"}]}
   job: |
+    import decimal
     p = new_pipeline(project="acme-prod")
-    rows = sales(p) | beam.Map(lambda r: {"id": r["id"], "total": r["total"]})
+    rows = sales(p) | beam.Map(lambda r: {"id": r["id"], "total": decimal.Decimal(r["total"])})
     for method in ("FILE_LOADS", "STREAMING_INSERTS", "STORAGE_WRITE_API"):
         rows | method >> beam.io.WriteToBigQuery("shop.totals", schema="id:INTEGER,total:NUMERIC", method=method)
   writes: [acme-prod/shop/totals]
@@ -201,7 +202,7 @@
   contract: {inputs: []}
   settings: *strict
   job: |
-    for at, sql in enumerate(["SELECT id FROM [a:b.c], [a:b.d]", "EXECUTE IMMEDIATE 'SELECT 1'", "SELECT * FROM a.f(1)", "SELEC"]):
+    for at, sql in enumerate(["SELECT id FROM [a:b.c], [a:b.d] CROSS JOIN [a:b.e]", "EXECUTE IMMEDIATE 'SELECT 1'", "SELECT * FROM a.f(1)", "SELEC"]):
         p | str(at) >> beam.io.ReadFromBigQuery(query=sql) | f"w{at}" >> beam.io.WriteToParquet("out/totals", TOTALS)
   violations: [UNVERIFIABLE_WRITE]
   reads: [null]

@@ -486,7 +486,7 @@
   contract: {outputs: [{name: totals, location: out/totals, format: csv, csv: {encoding: utf-8}}]}
   job: |
     sales(p) | beam.Map(lambda r: f"{r['id']},1".encode(r["state"])) | beam.io.WriteToText("out/totals", header="id,total")
-  violations: [UNVERIFIABLE_WRITE]
+  unchecked: [OUTPUT_CSV_OPTIONS_MISMATCH]
   says: [a CSV encoding]
 
 - name: a constant line in another character set than is declared

@@ -301,6 +301,12 @@ def test_every_claim_of_an_odcs_file_is_kept(tmp_path):
     ]
 
 
+def test_the_older_specification_is_named_with_its_converter(tmp_path, capsys):
+    (tmp_path / "a.yaml").write_text("dataContractSpecification: 1.1.0\nid: orders\nmodels: {}\n")
+    assert cli.run(["lint", str(tmp_path / "a.yaml")]) == 82
+    assert "datacontract export odcs" in capsys.readouterr().out
+
+
 def test_bigquerys_numbers_have_one_width_at_any_depth(tmp_path):
     text = ODCS.replace("postgres", "bigquery").replace("uuid", "'ARRAY<STRUCT<a INTEGER, b FLOAT>>'")
     (tmp_path / "a.yaml").write_text(text)

@@ -10,7 +10,12 @@ import fastavro
 import numpy as np
 import pyarrow as pa
 import pytest
+from apache_beam.coders.row_coder import RowCoder
+from apache_beam.io.gcp import bigquery_tools
 from apache_beam.io.gcp.bigquery_tools import RowAsDictJsonCoder
+from apache_beam.typehints.row_type import RowTypeConstraint
+from apache_beam.typehints.schemas import schema_from_element_type
+from apache_beam.utils.timestamp import Timestamp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -95,6 +100,17 @@ def test_a_value_of_the_type_passes_after_each_text_encoder(typed):
 def test_nothing_passes_for_bigquery_that_its_encoder_rejects(kind, value):
     if attempt(converter("bigquery", kind), value) is not None:
         RowAsDictJsonCoder().encode({"a": value})
+
+
+@pytest.mark.parametrize("kind", ["STRING", "BYTES", "INT64", "FLOAT64", "NUMERIC", "TIMESTAMP"])
+@quickly
+@given(st.one_of(VALUES, st.datetimes(**YEARS), st.integers(0, 9).map(Timestamp)))
+def test_nothing_passes_for_the_storage_write_api_that_its_coder_rejects(kind, value):
+    schema = {"fields": [{"name": "a", "type": kind, "mode": "NULLABLE"}]}
+    (column,) = schemas.from_bigquery(schema)
+    if attempt(converter("bigquery storage", column.type), value) is not None:
+        hint = RowTypeConstraint.from_fields(bigquery_tools.get_beam_typehints_from_tableschema(schema))
+        RowCoder(schema_from_element_type(hint)).encode(bigquery_tools.beam_row_from_dict({"a": value}, schema))
 
 
 @pytest.mark.parametrize(("kind", "cell"), [("long", "1.5"), ("long", "1_0"), ("long", "None"), ("byte", "128"), ("date", "2027-02-30"), ("timestamp", "today"), ("boolean", "2")])  # fmt: skip

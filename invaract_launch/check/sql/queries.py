@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -10,13 +9,12 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import build_scope
 
-from invaract_launch.check.sql import clauses
+from invaract_launch.check.sql import clauses, legacy
 from invaract_launch.check.sql.aliases import settle_aliases
 from invaract_launch.check.sql.tracer import Tracer
 from invaract_launch.plan import Column, Gap, Join, Key, Origin, Read
 
 MAX_SQL_CHARACTERS = 1 << 20
-_LEGACY_TABLE = re.compile(r"(\s|,)\[(?:([\w.-]+):)?(\w+\.\w+)\]")
 _NO_SOURCE = (Origin("", mark="constant"),)
 
 
@@ -38,16 +36,16 @@ def read_query(
         return Gap(f"its query is longer than {MAX_SQL_CHARACTERS:,} characters")
     dialect = "bigquery" if read.dialect in ("legacy", None) else read.dialect
     try:
-        plain = sql
-        if read.dialect == "legacy" and "`" not in sql:
-            plain = _LEGACY_TABLE.sub(r"\1`\2.\3`", sql).replace("`.", "`")
-        tree = parse_one(plain, dialect)
-        # In legacy SQL a comma between tables is a union.
-        if not isinstance(tree, exp.Query) or (plain != sql and re.search(r"`(\s+\w+){0,2}\s*,", plain)):
+        is_legacy = read.dialect == "legacy" and legacy.is_meant(sql)
+        tree = parse_one(legacy.with_standard_names(sql) if is_legacy else sql, dialect)
+        if not isinstance(tree, exp.Query):
             raise ValueError
+        if is_legacy:
+            legacy.commas_to_unions(tree, sql)
         settle_aliases(tree)
         root = build_scope(tree)
-        return _query(Tracer(root, read, project, declared, masks, dialect), root)
+        query = _query(Tracer(root, read, project, declared, masks, dialect), root)
+        return query._replace(record=legacy.flattened(query.record, tree)) if is_legacy else query
     except RecursionError:
         return Gap("its query is nested too deeply to be read")
     except Exception:  # whatever sqlglot cannot read, or reads in a way that we do not expect

@@ -160,7 +160,8 @@ class Tracer:
             return self.outputs(self.scopes[id(scope.expression.unnest())])
         columns: list[Column] = []
         starred: set[Origin] = set()
-        for position, selected in enumerate(scope.expression.selects):
+        unnamed = (f"f{number}_" for number in itertools.count())
+        for selected in scope.expression.selects:
             if selected.is_star:
                 named, others = self._of_star(selected, scope)
                 columns += named
@@ -168,7 +169,7 @@ class Tracer:
                 if len(columns) > MAX_COLUMNS:
                     raise ValueError
             else:
-                column = self._column(selected.alias_or_name or f"f{position}_", selected.unalias(), scope)
+                column = self._column(_name(selected, self.dialect) or next(unnamed), selected.unalias(), scope)
                 columns.append(column)
                 self._aliased[id(scope), selected.alias.lower()] = column.sources
         return columns, starred
@@ -312,6 +313,13 @@ class Tracer:
         earlier = itertools.takewhile(alias.__ne__, scope.selected_sources)
         names = {name for each in earlier for name in self._offer(each, scope).by_name}
         return [name for name in self._offer(alias, scope).by_name if name in names]
+
+
+def _name(selected: Any, dialect: str) -> str:
+    """BigQuery names only a column or a member after itself, and not even a CAST of one."""
+    if dialect != "bigquery" or isinstance(selected, exp.Alias):
+        return str(selected.alias_or_name)
+    return str(selected.unnest().name) if isinstance(selected.unnest(), (exp.Column, exp.Dot)) else ""
 
 
 def _sources_before(skip: Any, scope: Any) -> dict[str, Any]:

@@ -138,8 +138,8 @@ def _has_either_switch(transform: Any, parameters: Any) -> bool:
 
 
 def write_table(transform: Any, node: Any) -> Sink | None:
-    # The outer transform's attributes can be changed after it is applied; the inner one's are what runs.
     """`WriteToBigQuery`, or one of the three write methods that it expands to."""
+    # The outer transform's attributes can be changed after it is applied; the inner one's are what runs.
     actual = inner(node, _LOADS, _INSERTS, _STORAGE)
     if actual is None:
         return None
@@ -151,13 +151,16 @@ def write_table(transform: Any, node: Any) -> Sink | None:
     has_schema = attributes["schema"] is not None
     is_hidden = has_schema and (schema is None or callable(schema))  # it is given only at run time
     is_avro = attributes.get("temp_file_format") == "AVRO"
+    kind = {_LOADS: "avro" if is_avro else "load", _INSERTS: "insert", _STORAGE: "storage"}[str(method)]
+    # Beam has no type of its own for these four. Given another for any other, the method's usual rules do not hold.
+    is_retyped = set(attributes.get("type_overrides") or ()) - {"DATE", "TIME", "DATETIME", "JSON"}
     found = write(
         None if callable(table) else table_name(table),
         "bigquery",
         columns=columns or input_columns(node) or (() if is_hidden else None),
         save_mode=_SAVE_MODES.get(attributes["write_disposition"]),
         partitions=_partitions(parameters, method, creates),
-        method={_LOADS: "avro" if is_avro else "load", _INSERTS: "insert", _STORAGE: "storage"}[str(method)],
+        method=None if is_retyped and method == _STORAGE else kind,
         needs_records=True,
         needs_mappings=method != _STORAGE or has_schema,
         takes_dataclasses=method == _INSERTS,

@@ -24,6 +24,7 @@ from invaract_launch.plan import Column, Gap, Read
 
 _READER, _WRITER = "dataframe.io._ReadFromPandas", "dataframe.io._WriteToPandas"
 _QUOTE_NONE = 3
+_HEADER_BYTES = 1 << 16
 
 
 def _options(transform: Any) -> dict[str, Any]:
@@ -86,11 +87,29 @@ def read_frame(transform: Any, node: Any) -> Source:
     reader = inner(node, _READER)
     format = reader.reader.__name__.removeprefix("read_")
     csv = _csv_options(reader.args, _options(reader), is_read=True) if format == "csv" else ()
-    columns = None if reader is transform else output_columns(node)
+    columns = _proxy_columns(node) if reader is transform else output_columns(node)
     # pandas guesses types from the first rows, and nothing at all about nulls.
     columns = columns and tuple(column._replace(nullable=None, any_width=True) for column in columns)
     found = file_read(reader.path, format, csv=csv, columns=columns)
-    return Source([_as_sampled(found, reader)], ROWS if columns else OTHER, reader.path)
+    return Source([_as_sampled(found, reader)], ROWS if columns and reader is not transform else OTHER, reader.path)
+
+
+def _proxy_columns(node: Any) -> tuple[Column, ...] | None:
+    """Only the steps that use a DataFrame hold pandas' sample of it."""
+    made = [each for part in node.parts for each in part.outputs.values()]
+    for expression in _expressions(node).values():
+        for placeholder in expression.placeholders():
+            frame = placeholder.proxy()
+            if any(placeholder._reference is each for each in made) and hasattr(frame, "columns"):
+                return tuple(schemas.from_pandas(name, kind) for name, kind in frame.dtypes.items())
+    return None
+
+
+def _has_no_rows(pattern: str) -> bool:
+    """Whether the file that pandas samples has only its header."""
+    with FileSystems.open(FileSystems.match([pattern], [1])[0].metadata_list[0].path) as file:
+        start = file.read(_HEADER_BYTES)
+    return len(start) < _HEADER_BYTES and len(start.strip().splitlines()) <= 1
 
 
 def _as_sampled(read: Read, reader: Any) -> Read:
@@ -98,9 +117,13 @@ def _as_sampled(read: Read, reader: Any) -> Read:
     if not read.columns:
         return read
     kwargs, gap = _options(reader), Gap("the job has pandas convert it")
+    is_all_text = ("header", "true") in read.csv and all(each.type == "string" for each in read.columns)
+    if is_all_text and _has_no_rows(reader.path):  # pandas then takes every column for text
+        gap = Gap("its file has no rows to show it")
+        read = read._replace(columns=tuple(Column(each.name, gap=gap) for each in read.columns))
     stored = tuple(
         Column(column.name, gap=gap) if _is_converted(column.name, kwargs) else column
-        for column in read.columns
+        for column in read.columns or ()
         if column.name != getattr(reader, "filename_column", None)
     )
     read = read._replace(stored=None if stored == read.columns else stored)
@@ -127,14 +150,22 @@ def _may_be_several(pattern: str) -> bool:
     return "://" in pattern or len(FileSystems.match([pattern], [2])[0].metadata_list) > 1
 
 
+def _expressions(node: Any) -> dict[Any, Any]:
+    """Each collection that is made from a DataFrame beside the node, with the frame's expression."""
+    return {
+        sibling.outputs[tag]: expression
+        for sibling in node.parent.parts
+        if builtin_name(sibling.transform) == "dataframe.transforms._DataframeExpressionsTransform"
+        for key, expression in sibling.transform._outputs.items()
+        for tag in (key, str(key))
+        if tag in sibling.outputs
+    }
+
+
 def _frame(node: Any) -> Any:
     """A DataFrame's collection has no element type, but the step that made it knows the frame."""
-    for sibling in reversed(node.parent.parts):
-        if builtin_name(sibling.transform) == "dataframe.transforms._DataframeExpressionsTransform":
-            for key, expression in sibling.transform._outputs.items():
-                if any(sibling.outputs.get(tag) is node.inputs[0] for tag in (key, str(key))):
-                    return expression.proxy()
-    return None
+    expression = _expressions(node).get(node.inputs[0])
+    return None if expression is None else expression.proxy()
 
 
 def _index_columns(frame: Any, kwargs: dict[str, Any], is_csv: bool) -> list[Column]:

@@ -1,0 +1,276 @@
+# What each writer rejects or garbles, and what follows from a declared input.
+
+- name: a fractional constant for a Parquet long
+  job: |
+    (sales(p)
+     | beam.Map(lambda r: {"id": r["id"], "total": 0.25})  # <-
+     | save())
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  says: [set to a constant]
+
+- name: a whole constant for a Parquet long
+  contract: &plain {outputs: [{name: totals, location: out/totals}]}
+  job: 'sales(p) | beam.Map(lambda r: {"id": r["id"], "total": 3.0}) | save()'
+  warnings: []
+  runs: true
+
+- name: one bad constant of two is left to the rows
+  contract: *plain
+  job: 'sales(p) | beam.Map(lambda r: {"id": r["id"], "total": 0.5 if r["id"] > 9 else 1.0}) | save()'
+  warnings: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
+
+- name: a constant that is too wide for its column
+  contract: *plain
+  job: 'sales(p) | beam.Map(lambda r: {"n": 70000}) | save(schema=pa.schema([("n", pa.int16())]))'
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+
+- name: a datetime, or text, for the Storage Write API
+  contract: &table {outputs: [{name: t, location: "own:ds.t"}]}
+  job: |
+    rows = sales(p) | beam.Map(lambda r: {"seen": datetime.datetime.now(), "paid": str(r["id"])})
+    rows | beam.io.WriteToBigQuery("own:ds.t", schema="seen:TIMESTAMP,paid:TIMESTAMP", method="STORAGE_WRITE_API")
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
+  says: ["'seen' is timestamp", "'paid' is string", from_utc_datetime]
+
+- name: Beam's own Timestamp for the Storage Write API
+  contract: *table
+  job: |
+    from apache_beam.utils.timestamp import Timestamp
+    def stamp(r, at=beam.DoFn.TimestampParam):
+        return {"b": Timestamp.of(r["id"]), "c": at, "d": Timestamp.from_rfc3339(r["state"])}
+    schema = "b:TIMESTAMP,c:TIMESTAMP,d:TIMESTAMP"
+    sales(p) | beam.Map(stamp) | beam.io.WriteToBigQuery("own:ds.t", schema=schema, method="STORAGE_WRITE_API")
+
+- name: BigQuery parses the text of a JSON load
+  contract: *table
+  job: |
+    rows = sales(p) | beam.Map(lambda r: {"N": str(r["id"]), "day": "2027-03-01", "at": datetime.datetime.now()})
+    rows | beam.io.WriteToBigQuery("own:ds.t", schema="n:INTEGER,day:DATE,at:DATETIME", method="FILE_LOADS")
+  warnings: []
+
+- name: a datetime for a DATE, and a word for an INTEGER
+  contract: *table
+  job: |
+    rows = sales(p) | beam.Map(lambda r: {"day": datetime.datetime.now(), "n": "n/a"})
+    rows | beam.io.WriteToBigQuery("own:ds.t", schema="day:DATE,n:INTEGER")
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  says: [".date()", "'n' is set to a constant"]
+
+- name: an Avro load parses nothing, minds letter case, and needs every list
+  contract: *table
+  job: |
+    schema = {"fields": [{"name": "n", "type": "INTEGER"}, {"name": "at", "type": "DATETIME"}, {"name": "total", "type": "INTEGER"},
+                         {"name": "tags", "type": "STRING", "mode": "REPEATED"}]}
+    rows = sales(p) | beam.Map(lambda r: {"n": str(r["id"]), "at": datetime.datetime.now(), "TOTAL": 1})
+    rows | beam.io.WriteToBigQuery("own:ds.t", schema=schema, method="FILE_LOADS", temp_file_format="AVRO")
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH, UNFILLED_OUTPUT_COLUMN]
+  says: ["'n' is string", "'at' is timestamp", "Rename the key 'TOTAL'", "Set 'tags' to []"]
+
+- name: None for a repeated column is rejected by inserts alone
+  contract: *table
+  job: |
+    schema = {"fields": [{"name": "tags", "type": "STRING", "mode": "REPEATED"}]}
+    rows = sales(p) | beam.Map(lambda r: {"tags": None})
+    for method in ("FILE_LOADS", "STREAMING_INSERTS"):
+        rows | method >> beam.io.WriteToBigQuery("own:ds.t", schema=schema, method=method)
+  violations: [OUTPUT_FIELD_TYPE_MISMATCH]
+  says: [a streaming insert]
+  hides: [a load of]
+
+- name: text for a table whose schema the job does not give
+  contract: {outputs: [{name: t, location: "own:ds.t", schema: {fields: [{name: n, type: long}, {name: Rate, type: double}]}}]}
+  job: |
+    rows = sales(p) | beam.Map(lambda r: {"n": r["state"], "rate": 1})
+    rows | beam.io.WriteToBigQuery("own:ds.t", create_disposition="CREATE_NEVER")
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
+
+- name: BigQuery's names have no case, and its numbers one width
+  contract: {outputs: [{name: t, location: "own:ds.t", schema: {fields: [{name: SALE, type: INT, required: true, nullable: true}, {name: rate, type: FLOAT}]}}]}
+  job: |
+    sales(p) | beam.Map(lambda r: {"Sale": r["id"], "rate": 0.5}) | beam.io.WriteToBigQuery("own:ds.t", schema="sale:INT64,rate:FLOAT64")
+  warnings: []
+
+- name: a whole number is a double in a cell
+  fields: [{name: share, type: double}]
+  job: 'sales(p) | beam.Map(lambda r: f"{len(r)},x") | beam.io.WriteToText("out/totals", header="share,mark")'
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
+
+- name: a null's spelling is left to the rows
+  contract: {outputs: [{name: t, location: out/totals, format: csv, csv: {nullValue: "NA"}, schema: {fields: [{name: total, type: long}]}}]}
+  job: |
+    sales(p) | beam.Map(lambda r: f"{r['id']},{r['total'] or ''}") | beam.io.WriteToText("out/totals", header="id,total")
+  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
+  says: ["is written as 'NA'"]
+
+- name: printed dicts in a file that is declared as text
+  contract: {outputs: [{name: t, location: out/totals, format: text, schema: {fields: [{name: id, type: long, required: true}, {name: tax, type: long, required: true}]}}]}
+  job: 'sales(p) | beam.Map(lambda r: {"id": r["id"]}) | beam.io.WriteToText("out/totals")'
+  violations: [MISSING_OUTPUT_FIELD]
+  says: ["requires 'tax'"]
+
+- name: the table lacks a key that the input requires
+  contract:
+    inputs: &clicks
+      - name: clicks
+        location: in/clicks
+        schema: {fields: [{name: id, type: long, required: true}, {name: page, type: string, required: true}, {name: ms, type: long}]}
+    outputs: [{name: t, location: "own:ds.t"}]
+  job: |
+    rows = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads)
+    rows | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER,ms:INTEGER")
+  violations: [EXTRA_OUTPUT_KEY]
+  unchecked: [MISSING_INPUT_FIELD]
+
+- name: the table lacks a key that the input may have
+  contract: {inputs: *clicks, outputs: [{name: t, location: "own:ds.t"}]}
+  job: |
+    rows = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads)
+    rows | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER,page:STRING")
+  warnings: [EXTRA_OUTPUT_KEY]
+  unchecked: [MISSING_INPUT_FIELD]
+
+- name: a required column is deleted from an input's row
+  contract: {inputs: *clicks, outputs: [{name: t, location: "own:ds.t", schema: {fields: [{name: page, type: string, required: true, nullable: true}]}}]}
+  job: |
+    def slim(line):
+        row = json.loads(line)
+        del row["page"]
+        return row
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(slim) | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER,page:STRING,ms:INTEGER")
+  violations: [UNFILLED_OUTPUT_COLUMN]
+  unchecked: [MISSING_INPUT_FIELD, UNFILLED_OUTPUT_COLUMN]
+  says: [which the code removes]
+
+- name: an optional column that is only sometimes set on an input's row
+  contract: {inputs: *clicks, outputs: [{name: t, location: out/totals, schema: {fields: [{name: speed, type: string}]}}]}
+  job: |
+    def rate(line):
+        row = json.loads(line)
+        if row["id"] > 100:
+            row["speed"] = "slow"
+        return row
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(rate) | save_json()
+  unchecked: [MISSING_INPUT_FIELD, OUTPUT_FIELD_TYPE_MISMATCH]
+
+- name: two columns of one type are swapped
+  contract: *plain
+  job: 'sales(p) | beam.Map(lambda r: {"id": r["total"], "total": r["id"]}) | save_json()'
+  warnings: [OUTPUT_SHAPE_MISMATCH]
+
+- name: two columns of different declared types are swapped
+  contract:
+    inputs: [{name: staff, location: in/staff, schema: {fields: [{name: id, type: long}, &name {name: name, type: string}, &age {name: age, type: long}]}}]
+    outputs: [{name: t, location: "own:ds.t", schema: {fields: [*name, *age]}}]
+  job: |
+    rows = p | beam.io.ReadFromText("in/staff/*") | beam.Map(lambda line: dict(zip(["id", "age", "name"], line.split(","))))
+    rows | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER,name:STRING,age:INTEGER")
+  violations: [OUTPUT_SHAPE_MISMATCH]
+  unchecked: [MISSING_INPUT_FIELD]
+
+- name: dead letters beside an output's own files
+  contract: {outputs: [{name: totals, location: out/totals, format: parquet}]}
+  job: |
+    rows = sales(p)
+    rows | save("out/totals/part")
+    rows | beam.Map(str) | beam.io.WriteToText("out/totals/rejected")  # <-
+  violations: [OUTPUT_LOCATION_MISMATCH]
+  says: [which the contract does not declare]
+
+- name: dead letters are not judged as an output that has moved
+  job: |
+    rows = sales(p)
+    rows | save("out/sums")
+    rows | beam.Map(lambda r: json.dumps({"error": "late"})) | beam.io.WriteToText("out/bad")
+  violations: [OUTPUT_LOCATION_MISMATCH]
+  says: [Write to out/totals, Declare out/bad]
+
+- name: a draft for a key that an undeclared input's rows sometimes lose
+  contract: {inputs: [], outputs: [{name: t, location: "own:ds.t"}]}
+  job: |
+    def thin(row):
+        row["note"] = "kept"
+        if row["id"] % 2:
+            del row["note"]
+        return row
+    p | beam.io.ReadFromBigQuery(table="own:ds.s") | beam.Map(thin) | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER,note:STRING")
+
+- name: a DataFrame's first line is a row, and is never shown
+  contract:
+    inputs: &staff [{name: staff, location: in/staff, schema: {fields: [{name: id, type: long, required: true}, {name: age, type: long}]}}]
+    outputs: [{name: t, location: out/totals}]
+  files: {in/staff/1.csv: "7,31\n8,45\n"}
+  job: |
+    from apache_beam.dataframe.io import read_csv
+    (p | read_csv("in/staff/1.csv")).to_csv("out/totals/part", index=False)
+  violations: [MISSING_INPUT_FIELD]
+  hides: ["'31'"]
+
+- name: a CSV with no rows shows no types
+  contract: {inputs: *staff, outputs: [{name: t, location: out/totals}]}
+  files: {in/staff/1.csv: "id,age\n"}
+  job: 'p | beam.io.ReadFromCsv("in/staff/1.csv") | beam.Map(lambda r: str(r.id)) | beam.io.WriteToText("out/totals")'
+  unchecked: [INPUT_FIELD_NULLABILITY_MISMATCH, INPUT_FIELD_TYPE_MISMATCH]
+
+- name: BigQuery numbers only the columns that have no name
+  contract: {inputs: [], outputs: [{name: t, location: out/totals}]}
+  job: |
+    SQL = "SELECT id, CAST(day AS STRING), (shop), COUNT(*), 'x' FROM `own.ds.s` GROUP BY 1, 2, 3"
+    p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
+  columns: {id: null, f0_: string, shop: null, f1_: long, f2_: string}
+
+- name: a comma in legacy SQL is a union
+  contract: {inputs: [], outputs: [{name: t, location: out/totals}], rules: [{type: forbid_cross_join}]}
+  job: |
+    SQL = "SELECT id FROM [own:ds.a], [own:ds.b], (SELECT id FROM own.ds.c) WHERE id > 0"
+    p | beam.io.ReadFromBigQuery(query=SQL) | save_json()
+  reads: [own/ds/a, own/ds/b, own/ds/c]
+  sources: {id: ["own/ds/a:id", "own/ds/b:id", "own/ds/c:id"]}
+
+- name: a legacy CROSS JOIN is one
+  contract: {inputs: [], outputs: [{name: t, location: out/totals}], rules: [{type: forbid_cross_join}]}
+  job: p | beam.io.ReadFromBigQuery(query="SELECT a.id AS id FROM [own:ds.a] a CROSS JOIN [own:ds.b] b") | save_json()
+  violations: [RULE_CROSS_JOIN_VIOLATION]
+
+- name: a rule's column in another letter case than the query's
+  contract:
+    inputs: [{name: s, location: "own:ds.s"}]
+    outputs: [{name: t, location: out/totals}]
+    rules: [{type: required_filter_columns, columns: [state]}, {type: required_group_by, columns: [shop]}]
+  job: |
+    SQL = "SELECT SHOP, COUNT(*) AS n FROM `own.ds.s` WHERE STATE = 'paid' GROUP BY SHOP"
+    p | beam.io.ReadFromBigQuery(query=SQL, use_standard_sql=True) | save_json()
+
+- name: an ODCS path with partition folders, and a logical type over a plain one
+  contract: &odcs {outputs: [{name: t, odcs: t.yaml}]}
+  files:
+    t.yaml: |
+      {apiVersion: v3.1.0, kind: DataContract, id: t, version: 1.0.0,
+       servers: [{server: a, type: local, format: parquet, path: "out/totals/year={year}/*.parquet"}],
+       schema: [{name: t, properties: [{name: day, logicalType: date, physicalType: int}]}]}
+  job: |
+    rows, schema = sales(p) | beam.Map(lambda r: {"day": datetime.date.today()}), pa.schema([("day", pa.date32())])
+    rows | "One" >> beam.io.WriteToParquet("out/totals/year=2027/part", schema)
+    rows | "All" >> beam.io.WriteToParquet("out/totals/part", schema)
+
+- name: an ODCS server's delimiter and encoding
+  contract: *odcs
+  files:
+    t.yaml: |
+      {apiVersion: v3.1.0, kind: DataContract, id: t, version: 1.0.0,
+       servers: [{server: a, type: local, format: csv, delimiter: "|", encoding: latin-1, path: "out/totals/*.csv"}], schema: [{name: t}]}
+  job: |
+    sales(p) | beam.Map(lambda r: f"{r['id']},1") | beam.io.WriteToText("out/totals/a", header="id,n")
+  violations: [OUTPUT_CSV_OPTIONS_MISMATCH]
+  says: ["delimiter='|'", "encoding='iso8859-1'"]
+
+- name: ODCS gives a repeated column its items' physical type
+  contract: *odcs
+  files:
+    t.yaml: |
+      {apiVersion: v3.1.0, kind: DataContract, id: t, version: 1.0.0, servers: [{server: a, type: bigquery, project: own, dataset: ds}],
+       schema: [{name: t, properties: [{name: tags, logicalType: array, physicalType: STRING}, {name: fee, logicalType: number, physicalType: "NUMBER(5,1)"}]}]}
+  job: |
+    schema = {"fields": [{"name": "tags", "type": "STRING", "mode": "REPEATED"}, {"name": "fee", "type": "NUMERIC(5,1)"}]}
+    sales(p) | beam.Map(lambda r: {"tags": ["a"], "fee": 2}) | beam.io.WriteToBigQuery("own:ds.t", schema=schema)
