@@ -261,7 +261,7 @@
     rules: [{type: forbid_cross_join, columns: [id]}]
   job: sales(p) | save()
   unchecked: [DATA_QUALITY_VIOLATION, INVALID_CONTRACT, MISSING_INPUT_FIELD, MISSING_OUTPUT, ROLE_CONSISTENCY_VIOLATION]
-  says: [varchar(4) on 'state', enum on 'state', rule partitionBy, "'saveMode' is about writing", declares partitioning,
+  says: [length max 4 on 'state', enum on 'state', rule partitionBy, "'saveMode' is about writing", declares partitioning,
          unless it is required, "'b' is not checked", takes no 'columns']
 
 - name: the properties of an array's records
