@@ -58,7 +58,10 @@ def _table_for(writer: str, stated: Column) -> str:
 def _conversion(writer: str, stated: Column, given: str) -> str:
     """From the table of writers; empty if the value is rejected."""
     taken = taken_by(_table_for(writer, stated), str(stated.type))
-    return "same" if taken is None else taken.get(given, "")
+    if taken is None:
+        return "same"
+    is_decoded = writer == "bigquery" and given == "binary" and given not in taken
+    return taken.get("string" if is_decoded else given, "")
 
 
 def _as_sent(write: Write, stated: Column) -> Column:

@@ -62,10 +62,10 @@ def check_removed(case: Case, target: Target) -> Flags:
     """An input's row may have more keys than it declares, but not one that it declares and the code takes out."""
     write, output = target.write, target.output
     row = traced_record(write, output)
-    others = {each.dataset for each in row.sources if each.direct}
+    others = {each[:2] for each in row.sources if each.direct}  # what its unnamed keys come from
     if not output or not row.rest or row.members is None or len(others) != 1:
         return
-    inputs = case.inputs_by_key.get(others.pop())
+    inputs = case.inputs_by_key.get(others.pop()[0])
     if not inputs or row.rest.reason != more_than_declared(inputs[0].name).reason:
         return
     key = name_key(write)

@@ -224,10 +224,13 @@ def converter(writer: str, kind: str) -> Callable[[Any], Any]:
     if taken is None:
         return CONVERSIONS["same"]
     conversions = {family: CONVERSIONS[how.rstrip("?")] for family, how in taken.items()}
+    decodes = writer == "bigquery" and "binary" not in taken  # its encoder sends bytes as text
     limit = 2 ** (INTEGER_BITS[kind] - 1) if kind in INTEGER_BITS else None
     size = re.fullmatch(r"decimal\((\d+),(\d+)\)", kind)
 
     def convert(value: Any) -> Any:
+        if decodes and isinstance(value, bytes):
+            value = value.decode()
         stored = conversions[family_of(value)](value)
         if limit:
             return _only(-limit <= stored < limit, stored)

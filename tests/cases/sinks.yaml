@@ -143,6 +143,16 @@
   unchecked: [MISSING_INPUT_FIELD, UNFILLED_OUTPUT_COLUMN]
   says: [which the code removes]
 
+- name: a removed column may come back with the keys of another record
+  contract: {inputs: *clicks, outputs: [{name: t, location: "own:ds.t", schema: {fields: [{name: page, type: string, required: true, nullable: true}]}}]}
+  job: |
+    def unwrap(line):
+        row = json.loads(line)
+        row.update(json.loads(row.pop("page")))
+        return row
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(unwrap) | beam.io.WriteToBigQuery("own:ds.t", schema="id:INTEGER,page:STRING,ms:INTEGER")
+  unchecked: [MISSING_INPUT_FIELD, UNFILLED_OUTPUT_COLUMN]
+
 - name: an optional column that is only sometimes set on an input's row
   contract: {inputs: *clicks, outputs: [{name: t, location: out/totals, schema: {fields: [{name: speed, type: string}]}}]}
   job: |
