@@ -84,6 +84,8 @@ def apply(m: Machine, callee: Value, call: Call) -> Value:
         cell = m.open(callee)
         if type(cell) is Row and isinstance(cell.cls, type) and class_attribute(cell.cls, "__call__", None):
             return apply(m, attribute(m, callee, "__call__"), call)
+        if call.is_written:
+            mistakes.check_callee(m, callee)
         return _outside(m, callee, lambda: library.call_object(m, callee, call), call)
     mask = next((name for name in m.briefing.masks if _is_named(m, callee, name)), None)
     if mask:

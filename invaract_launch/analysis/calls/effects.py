@@ -192,6 +192,7 @@ def _without_files(m: Machine, call: Call, path: Value, kind: str, deps: Deps, o
     if is_buffer(m, path) or (type(file) is Opaque and file.effect and file.effect.kind == LOG):
         if kind != READ:
             m.call(Named(".write"), path, Scalar("binary", deps))
+        m.world.guessed_types.add("binary")  # it may be opened as text
         return path if opens or verb[0].isupper() else m.unknown("data read from a buffer", deps)
     if opens and kind == READ and type(file) is Data and file.column.name == MATCHED_COLUMN and len(file.origins) == 1:
         m.world.opens_inputs = True
@@ -242,6 +243,8 @@ def _result(m: Machine, call: Call, effect: Effect, deps: Deps, is_opening: bool
     is_array = table.is_array_call(call.name)
     is_elementwise = is_array and not all(type_of(value) in _NUMBERS for value in call.values)
     if result_type := table.result_type(call.name, not is_elementwise):
+        if is_array or table.is_client_call(call.name) or call.name.startswith("apache_beam.coders"):
+            m.world.guessed_types.add(result_type)
         if verb == "format_exc":
             return Scalar(result_type, deps, NOT_EMPTY)
         return typed(m, result_type, deps)

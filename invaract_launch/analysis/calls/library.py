@@ -62,6 +62,7 @@ def call(m: Machine, call: Call) -> Value:
     if name.startswith("."):
         call = call if call.args else call._replace(args=(m.place(call.spread),))  # as in set.union(*sets)
         return m.split(call.args[0], lambda receiver: _method(m, call._replace(args=(receiver, *call.args[1:]))))
+    mistakes.check_call(m, call)
     result = _modelled(m, call)
     if result is not None:
         return result
@@ -178,6 +179,8 @@ def _on_opaque(m: Machine, cell: Opaque, call: Call) -> Value:
     m.may_raise(*call.values)
     deps = m.deps(*call.values)
     if result_type := table.RESULT_TYPES.get(name):
+        if name not in _TEXT_METHODS:
+            m.world.guessed_types.add(result_type)
         return Scalar(result_type, deps)
     return m.place(cell._replace(deps=deps, is_part=True))
 

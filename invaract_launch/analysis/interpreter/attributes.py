@@ -165,6 +165,7 @@ def _of_builtin(m: Machine, holder: Value, cell: Value, name: str) -> Value:
         return bounds.result_of(name, cell, Scalar(RESULT_TYPES[name], m.deps(holder)))
     if records.is_record(cell) and not hasattr({}, name):
         misread(m, holder, name, f".{name}")
+    mistakes.check_unparsed(m, cell, name)
     if name in _METHODS_OF_DATES and type_of(cell) not in (None, "struct"):
         return _method(holder, name)
     if type_of(cell) in ("string", "binary") or type(cell) not in (Data, Scalar):
@@ -226,6 +227,8 @@ def _of_definition(m: Machine, owner: Named, name: str) -> Value:
         found = _of_class(m, owner, target, name)
     elif target is not SYMBOLIC and name == "__name__":
         found = const(str(target.__name__))
+    if found is None and isinstance(target, (types.ModuleType, type)):
+        mistakes.check_standard(m, target, name)
     return found or Named(f"{owner.name}.{name}")
 
 
@@ -293,6 +296,7 @@ def _of_instance_alone(m: Machine, holder: Value, cell: Value, cls: Any, name: s
             raise GiveUp(f"'{name}' comes from a __getattr__, which is not read")
         if own is not None or not cls or class_attribute(cls, "__dataclass_fields__", None):
             return records.get(m, holder, const(name))
+        mistakes.check_unset(m, cls, name, as_row(cell).fields)
     elif not m.is_caught:
         m.seen.misreads.setdefault((id(m.frame.node), name), Misread(name, cell.names, m.site, True))
     return m.new(Opaque(m.gap(f"the attribute '{name}', which is not set"), unread=True))

@@ -34,6 +34,7 @@ class Observations:
 
         # These tell whether it is certain to fail, or loses rows.
         self.mistakes: dict[Any, Mistake] = {}  # by node
+        self.worked: set[Any] = set()  # the operators that have been given values which they can take
         self.always_raises = False
         self.has_dead_letter = False
         self.functions: dict[Any, None] = {}  # the live ones that Beam calls, and their class

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import linecache
-import re
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -64,13 +62,12 @@ def _undefined(m: Machine, name: str) -> Exception:
     """A name with no value is a mistake, unless code that has not been read could give it one."""
     function = m.frame.scope.function
     code, namespace = function.__code__, function.__globals__
-    source = "".join(linecache.getlines(code.co_filename))
-    may_be_set = re.search(rf"\bglobal\b.*\b{name}\b|\b(globals|exec)\(|\bbuiltins\b|\.{name} *=[^=]", source)
     own = _own_names(code)
     if name in own and not m.frame.making and _local_key(m.frame.scope, name) is None:
         problem = f"'{name}' is used before it is set, which raises UnboundLocalError"
         return mistakes.fail(m, problem, f"Set '{name}' before this line.")
-    if name in own or name in code.co_freevars or not source or may_be_set or "*" in namespace:
+    ways = rf"\bglobal\b.*\b{name}\b|\b(globals|exec)\(|\bbuiltins\b|modules\["
+    if name in own or name in code.co_freevars or "*" in namespace or mistakes.may_be_set(ways, [code.co_filename]):
         return GiveUp(f"'{name}' has no value here")
     meant = nearest(name, [*own, *namespace])
     remedy = f"Write '{meant}' instead." if meant else f"Import or define '{name}' in this function or its module."

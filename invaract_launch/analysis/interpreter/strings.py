@@ -25,12 +25,14 @@ from invaract_launch.analysis.domain.values import (
     const,
     tainted,
 )
+from invaract_launch.analysis.interpreter import mistakes
 from invaract_launch.analysis.interpreter.attributes import in_full, special
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.records import get, is_record
 from invaract_launch.analysis.interpreter.sequences import as_declared, is_exact, items_of
 
 MAX_PARTS = 20_000
+_ONE_EACH = "Give it one value for each place."
 _PERCENT = r"%(?:\((\w+)\))?([-+ #0]*\d*(?:\.\d+)?)([a-zA-Z%])"
 
 
@@ -132,6 +134,10 @@ def time_format(m: Machine, moment: Value, template: str) -> Value:
 
 def percent_format(m: Machine, template: Const, argument: Value) -> Value:
     values = list(argument.items if type(argument) is Tuple else [argument])
+    places = [name for name, _, letter in re.findall(_PERCENT, template.value) if letter != "%"]
+    if type(argument) is Tuple and len(places) != len(values) and not any(places) and "*" not in template.value:
+        problem = f"a format with {len(places)} places is given {len(values)} values, which raises TypeError"
+        raise mistakes.fail(m, problem, _ONE_EACH)
     pieces: list[Any] = []
     position = 0
     for found in re.finditer(_PERCENT, template.value):
@@ -165,6 +171,8 @@ def brace_format(m: Machine, template: Const, call: Call, mapping: Value | None 
             name = str(position)
             position += 1
         value = _field_value(m, call, mapping, name, key)
+        if value is None and not (key or mapping or call.spread) and (name.isdecimal() or name.isidentifier()):
+            raise mistakes.fail(m, f"the format is given no value for {{{name}}}, which raises an error", _ONE_EACH)
         if value is None or "{" in (spec or ""):
             return Scalar("string", m.deps(template, *call.values, *filter(None, [mapping])))
         pieces.append(with_spec(m, value, conversion if conversion in ("r", "a") else spec or ""))

@@ -57,4 +57,5 @@ def _as_text(m: Machine, call: Call) -> Value | None:
     stream = m.open(call.args[0])
     if type(stream) is Items and is_raw(line := any_item(m, stream)):
         return m.new(many(recoded(line, "string"), stream.deps, kind="buffer"))
+    m.world.guessed_types.add("binary")  # what it gives is still described as the bytes that it decodes
     return call.args[0] if type(stream) is Opaque or is_buffer(m, call.args[0]) else None

@@ -84,6 +84,7 @@ class World:
         self.parsed: set[str] = set()  # those that are parsed from JSON, so that their dates are text
         self.opens_inputs = False  # the job opens an input's files itself, in a mode that is not followed
         self.removes_scratch = False  # some step removes or moves a temporary file
+        self.guessed_types: set[str] = set()  # those that some value is only taken to have
         self.scratch: Deps = frozenset()  # all that was put in temporary files, any of which may be read back
         self._objects: dict[int, Any] = {}
         self._cells: dict[int, Value] = {}

@@ -32,6 +32,7 @@ from invaract_launch.analysis.graph.groupings import (
 )
 from invaract_launch.analysis.graph.operations import Inputs, Outputs, regrouped
 from invaract_launch.analysis.graph.propagate import unknown_step
+from invaract_launch.analysis.interpreter import mistakes
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, Machine
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
@@ -57,11 +58,17 @@ def _by_function(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
     return combine_by_function(m, lifted(m, combiner._fn), call, values)
 
 
+def _mean(m: Machine, combiner: Any, values: Items, call: Call) -> Value:
+    if mistakes.kind_of(m, any_item(m, values)) == mistakes.TEXT:
+        raise mistakes.fail(m, "Mean is given text, which raises TypeError", mistakes.CONVERT)
+    return Scalar("double", deps_of(values))
+
+
 _COMBINERS: dict[str, Callable[[Machine, Any, Items, Call], Value]] = {
     "CallableWrapperCombineFn": _by_function,
     "NoSideInputsCallableWrapperCombineFn": _by_function,
     "CountCombineFn": lambda m, _, values, call: Scalar("long", indirect(values.deps)),
-    "MeanCombineFn": lambda m, _, values, call: Scalar("double", deps_of(values)),
+    "MeanCombineFn": _mean,
     "ApproximateUniqueCombineFn": lambda m, _, values, call: Scalar("long", indirect(deps_of(values))),
     **dict.fromkeys(
         ["TopCombineFn", "Largest", "Smallest", "SampleCombineFn", "ToListCombineFn", "ToSetCombineFn"], _some
@@ -114,7 +121,10 @@ def everything(flow: Flow, sure: bool = False) -> Items:
 
 def globally(m: Machine, inputs: Inputs, part: Part) -> Outputs:
     values = everything(inputs.flow, sure=not part.node.transform.has_defaults)
-    return {None: inputs.flow._replace(value=_of_step(m, inputs, part)(values), is_empty=False, pool_depth=0)}
+    result = _of_step(m, inputs, part)(values)
+    if m.seen.mistakes:  # it may get through only when there is nothing to combine
+        _of_step(m, inputs, part)(everything(inputs.flow, sure=True))
+    return {None: inputs.flow._replace(value=result, is_empty=False, pool_depth=0)}
 
 
 def top(m: Machine, inputs: Inputs, part: Part) -> Outputs:

@@ -8,7 +8,6 @@ from typing import Any
 
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
-    DOCUMENT,
     Data,
     Opaque,
     Row,
@@ -23,7 +22,7 @@ from invaract_launch.analysis.interpreter import mistakes
 from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.analysis.interpreter.mistakes import BYTES, DICT, NUMBER, TEXT, TUPLE, kind_of
 from invaract_launch.analysis.interpreter.observations import Mistake
-from invaract_launch.analysis.interpreter.records import is_record
+from invaract_launch.analysis.interpreter.operators import truth
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of
 from invaract_launch.analysis.loading.tagging import may_tag
 from invaract_launch.pipeline.beam_names import builtin_name
@@ -39,8 +38,8 @@ def check_returned(m: Machine, result: Value) -> None:
     """What a DoFn or a FlatMap returns, which Beam loops over."""
     if m.frame.attempts or m.frame.is_speculating:
         return
-    cells = [m.open(each) for each in alternatives(result) if type_of(each) != "null"]
-    kinds = [_kind_returned(m, cell) for cell in cells]
+    cells = [m.open(each) for each in alternatives(result) if truth(m, each) is not False]
+    kinds = [_TAGGED if type(cell) is Tagged else kind_of(m, cell) for cell in cells]
     site = m.seen.returned_at or m.site
     if kinds and set(kinds) <= {TEXT, BYTES, DICT, NUMBER, _TAGGED}:
         problem = f"the function returns {kinds[0]}, where Beam needs a list of elements"
@@ -50,14 +49,6 @@ def check_returned(m: Machine, result: Value) -> None:
         is_plain = bool(members & {TEXT, BYTES, NUMBER})
         if is_plain or any(type(m.open(each)) in (Data, Row, Scalar) for each in cells[0].items):  # so not two pairs
             m.seen.faults[PAIR] = Fault(PAIR, site, is_plain and len(members) == 2 and None not in members)
-
-
-def _kind_returned(m: Machine, cell: Value) -> str | None:
-    if type(cell) is Tagged:
-        return _TAGGED
-    if type(cell) is Data and type_of(cell) == "struct":  # a whole file may hold a list of such records
-        return DICT if is_record(cell) and cell.column.name != DOCUMENT else None
-    return kind_of(m, cell)
 
 
 def check_bundle_output(m: Machine, result: Value) -> None:

@@ -40,7 +40,7 @@ from invaract_launch.analysis.graph import operations
 from invaract_launch.analysis.graph.filter_coverage import predicate_of
 from invaract_launch.analysis.graph.operations import Emit, Inputs, Outputs, as_list
 from invaract_launch.analysis.graph.propagate import unknown_step
-from invaract_launch.analysis.interpreter import probes
+from invaract_launch.analysis.interpreter import mistakes, probes
 from invaract_launch.analysis.interpreter.attributes import attribute
 from invaract_launch.analysis.interpreter.machine import Call, Exit, Machine, serials
 from invaract_launch.analysis.interpreter.sequences import positional
@@ -253,7 +253,7 @@ def _of_dofn(m: Machine, dofn: Any, call: Call) -> tuple[Emit, tuple[Callable[[]
 
     def method(name: str) -> Callable[[], Value]:
         def run() -> Value:
-            result = m.call(attribute(m, instance, name))
+            result = _called_by_beam(m, attribute(m, instance, name), Call(()))
             if name == "finish_bundle":
                 failures.check_bundle_output(m, result)
             return result
@@ -261,6 +261,9 @@ def _of_dofn(m: Machine, dofn: Any, call: Call) -> tuple[Emit, tuple[Callable[[]
         return run
 
     def emit(element: Value) -> Value:
+        if not is_own("process"):
+            problem = f"{cls.__name__} has no process method, so Beam raises NotImplementedError"
+            raise mistakes.fail(m, problem, "Define process(self, element).")
         return _returned(m, _called_by_beam(m, attribute(m, instance, "process"), given(element)))
 
     m.seen.functions[cls] = None
@@ -340,7 +343,7 @@ def partition(m: Machine, inputs: Inputs, part: Part) -> Outputs:
         return m.split(index, lambda each: m.tagged(tag_of(each), in_part(tag_of(each), element, start)))
 
     def index_of(element: Value) -> Value:
-        return m.apply(function, call._replace(args=(element, *call.args)))
+        return _called_by_beam(m, function, call._replace(args=(element, *call.args)))
 
     def in_part(tag: str, element: Value, start: Any) -> Value:
         def sides(given: Value) -> Any:

@@ -109,6 +109,10 @@ def source_flow(m: Machine, source: Source, hint: Hint) -> Flow:
     path = data(
         Column(MATCHED_COLUMN, "string", False), frozenset([new_mark(MATCHED, *hint.datasets)]), (next(serials),)
     )
+    if source.gives == connectors.PAIRS:  # a deserializer may make text of them
+        m.world.guessed_types.add("binary")
+    if not source.reads or not source.reads[0].format:  # only the contract says that it gives records
+        m.world.guessed_types.add("struct")
     m.world.matched[hint.datasets] = raw("string")
     m.world.typed.update(hint.datasets if all(each.columns for each in source.reads) and source.reads else ())
     elements: dict[int, Callable[[], Value]] = {

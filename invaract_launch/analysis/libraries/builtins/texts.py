@@ -157,6 +157,11 @@ def _format(m: Machine, call: Call) -> Value:
     return brace_format(m, template, call._replace(args=call.args[1:]))
 
 
+def _kind(whole: Value) -> str:
+    """The type of a piece of it."""
+    return "binary" if type_of(whole) == "binary" else "string"
+
+
 def cells_of(m: Machine, line: AnyValue, separator: Value) -> Items:
     """A split line: the contract's columns in order, if it is an input's and is split where the contract says."""
     deps = m.deps(line, separator)
@@ -168,7 +173,7 @@ def cells_of(m: Machine, line: AnyValue, separator: Value) -> Items:
             for each in cells
         )
         return listed(known)._replace(rest=rest, padded=True)
-    cell: Value = Scalar("binary" if type_of(line) == "binary" else "string", deps)
+    cell: Value = Scalar(_kind(line), deps)
     if is_raw(line):
         field = Column("", gap=m.gap("a field of a line, of no declared type"))
         cell = line._replace(parsed=field, delimiter=None, facts=frozenset())
@@ -195,13 +200,13 @@ def _split(m: Machine, call: Call) -> Value | None:
 @model("str.splitlines")
 def _lines(m: Machine, call: Call) -> Value:
     line = call.args[0]
-    each = one_line(line) if is_raw(line) else Scalar("string", m.deps(line))
+    each = one_line(line) if is_raw(line) else Scalar(_kind(line), m.deps(line))
     return m.new(many(each, incidental(m.deps(line)), sure=call.name != "str.splitlines")._replace(padded=True))
 
 
 @model("str.partition str.rpartition")
 def _partition(m: Machine, call: Call) -> Value:
-    part = Scalar("string", m.deps(*call.values))
+    part = Scalar(_kind(call.args[0]), m.deps(*call.values))
     return Tuple((start_of(m, call.args[0], part) if call.name == "str.rpartition" else part, part, part))
 
 
