@@ -209,6 +209,99 @@
     rows | save()
   warnings: []
 
+- name: a DoFn's attribute is misspelt
+  contract: *plain
+  job: |
+    class Scale(beam.DoFn):
+        def __init__(self): self.rate = 2
+        def process(self, r): yield {"id": r["id"], "total": r["total"] * self.rates}  # <-
+    sales(p) | beam.ParDo(Scale()) | save()
+  violations: *fails
+  says: ["Write 'rate' instead"]
+
+- name: a DoFn holds an object whose slot is not set
+  contract: *plain
+  job: |
+    class Rates:
+        __slots__ = ("rate", "cache")
+        def __init__(self): self.rate = 2
+        def __getattr__(self, name):
+            if name != "cache":
+                raise AttributeError(name)
+    RATES = Rates()
+    sales(p) | beam.Map(lambda r: {"id": r["id"], "total": r["total"] * RATES.rate}) | save()
+
+- name: a DoFn has no process method
+  contract: *plain
+  job: |
+    class Same(beam.DoFn):
+        def proces(self, r): yield r
+    sales(p) | beam.ParDo(Same()) | save()  # <-
+  violations: *fails
+
+- name: a module is taken for its class
+  contract: *plain
+  job: |
+    sales(p) | beam.Map(lambda r: datetime.now().isoformat()) | beam.io.WriteToText("out/totals")
+  violations: *fails
+  says: ["datetime has no attribute 'now'"]
+
+- name: a row is parsed as JSON
+  contract: *plain
+  job: |
+    sales(p) | beam.Map(json.loads) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: text is hashed without being encoded
+  contract: *clicks
+  job: |
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(lambda line: hashlib.md5(line).hexdigest()) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: a format has more places than values
+  contract: *plain
+  job: |
+    sales(p) | beam.Map(lambda r: "%s,%s,%s" % (r["id"], r["total"])) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: a number is joined with text
+  contract: *plain
+  job: |
+    sales(p) | beam.Map(lambda r: ",".join([r["state"], len(r["items"])])) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: a CombineFn adds lines to a number
+  contract: *clicks
+  job: |
+    class Total(beam.CombineFn):
+        def create_accumulator(self): return 0
+        def add_input(self, total, line): return total + line  # <-
+        def merge_accumulators(self, totals): return sum(totals)
+        def extract_output(self, total): return total
+    p | beam.io.ReadFromText("in/clicks/*") | beam.CombineGlobally(Total()) | beam.io.WriteToText("out/totals")
+  violations: *fails
+
+- name: what a coder decodes is not taken for text
+  contract: *clicks
+  job: |
+    CODER = beam.coders.PickleCoder()
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(lambda line: CODER.decode(line.encode())["id"]) | beam.io.WriteToText("out/totals")
+
+- name: bytes that are wrapped as text are split by text
+  contract: *clicks
+  job: |
+    def first(line): return io.TextIOWrapper(io.BytesIO(f"{line}!".encode())).readline().split(",")[0]
+    p | beam.io.ReadFromText("in/clicks/*") | beam.Map(first) | beam.io.WriteToText("out/totals")
+
+- name: a frame's records are yielded as one list
+  contract: *plain
+  job: |
+    import pandas
+    def rows(batch):
+        yield pandas.DataFrame(batch).to_dict("records")
+    sales(p) | beam.BatchElements() | beam.FlatMap(rows) | save()
+  violations: [OUTPUT_SHAPE_MISMATCH]
+
 # Rows that vanish.
 
 - name: a tag is misspelt

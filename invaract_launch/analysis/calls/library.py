@@ -24,6 +24,7 @@ from invaract_launch.analysis.domain.values import (
     Value,
     alternatives,
     as_row,
+    const,
     tainted,
     type_of,
 )
@@ -31,7 +32,7 @@ from invaract_launch.analysis.interpreter import mistakes, records
 from invaract_launch.analysis.interpreter.attributes import typed
 from invaract_launch.analysis.interpreter.generators import deferred
 from invaract_launch.analysis.interpreter.machine import Call, Machine
-from invaract_launch.analysis.interpreter.sequences import use_up
+from invaract_launch.analysis.interpreter.sequences import items_of, use_up
 from invaract_launch.analysis.libraries.registry import Model
 from invaract_launch.plan import LOG, READ, UNKNOWN, WRITE
 from invaract_launch.shared import library_calls as table
@@ -114,7 +115,10 @@ def _method(m: Machine, call: Call) -> Value:
         raise mistakes.on_none(m, name)
     mistakes.check_method(m, call)
     if type(cell) is Opaque:
-        return _on_opaque(m, cell, call)
+        result = _on_opaque(m, cell, call)
+        if name == "to_dict" and call.get(1, "orient") == const("records") and type(m.open(result)) is Opaque:
+            return m.new(items_of(m, result))  # only a DataFrame takes that word, and it gives a list
+        return result
     classes = _receiver_classes(cell, call)
     for cls in classes:
         result = _modelled(m, call._replace(name=f"{cls}.{name}"))

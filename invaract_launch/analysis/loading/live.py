@@ -38,7 +38,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.analysis.loading import unimported
-from invaract_launch.analysis.loading.source import Sources
+from invaract_launch.analysis.loading.source import Sources, is_installed
 from invaract_launch.plan import LOG, WRITE, Effect, Gap
 from invaract_launch.shared.library_calls import library_of
 
@@ -125,7 +125,7 @@ class World:
         file = self._file_of(target, module)
         if file is None or isinstance(target, types.BuiltinFunctionType) or file.startswith("<frozen"):
             return False
-        installed = f"-packages{os.sep}" in file
+        installed = is_installed(module, file)
         if module.partition(".")[0] == "apache_beam":
             return bool(re.match(_READABLE_IN_BEAM, f"{module}:{getattr(target, '__qualname__', '')}"))
         if not installed and not file.startswith(STANDARD_LIBRARY):

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import os
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from importlib.util import decode_source
+from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any, Union
 
@@ -51,6 +55,24 @@ class Sources:
             except (OSError, SyntaxError, ValueError):
                 raise NoSource(f"there is no source for {function.__code__.co_name}") from None
         return self._files[key]
+
+
+def is_installed(module: str, file: str) -> bool:
+    """Whether an installer put the module's file there: in site-packages, or in a folder given to `pip --target`."""
+    if f"-packages{os.sep}" in file:
+        return True
+    package = module.partition(".")[0]
+    folder, found, _ = file.rpartition(f"{os.sep}{package}{os.sep}")
+    return bool(found) and package in _installed_in(folder)
+
+
+@cache
+def _installed_in(folder: str) -> frozenset[str]:
+    packages: set[str] = set()
+    with contextlib.suppress(OSError, ValueError):
+        for record in Path(folder).glob("*.dist-info/RECORD"):
+            packages.update(line.partition("/")[0] for line in record.read_text().splitlines())
+    return frozenset(packages)
 
 
 def _read(path: str, loader: Any) -> str:
