@@ -337,7 +337,7 @@
             return [r]  # <-
         yield r
     sales(p) | beam.FlatMap(both) | save()
-  warnings: [OUTPUT_SHAPE_MISMATCH]
+  violations: [ROWS_LOST]
 
 - name: a match statement
   python: "3.10"

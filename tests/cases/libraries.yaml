@@ -498,7 +498,7 @@
     class Shape(beam.DoFn):
         def process(self, r): return {"id": r["id"], "total": r["total"]}
     sales(p) | beam.ParDo(Shape()) | save()
-  violations: [OUTPUT_SHAPE_MISMATCH]
+  violations: [OUTPUT_SHAPE_MISMATCH, STEP_ALWAYS_FAILS]
 
 - name: a nested repeated record for BigQuery
   contract:

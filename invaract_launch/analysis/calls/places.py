@@ -61,4 +61,4 @@ def copied_to(m: Machine, call: Call) -> Value | None:
     else:
         return None
     is_alone = not any(sign in word for word in words for sign in ";|&>")
-    return last if words[0] in _COPIERS and "cp" in words[:4] and is_alone else None  # type: ignore[no-any-return]
+    return last if words[0] in _COPIERS and "cp" in words[:4] and is_alone else None

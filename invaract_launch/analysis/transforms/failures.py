@@ -94,7 +94,8 @@ def _certain_mistakes(visit: Visit) -> list[Mistake]:
     if not seen.always_raises:
         emits = any(not flow.is_empty and type_of(flow.value) != "null" for flow in visit.outputs.values())
         blocks = seen.is_meant_to_emit and not emits and not _has_unread_code(m)
-        return [each for each in found if blocks and not each.is_caught][-1:]
+        unhandled = [each for node, each in seen.mistakes.items() if not each.is_caught and node not in seen.worked]
+        return unhandled[-1:] if blocks else []
     if _has_unread_code(m):
         return [each for each in found if each.in_spelling][-1:]
     node, site = seen.thrown_at
@@ -161,8 +162,9 @@ def why_empty(parts: list[Part], visits: list[Visit], sink: int) -> Fault:
     filled = [each for each, flow in outputs.items() if isinstance(each, str) and not flow.is_empty]
     unread = [each for each in filled if each != ANY_TAG and not any((at, each) in part.inputs for part in parts)]
     is_pardo = parts[at].name == "transforms.core.ParDo" and bool(m.seen.functions)
-    if tag is None and m.seen.mistakes:
-        mistake = list(m.seen.mistakes.values())[-1]
+    handled = [each for each in m.seen.mistakes.values() if each.is_caught or m.seen.has_dead_letter]
+    if tag is None and handled:
+        mistake = handled[-1]
         site, remedy, is_proved = mistake.site, mistake.remedy, True
         problem = f"every row fails in '{label}', where {mistake.problem}"
     elif tag is None and m.seen.functions and not m.seen.is_meant_to_emit:
