@@ -6,6 +6,7 @@ import os
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis.transforms.tracing import read_pipeline
+from invaract_launch.check import trials
 from invaract_launch.check.judge import combined
 from invaract_launch.check.ledger import completed
 from invaract_launch.errors import CheckNotRun, ConfigurationError, ContractViolation
@@ -30,6 +31,7 @@ class PipelineVerdict(NamedTuple):
     unchecked: tuple[Finding, ...]
     explanation: str  # empty when there are no violations
     claims: tuple[Claim, ...] = ()
+    trial: dict[str, Any] | None = None  # as in the result file
 
     def __bool__(self) -> bool:
         """Or `assert check_pipeline(...)` would always pass."""
@@ -59,7 +61,13 @@ def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: 
     judging = Judging(configuration)
     try:
         with collection_paused():
-            judging.judge(read_pipeline(pipeline, pipeline.runner, judging.brief)[1])
+            survey, plan = read_pipeline(pipeline, pipeline.runner, judging.brief)
+        case, verdict = judging.weigh(plan)
+        if configuration.settings.trial and not verdict.violations:
+            from invaract_launch.trial.running import try_rows
+
+            case, verdict = judging.after_trial(case, verdict, try_rows(survey, judging.trial_orders(case, verdict)))
+        judging.record(case, verdict)
     except CheckNotRun:
         raise
     except Exception as error:
@@ -67,4 +75,5 @@ def check_pipeline(pipeline: Any, contract: str | os.PathLike[str], **settings: 
     verdict = combined([judging.verdict, judging.left_open()])
     explanation = text.refusal(judging.contract, judging.cases, verdict) if verdict.violations else ""
     claims = completed(judging.contract, verdict).claims
-    return PipelineVerdict(verdict.violations, verdict.warnings, verdict.unchecked, explanation, claims)
+    trial = trials.summary(judging.trials) if judging.trials else None
+    return PipelineVerdict(verdict.violations, verdict.warnings, verdict.unchecked, explanation, claims, trial)

@@ -112,6 +112,7 @@ class Record(NamedTuple):
     is_empty: bool = False  # no path through the code sends the sink anything
     options: tuple[tuple[str, str], ...] = ()  # how the code wrote its lines, as in `Write.csv`
     constants: str = ""  # as JSON: each constrained column that only ever holds constants, with those
+    is_from_trial: bool = False  # some of its columns were only seen in sample rows
 
 
 class Read(NamedTuple):
@@ -345,6 +346,51 @@ class RowOrders(NamedTuple):
     is_streaming: bool
     quarantine: str | None
     max_quarantined: tuple[float, bool]  # and whether that is a percentage
+
+
+class TrialInput(NamedTuple):
+    step: int
+    name: str
+    format: str | None
+    is_files: bool
+    columns: tuple[Column, ...]  # as declared
+    projection: tuple[str, ...] | None
+    sample: str | None = None  # the file that stands in for it
+
+
+class TrialOrders(NamedTuple):
+    inputs: tuple[TrialInput, ...]
+    sinks: tuple[int, ...]
+    checks: tuple[RowCheck, ...]
+    is_drafting: bool
+
+
+class StepFailure(NamedTuple):
+    """An exception in a trial. Its message is left out, since that may quote a row."""
+
+    step: int
+    error: str
+    site: Site | None
+    place: str | None  # of the first row that raised it, in its file
+    rows: int
+    is_doubtful: bool  # the sample may be the cause
+
+
+class Reached(NamedTuple):
+    """What reached one write in a trial."""
+
+    step: int
+    rows: int
+    is_doubtful: bool
+    broken: tuple[tuple[str, int, str | None], ...] = ()  # each claim's counter, its count, and the first row's place
+    seen: Record | None = None
+
+
+class Trial(NamedTuple):
+    inputs: tuple[tuple[int, int], ...]  # each read's step, and its rows
+    outputs: tuple[Reached, ...]
+    failures: tuple[StepFailure, ...]
+    not_tried: tuple[tuple[int, Gap], ...]
 
 
 def worst(*presences: str) -> str:

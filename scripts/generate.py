@@ -124,6 +124,8 @@ def result_schema():
         pipelines=array(pipeline),
     )
     top["properties"].update(notices=array({"type": "string"}), draft=text, fenced=array({"type": "string"}))
+    counts = {"type": "object", "additionalProperties": {"type": "integer"}}
+    top["properties"].update(trial=whole(inputs=counts, outputs=counts, not_tried=array(whole(step=text, reason=text))))
     claim = whole(
         side=text, dataset=text, column=text, claim={"type": "string"}, state={"enum": [each.value for each in State]}
     )

@@ -27,11 +27,11 @@ def with_counts(case: Case, verdict: Verdict, counts: Mapping[str, int], is_enfo
             claim = claim._replace(state=State.CHECKED if holds else State.VIOLATED, rows=rows, failed=failed)
             settled[claim.key] = claim
             if not holds:
-                found = _finding(case, claim, quarantined if constraint.stops_rows else 0)
+                found = finding_of(case, claim, quarantined if constraint.stops_rows else 0)
                 (violations if is_enforced and not constraint.is_warning else warnings).append(found)
             elif failed and constraint.stops_rows:
                 message = f"{failed:,} of {rows:,} rows of '{output}' broke {_named(claim)}, and were quarantined"
-                warnings.append(_finding(case, claim, 0)._replace(message=message))
+                warnings.append(finding_of(case, claim, 0)._replace(message=message))
     claims = [settled.get(claim.key, claim) for claim in verdict.claims]
     answered = {finding for claim in settled.values() for finding in claim.findings}
     answered.difference_update(
@@ -45,7 +45,7 @@ def _named(claim: Claim) -> str:
     return f"{claim.claim} on '{claim.column}'" if claim.column else claim.claim
 
 
-def _finding(case: Case, claim: Claim, quarantined: int) -> Finding:
+def finding_of(case: Case, claim: Claim, quarantined: int) -> Finding:
     target = next(each for each in case.targets if each.output and each.output.name == claim.dataset)
     rows, failed, kind = claim.rows or 0, claim.failed or 0, constraint_of(claim).type
     message = f"{failed:,} of {rows:,} rows of '{claim.dataset}' break {_named(claim)}"

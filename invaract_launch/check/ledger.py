@@ -191,7 +191,7 @@ class Ledger:
         return [flag]
 
     def _causes(self, claim: Claim, dataset: Dataset) -> list[Flag]:
-        """A column is often in doubt only because of a finding about an input or an earlier step, which is said once."""
+        """A column is often in doubt only because an input or an earlier step is, which is said once."""
         case = self.case
         if claim.side == INPUT:
             return [each for each in self.by_step[None] if each.finding.location == dataset.location]

@@ -8,10 +8,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from invaract_launch.errors import CheckNotRun, ContractViolation
+from invaract_launch.errors import CheckNotRun, ConfigurationError, ContractViolation
 from invaract_launch.fence.guard import Guard
 from invaract_launch.pipeline.own_code import digest_of_own_code
-from invaract_launch.plan import Briefing, RowOrders, Site
+from invaract_launch.plan import Briefing, RowOrders, Site, TrialOrders
 from invaract_launch.shared import messages
 from invaract_launch.shared.client import Launcher
 from invaract_launch.shared.internal_errors import describe
@@ -65,7 +65,25 @@ class Session:
                 self._guard_rows(launcher, pipeline, survey, answer.rows, watchers) if answer.rows else answer
                 for launcher, (survey, answer) in zip(self.launchers, found)
             ]
+        answers = [
+            self._try_rows(launcher, survey, *answer.trial) if answer.trial else answer
+            for launcher, (survey, _), answer in zip(self.launchers, found, answers)
+        ]
         return watchers if self._obey(answers) else None
+
+    def _try_rows(self, launcher: Launcher, survey: Any, number: int, orders: TrialOrders) -> Answer:
+        from invaract_launch.trial.running import try_rows
+
+        try:
+            try:
+                report = messages.Tried(number, try_rows(survey, orders, self.guard.stand_down))
+            except ConfigurationError as error:
+                report = messages.Tried(number, None, str(error))
+            return launcher.ask(Answer, report)
+        except CheckNotRun as error:
+            return self._give_up(launcher, str(error))
+        except Exception as error:
+            return self._give_up(launcher, f"the trial could not be made ({describe(error)})")
 
     def _guard_rows(
         self, launcher: Launcher, pipeline: Any, survey: Any, orders: RowOrders, watchers: list[Any]

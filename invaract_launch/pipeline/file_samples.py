@@ -71,7 +71,7 @@ def sample(inputs: set[Files], texts: Mapping[str, FirstLines]) -> tuple[dict[Fi
 
 
 def _first_lines(texts: Mapping[str, FirstLines], deadline: float) -> dict[str, Names]:
-    listings = _each_by(deadline, _paths, [(pattern, "text") for pattern in texts])
+    listings = _each_by(deadline, matching_paths, [(pattern, "text") for pattern in texts])
     files = [
         file for (pattern, _), paths in listings.items() if isinstance(paths, list) for file in _spread(paths, pattern)
     ]
@@ -87,7 +87,7 @@ def _schemas(inputs: set[Files], deadline: float) -> dict[Files, Sample]:
     found: dict[Files, Any] = {}
     # Local files first, so that a stalled store does not use up their time.
     for is_remote in (False, True):
-        listings = _each_by(deadline, _paths, [each for each in inputs if ("://" in each[0]) == is_remote])
+        listings = _each_by(deadline, matching_paths, [each for each in inputs if ("://" in each[0]) == is_remote])
         chosen = {each: _spread(paths, each[1]) for each, paths in listings.items() if isinstance(paths, list)}
         in_turn = [file for files in itertools.zip_longest(*chosen.values()) for file in files if file]
         read = _each_by(deadline, _schema, in_turn)
@@ -117,7 +117,7 @@ def _each_by(deadline: float, task: Callable[[str, str], Any], inputs: list[File
     return dict(results)
 
 
-def _paths(pattern: str, _: str) -> list[str] | Gap:
+def matching_paths(pattern: str, _: str) -> list[str] | Gap:
     if "://" in pattern:
         try:
             socket.socket().close()

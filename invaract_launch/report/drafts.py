@@ -38,6 +38,7 @@ class Drafts:
         self.reads: list[draft.Sketch] = []
         self.writes: list[draft.Sketch] = []
         self.pipelines = 0
+        self.seen_in_trial: list[str] = []
         self.name = settings.job_id or settings.job
         self._existed = bool(settings.draft and os.path.exists(settings.draft))
 
@@ -46,6 +47,9 @@ class Drafts:
         note = "# The job runs several pipelines: check it with --multi-pipeline.\n" if self.pipelines > 1 else ""
         if any("step" in each.entry for each in (*self.reads, *self.writes)):
             note += "# A step:// location stands in for one that cannot be seen. Replace it with the real one.\n"
+        if self.seen_in_trial:
+            places = ", ".join(self.seen_in_trial)
+            note += f"# Only a trial's rows show some columns and types of these outputs: {places}\n"
         return note + draft.as_yaml(
             draft.assemble(self.reads, self.writes, self.name, dict(self.settings.contract_metadata))
         )
@@ -56,6 +60,9 @@ class Drafts:
         self.reads += reads
         self.writes += writes
         self.pipelines += 1
+        self.seen_in_trial += [
+            repr(each.location) for each in case.plan.writes if each.record and each.record.is_from_trial
+        ]
         self.name = self.name or case.plan.job_name
         if not self.writes:
             return

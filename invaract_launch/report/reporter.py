@@ -98,6 +98,9 @@ class Reporter:
             self._announced.update(verdict.violations)
             text.announce(self.log, [case], verdict, self.settings)
 
+    def tried(self, summary: dict[str, Any]) -> None:
+        text.announce_trial(self.log, summary)
+
     def counted(self, case: Case, before: Verdict, after: Verdict) -> None:
         """The counts of a pipeline's row checks have come back. A failure is explained at the end."""
         text.announce_counts(self.log, before, after)

@@ -32,6 +32,7 @@ class Result(NamedTuple):
     run_id: str | None = None
     started: str | None = None
     ended: str | None = None
+    trial: dict[str, Any] | None = None
 
     @property
     def exit_code(self) -> int | None:
@@ -64,6 +65,7 @@ class Result(NamedTuple):
             "notices": list(self.notices),
             "draft": self.draft,
             "fenced": list(self.fenced),
+            **({"trial": self.trial} if self.trial else {}),
             "pipelines": list(map(pipeline_json, self.cases)),
         }
 

@@ -111,6 +111,16 @@ def announce_counts(log: Log, before: Verdict, after: Verdict) -> None:
             log.info(f"checked the rows ({seen}), with {states(after.claims)}", outcome="checked")
 
 
+def announce_trial(log: Log, summary: dict[str, Any]) -> None:
+    entered, reached = (
+        ", ".join(f"{rows:,} of {name}" for name, rows in summary[side].items()) or "none"
+        for side in ("inputs", "outputs")
+    )
+    log.info(f"made a trial; rows that entered: {entered}; rows that came out: {reached}", outcome="tried")
+    for each in summary["not_tried"][:MAX_FINDINGS]:
+        log.warning(f"not tried: {each['step']}: {each['reason']}")
+
+
 def refusal(contract: Contract, cases: Sequence[Case], verdict: Verdict) -> str:
     return explanation(f"REFUSED: {summary(contract, verdict)}", contract, cases, verdict)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 from typing import NamedTuple
 
-from invaract_launch.plan import Plan, RowOrders, Site
+from invaract_launch.plan import Plan, RowOrders, Site, Trial, TrialOrders
 
 
 class OrdersWanted(NamedTuple):
@@ -55,6 +55,14 @@ class RowsCounted(NamedTuple):
     has_failed: bool
 
 
+class Tried(NamedTuple):
+    """Follows an answer of `TRY`. The answer to this one is final."""
+
+    number: int
+    trial: Trial | None
+    bad_sample: str | None = None  # why there was none
+
+
 class CheckFailed(NamedTuple):
     """sitecustomize.py spells this one out too."""
 
@@ -89,6 +97,7 @@ class Action(Enum):
     RUN = "run"  # the pipeline, or the planned change
     SKIP = "skip"  # the pipeline has been checked, and that is all
     GUARD = "guard"  # the pipeline passes if its row checks can be added
+    TRY = "try"  # the pipeline passes unless its trial finds a fault
     LOOK_AHEAD = "look ahead"  # the planned change is to an output that has no verdict yet
     REFUSE = "refuse"
     FAIL = "fail"  # no check could be made
@@ -98,3 +107,4 @@ class Answer(NamedTuple):
     action: Action
     message: str = ""
     rows: RowOrders | None = None
+    trial: tuple[int, TrialOrders] | None = None  # with its number

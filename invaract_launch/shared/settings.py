@@ -43,6 +43,8 @@ class Settings:
     contract: str | None = _text("REF", "The contract: a path, gs://, s3:// or registry://id@version", UNLESS_GOVERNED)
     check_only: bool = _switch("Check, and hand the pipeline to no runner", ALWAYS)
     check_first: bool = _switch("Make a fenced check of the whole command, and start it unless that is refused")
+    trial: bool = _switch("Also run the job's functions on sample rows; implies --check-only")
+    sample: tuple[tuple[str, str], ...] = _text("NAME=FILE", "A trial's rows for that input; repeatable", kind=OPTIONS)
     infer: bool = _switch("Draft a contract instead of enforcing one", UNLESS_GOVERNED)
     draft: str | None = _text("FILE", "Write the draft there, unless the file exists; implies --infer")
     warn_only: bool = _switch("Report violations and let the job run")
@@ -97,6 +99,7 @@ class Settings:
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         vars(self).update({name: values.get(name, setting.default) for name, setting in SETTINGS.items()})
+        self.check_only |= self.trial
 
     @property
     def is_drafting(self) -> bool:

@@ -7,20 +7,21 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from invaract_launch.check import trials
 from invaract_launch.check.counts import with_counts
 from invaract_launch.check.judge import combined
 from invaract_launch.check.ledger import completed
 from invaract_launch.check.matching import Case, where
 from invaract_launch.check.row_plans import constraint_of, row_checks
 from invaract_launch.contract.constraints import share
-from invaract_launch.errors import ConfigurationError
+from invaract_launch.errors import CheckNotRun, ConfigurationError
 from invaract_launch.launcher.process.supervise import Ending
 from invaract_launch.launcher.session import at_stake
 from invaract_launch.launcher.session.fence_log import FenceLog, unseen_pipelines
 from invaract_launch.launcher.session.judging import Judging
 from invaract_launch.launcher.session.outcome import Facts, decide
 from invaract_launch.launcher.settings.sources import Configuration
-from invaract_launch.plan import WRITE, Briefing, Plan, RowCheck, RowOrders, Site, State, Verdict
+from invaract_launch.plan import WRITE, Briefing, Plan, RowCheck, RowOrders, Site, State, Trial, Verdict
 from invaract_launch.report import text
 from invaract_launch.report.reporter import Reporter
 from invaract_launch.report.result import Result
@@ -41,6 +42,8 @@ class Session:
         self.beam_loads = 0
         self._guarded: dict[str, tuple[Case, Verdict]] = {}  # by the run id of their row checks
         self._has_failed_rows = False
+        self._on_trial: list[tuple[Case, Verdict]] = []
+        self._has_bad_sample = False
         self._refusal_ahead: Answer | None = None
         self._built: dict[str, list[Site | None]] = collections.defaultdict(list)
         self._submitted: collections.Counter[str] = collections.Counter()
@@ -52,6 +55,7 @@ class Session:
             messages.VerdictWanted: self._judge,
             messages.Spliced: self._spliced,
             messages.RowsCounted: self._counted,
+            messages.Tried: self._tried,
             messages.CheckFailed: self.not_checked,
             messages.ChangePlanned: self._weigh_change,
             messages.CallSkipped: self.fence.note_skipped,
@@ -79,7 +83,7 @@ class Session:
         """The reply to one message; None if it needs none."""
         try:
             return self._handlers[type(message)](*message)
-        except ConfigurationError as error:
+        except CheckNotRun as error:
             return self.not_checked(str(error))
         except Exception as error:
             return self.not_checked(f"an internal error in the launcher ({describe(error)})")
@@ -116,6 +120,13 @@ class Session:
         if is_look_ahead:
             self._refusal_ahead = refusal
             return self._conclude(case, verdict) if refusal else proceed
+        if settings.trial and not refusal:
+            try:
+                orders = self.judging.trial_orders(case, verdict)
+            except ConfigurationError as error:
+                return self._tried(0, None, str(error))
+            self._on_trial.append((case, verdict))
+            return Answer(Action.TRY, trial=(len(self._on_trial) - 1, orders))
         if not (refusal or settings.check_only) and (checks := row_checks(case, verdict.claims)):
             run_id = f"{self.reporter.run_id}-{len(self._guarded) + 1}"
             self._guarded[run_id] = case, verdict
@@ -126,6 +137,14 @@ class Session:
         self.judging.record(case, verdict)
         self.reporter.checked(case, verdict)
         return self._refusal(verdict) or Answer(Action.SKIP if self.settings.check_only else Action.RUN)
+
+    def _tried(self, number: int, trial: Trial | None, bad_sample: str | None) -> Answer:
+        if trial is None:
+            self._has_bad_sample = True
+            return self.not_checked(str(bad_sample))
+        case, verdict = self.judging.after_trial(*self._on_trial[number], trial)
+        self.reporter.tried(trials.summary([(case, trial)]))
+        return self._conclude(case, verdict)
 
     def _spliced(self, run_id: str, failure: str | None) -> Answer:
         case, verdict = self._guarded[run_id]
@@ -170,6 +189,7 @@ class Session:
                 each.failed is not None and each.state == State.VIOLATED and not constraint_of(each).is_warning
                 for each in verdict.claims
             ),
+            has_bad_sample=self._has_bad_sample,
             may_have_fallen_back=self.fence.may_have_fallen_back,
         )
         outcome = decide(facts, settings)
@@ -188,7 +208,8 @@ class Session:
         ):
             advice = "A script's own commands are not held back. If it clears the output first, pass --check-first."
         result = Result(outcome.name, outcome.code, outcome.reason, contract, verdict, tuple(cases))
-        return result._replace(fenced=ending.fenced, advice=advice)
+        trial = trials.summary(self.judging.trials) if self.judging.trials else None
+        return result._replace(fenced=ending.fenced, advice=advice, trial=trial)
 
     def _never_run(self, cwd: str) -> str | None:
         sites = [where(site, cwd) for key, built in self._built.items() for site in built[self._submitted[key] :]]

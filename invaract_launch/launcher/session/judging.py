@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
+from invaract_launch.check import trials
 from invaract_launch.check.analysis_inputs import brief
 from invaract_launch.check.headers import without_data_headers
 from invaract_launch.check.judge import combined, judge_job, judge_pipeline, strictly
 from invaract_launch.check.matching import Case, Strictness, names_step
 from invaract_launch.contract.model import Contract
+from invaract_launch.errors import ConfigurationError
 from invaract_launch.launcher.settings.sources import Configuration
-from invaract_launch.plan import Briefing, Finding, Plan, Verdict
+from invaract_launch.plan import Briefing, Finding, Plan, Trial, TrialOrders, Verdict
+from invaract_launch.shared.spelling import suggestion
 
 if TYPE_CHECKING:
     from invaract_launch.launcher.settings.platform_file import Waiver
@@ -28,6 +32,7 @@ class Judging:
             )
         self.cases: list[Case] = []
         self.verdicts: list[Verdict] = []
+        self.trials: list[tuple[Case, Trial]] = []
         self._used_waivers: set[Waiver] = set()
         self.policy_verdict = self.settled(configuration.policy_verdict or Verdict())
 
@@ -71,6 +76,26 @@ class Judging:
         if not self.configuration.settings.is_drafting:
             verdict = combined([self.policy_verdict, self.settled(combined([judge_pipeline(case), verdict]), case)])
         return case, verdict
+
+    def trial_orders(self, case: Case, verdict: Verdict) -> TrialOrders:
+        settings = self.configuration.settings
+        samples = {name: os.path.abspath(path) for name, path in settings.sample}
+        orders = trials.orders(case, verdict, samples, settings.is_drafting)
+        names = [each.name for each in (*orders.inputs, *self.contract.inputs)]
+        for name, path in samples.items():
+            if name not in names:
+                raise ConfigurationError(f"--sample names '{name}', which is no input{suggestion(name, names)}")
+            if not os.path.isfile(path):
+                raise ConfigurationError(f"{path}: the sample for '{name}' is not a file")
+        return orders
+
+    def after_trial(self, case: Case, verdict: Verdict, trial: Trial) -> tuple[Case, Verdict]:
+        settings = self.configuration.settings
+        self.trials.append((case, trial))
+        found = trials.verdict(case, verdict.claims, trial, has_quarantine=bool(settings.quarantine))
+        if settings.is_drafting:
+            return self._case(trials.with_seen_columns(case.whole_plan, trial)), Verdict(warnings=found.violations)
+        return case, combined([verdict, self.settled(found, case)])
 
     def _together(self) -> Verdict:
         settings = self.configuration.settings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from invaract_launch.errors import BAD_ROWS, NOT_CHECKED, REFUSED
+from invaract_launch.errors import BAD_CONFIGURATION, BAD_ROWS, NOT_CHECKED, REFUSED
 from invaract_launch.shared.settings import Settings
 
 
@@ -20,6 +20,7 @@ class Facts(NamedTuple):
     has_failed_rows: bool = False  # a row check stopped a pipeline
     has_bad_rows: bool = False  # or would have, but for --rows warn
     may_have_fallen_back: bool = False  # it built its pipeline after a call that the fence blocked
+    has_bad_sample: bool = False
 
 
 class Outcome(NamedTuple):
@@ -30,6 +31,8 @@ class Outcome(NamedTuple):
 
 
 def decide(facts: Facts, settings: Settings) -> Outcome:
+    if facts.has_bad_sample:
+        return Outcome("not_checked", BAD_CONFIGURATION, facts.troubles)
     if facts.has_failed_rows:
         return Outcome("refused", BAD_ROWS, facts.troubles)
     if facts.has_violations and not settings.warn_only:

@@ -92,15 +92,21 @@ def _entry(section: Section) -> Entry:
 
 def _value(section: Section, name: str) -> Any:
     """Raises ValueError, saying what is wrong."""
-    given, setting, file = section.nodes[name].value, SETTINGS[name], section.reader.name
+    value, file = _as_written(section, name), section.reader.name
+    if name == "sample" and value:
+        return tuple((dataset, beside(file, path)) for dataset, path in value)
+    if not (SETTINGS[name].is_path and value):
+        return value
+    return beside(file, value) if isinstance(value, str) else tuple(beside(file, each) for each in value)
+
+
+def _as_written(section: Section, name: str) -> Any:
+    given, setting = section.nodes[name].value, SETTINGS[name]
     if isinstance(given, dict) and setting.kind in (PAIRS, OPTIONS):
         return parse_value(name, _pairs(given, takes_lists=setting.kind == OPTIONS), split=False)
     if setting.kind in (SWITCH, TEXT) and isinstance(given, list) and len(given) > 1:
         raise ValueError("takes one value, not a list")
-    value = parse_value(name, section.texts(name, single=True) or ())
-    if not (setting.is_path and value):
-        return value
-    return beside(file, value) if isinstance(value, str) else tuple(beside(file, each) for each in value)
+    return parse_value(name, section.texts(name, single=True) or ())
 
 
 def _pairs(given: dict[str, Node], takes_lists: bool) -> Iterator[str]:

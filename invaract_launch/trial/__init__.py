@@ -1,0 +1,1 @@
+"""Runs a job's own functions on sample rows, in a fenced fork."""

@@ -1,0 +1,81 @@
+"""What reached a sink: the counts of its row check, and the columns that a draft can use. Never a value."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import decimal
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from invaract_launch.plan import ALWAYS, SOMETIMES, Column, Reached, Record, RowCheck
+from invaract_launch.rows import steps
+from invaract_launch.rows.decoding import as_mapping
+from invaract_launch.trial.sampling import row_count
+from invaract_launch.trial.walk import Rows
+
+_TYPES = {
+    bool: "boolean",
+    int: "long",
+    float: "double",
+    str: "string",
+    bytes: "binary",
+    decimal.Decimal: "decimal",
+    datetime.datetime: "timestamp",
+    datetime.date: "date",
+    list: "array",
+    dict: "struct",
+}
+
+
+def reached(step: int, rows: Rows, check: RowCheck | None, is_drafting: bool) -> Reached:
+    values = [windowed.value for windowed, _ in rows.elements]
+    found = Reached(step, sum(map(row_count, values)), rows.is_doubtful)
+    if check and check.spec:
+        return found._replace(broken=tuple(_broken(rows, check.spec)))
+    return found._replace(seen=_seen(values)) if is_drafting else found
+
+
+def _broken(rows: Rows, spec: str) -> Iterator[tuple[str, int, str | None]]:
+    """By the check that a real run would have: each claim's counter, its count, and the first row's place."""
+    mode = {"is_streaming": False, "stops_rows": False, "quarantine": None}
+    check = steps.Check(json.dumps({**json.loads(spec), **mode}))
+    check.start_bundle()
+    places: dict[str, str | None] = {}
+    for windowed, place in rows.elements:
+        list(check.check(windowed.value))
+        places.update(dict.fromkeys(check.counts.keys() - places.keys(), place))
+    for name, keys in check.take_keys():
+        for _, repeats in steps.CountRepeats().process((name, [keys])):
+            check.counts.update(repeats)
+    return ((name, check.counts[name], places.get(name)) for name in check.names if check.counts[name])
+
+
+def _seen(values: list[Any]) -> Record | None:
+    with contextlib.suppress(Exception):  # they have no named columns
+        is_json = all(isinstance(each, (str, bytes)) for each in values)
+        rows = [as_mapping(json.loads(each) if is_json else each, needs_mappings=is_json) for each in values]
+        return Record(_column("", rows), "json" if is_json else None, is_mapping=True) if rows else None
+    return None
+
+
+def _column(name: str, values: list[Any]) -> Column:
+    """A sample cannot show that a column is never null."""
+    values = [each for each in values if each is not None]
+    kinds = {"struct" if isinstance(each, Mapping) else _TYPES.get(type(each)) for each in values}
+    kind = "double" if kinds == {"long", "double"} else kinds.pop() if len(kinds) == 1 else None
+    if kind == "array":
+        return Column(name, kind, True, (_column("", [item for each in values for item in each]),))
+    if kind != "struct":
+        return Column(name, kind, True)
+    # A key that few rows share may itself be a value, as in a dict of counts by customer.
+    keys = dict.fromkeys(key for each in values for key in each if isinstance(key, str))
+    members = []
+    for key in keys:
+        present = [each[key] for each in values if key in each]
+        if len(present) * 2 > len(values):
+            members.append(
+                _column(key, present)._replace(presence=ALWAYS if len(present) == len(values) else SOMETIMES)
+            )
+    return Column(name, kind, True, tuple(members))
