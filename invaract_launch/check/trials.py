@@ -66,12 +66,12 @@ def summary(tried: Sequence[tuple[Case, Trial]]) -> dict[str, Any]:
     return {"inputs": inputs, "outputs": outputs, "not_tried": not_tried}
 
 
-def verdict(case: Case, claims: Sequence[Claim], trial: Trial, has_quarantine: bool) -> Verdict:
+def verdict(case: Case, claims: Sequence[Claim], trial: Trial, stops_rows: bool) -> Verdict:
     has_rows = any(rows for _, rows in trial.inputs) or any(each.rows for each in trial.outputs)
     if not (has_rows or trial.failures):
         reasons = [f"{case.plan.steps[step].label}: {gap.reason}" for step, gap in trial.not_tried]
         raise CheckNotRun(f"the trial had no rows to try ({'; '.join(reasons) or 'its inputs are empty'})")
-    return verdict_of([*_failures(case, trial), *_broken_claims(case, claims, trial, has_quarantine)])
+    return verdict_of([*_failures(case, trial), *_broken_claims(case, claims, trial, stops_rows)])
 
 
 def _failures(case: Case, trial: Trial) -> Flags:
@@ -83,7 +83,7 @@ def _failures(case: Case, trial: Trial) -> Flags:
         yield case.flag(level, "TRIAL_STEP_FAILED", failure.step, message + doubt, remedy, failure.site)
 
 
-def _broken_claims(case: Case, claims: Sequence[Claim], trial: Trial, has_quarantine: bool) -> Flags:
+def _broken_claims(case: Case, claims: Sequence[Claim], trial: Trial, stops_rows: bool) -> Flags:
     names, counted = _output_names(case), counted_by_output(claims)
     for output in trial.outputs:
         broken = {name: (count, place) for name, count, place in output.broken}
@@ -95,7 +95,7 @@ def _broken_claims(case: Case, claims: Sequence[Claim], trial: Trial, has_quaran
             found = finding_of(case, claim._replace(rows=output.rows, failed=failed), 0)
             message = f"in the trial, {found.message}" + (f", first the one from {place}" if place else "")
             is_doubtful = output.is_doubtful or constraint.type in OF_A_DATASET or not constraint.stops_rows
-            is_refused = not (is_doubtful or has_quarantine) and case.rows == "enforce"
+            is_refused = stops_rows and not is_doubtful
             found = found._replace(message=message + _MAY_BE_THE_SAMPLE * output.is_doubtful)
             yield Flag(VIOLATION if is_refused else WARNING, found, output.step)
 

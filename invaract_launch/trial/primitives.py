@@ -15,6 +15,7 @@ from apache_beam.transforms import trigger, userstate
 from apache_beam.transforms.sideinputs import SideInputMap
 from apache_beam.transforms.window import GlobalWindows
 from apache_beam.utils.counters import CounterFactory
+from apache_beam.utils.windowed_value import PANE_INFO_UNKNOWN, WindowedBatch
 
 from invaract_launch.plan import Gap
 
@@ -50,8 +51,12 @@ def group_by_key(elements: list[Element], windowing: Any) -> list[Element]:
 
 
 class _Receiver(common.Receiver):  # type: ignore[misc]
-    def __init__(self, receive: Callable[[Any], None]) -> None:
-        self.receive = receive
+    def __init__(self, receive: Callable[[Any], None], fn: Any) -> None:
+        self.receive, self.fn = receive, fn
+
+    def receive_batch(self, batch: Any) -> None:
+        for windowed in batch.as_windowed_values(self.fn.output_batch_converter.explode_batch):
+            self.receive(windowed)
 
 
 class ParDo:
@@ -60,8 +65,7 @@ class ParDo:
     def __init__(self, node: Any, side_inputs: list[list[Element]], emit: Callable[[str | None, Any], None]) -> None:
         transform = node.transform
         self.fn = transform.dofn
-        if self.fn._process_batch_defined and not self.fn._process_defined:
-            raise CannotTry("it takes its rows in batches")
+        transform.infer_batch_converters(node.inputs[0].element_type)
         self.signature = common.DoFnSignature(self.fn)
         self.state = None
         if self.signature.is_stateful_dofn():
@@ -77,16 +81,23 @@ class ParDo:
             transform.kwargs,
             sides,
             node.inputs[0].windowing,
-            tagged_receivers=_Receivers(emit),
+            tagged_receivers=_Receivers(emit, self.fn),
             step_name=node.full_label,
             state=common.DoFnState(CounterFactory()),
             user_state_context=self.state,
         )
 
     def process(self, windowed: Any) -> None:
-        if not self.signature.is_splittable_dofn():
+        if self.signature.is_splittable_dofn():
+            self._process_whole_restriction(windowed)
+        elif self.fn._process_batch_defined:
+            produce = self.fn.input_batch_converter.produce_batch
+            for batch in WindowedBatch.from_windowed_values([windowed], produce_fn=produce):
+                self.runner.process_batch(batch)
+        else:
             self.runner.process(windowed)
-            return
+
+    def _process_whole_restriction(self, windowed: Any) -> None:
         element = windowed.value
         restriction = self.signature.get_restriction_provider().initial_restriction(element)
         estimate = self.signature.get_watermark_estimator_provider().initial_estimator_state(element, restriction)
@@ -104,15 +115,16 @@ class ParDo:
             for encoded, state in list(self.keyed.partial_keyed_state.items()):
                 key = self.state.key_coder.decode(encoded)
                 for window, (name, _domain, time, tag) in state.get_and_clear_timers():
-                    pane = beam.utils.windowed_value.PANE_INFO_UNKNOWN
-                    yield functools.partial(self.runner.process_user_timer, specs[name], key, window, time, pane, tag)
+                    yield functools.partial(
+                        self.runner.process_user_timer, specs[name], key, window, time, PANE_INFO_UNKNOWN, tag
+                    )
 
 
 class _Receivers(collections.UserDict):  # type: ignore[type-arg]
-    def __init__(self, emit: Callable[[str | None, Any], None]) -> None:
+    def __init__(self, emit: Callable[[str | None, Any], None], fn: Any) -> None:
         super().__init__()
-        self.emit = emit
+        self.emit, self.fn = emit, fn
 
     def __missing__(self, tag: str | None) -> _Receiver:
-        self[tag] = receiver = _Receiver(functools.partial(self.emit, tag))
+        self[tag] = receiver = _Receiver(functools.partial(self.emit, tag), self.fn)
         return receiver

@@ -10,11 +10,12 @@ import select
 import signal
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable
 from typing import Any
 
 from invaract_launch.errors import CheckNotRun
-from invaract_launch.fence import blocked, calls, forks, kernel
+from invaract_launch.fence import blocked, forks, kernel
 from invaract_launch.pipeline.outline import Survey
 from invaract_launch.pipeline.steps import descendants
 from invaract_launch.plan import Gap, Reached, Trial, TrialOrders
@@ -84,9 +85,9 @@ def _in_fork(fork: forks.Fork, survey: Survey, orders: TrialOrders, samples: dic
 
 
 def _limit(walk: Walk) -> None:
-    def stop(*_: Any) -> None:
+    def stop(_: int, frame: Any) -> None:
         walk.is_out_of_time = True
-        if any(frame.f_code is Walk._apply.__code__ for frame in calls.callers()):
+        if any(caller.f_code is Walk._apply.__code__ for caller, _ in traceback.walk_stack(frame)):
             raise OutOfTime
 
     signal.signal(signal.SIGALRM, stop)

@@ -157,7 +157,7 @@ class Shop:
             def _send(self, message, wait):
                 return _sent(session.answer(_sent(message)))
 
-        hook, code = Hook(types.SimpleNamespace(gates=[], fork=None)), 0
+        hook, code = Hook(types.SimpleNamespace(gates=[], fork=None, stand_down=lambda: None)), 0
         hook.launchers = [Direct("gate")]
         with self.built(body) as pipeline:
             try:

@@ -77,10 +77,17 @@ class Judging:
             verdict = combined([self.policy_verdict, self.settled(combined([judge_pipeline(case), verdict]), case)])
         return case, verdict
 
+    def _as_batch(self, case: Case, verdict: Verdict) -> tuple[Case, Verdict]:
+        """A trial judges every claim that a batch job's row checks would, whatever the real run will do."""
+        if self.configuration.settings.is_drafting or (case.rows == "enforce" and not case.plan.streaming):
+            return case, verdict
+        batch = Case(case.whole_plan._replace(streaming=False), self.contract, case.strictness._replace(rows="enforce"))
+        return batch, self.settled(judge_pipeline(batch), batch)
+
     def trial_orders(self, case: Case, verdict: Verdict) -> TrialOrders:
         settings = self.configuration.settings
         samples = {name: os.path.abspath(path) for name, path in settings.sample}
-        orders = trials.orders(case, verdict, samples, settings.is_drafting)
+        orders = trials.orders(*self._as_batch(case, verdict), samples, settings.is_drafting)
         names = [each.name for each in (*orders.inputs, *self.contract.inputs)]
         for name, path in samples.items():
             if name not in names:
@@ -92,7 +99,8 @@ class Judging:
     def after_trial(self, case: Case, verdict: Verdict, trial: Trial) -> tuple[Case, Verdict]:
         settings = self.configuration.settings
         self.trials.append((case, trial))
-        found = trials.verdict(case, verdict.claims, trial, has_quarantine=bool(settings.quarantine))
+        stops_rows = not settings.quarantine and settings.rows != "warn"
+        found = trials.verdict(case, self._as_batch(case, verdict)[1].claims, trial, stops_rows)
         if settings.is_drafting:
             return self._case(trials.with_seen_columns(case.whole_plan, trial)), Verdict(warnings=found.violations)
         return case, combined([verdict, self.settled(found, case)])
