@@ -302,6 +302,18 @@
     sales(p) | beam.BatchElements() | beam.FlatMap(rows) | save()
   violations: [OUTPUT_SHAPE_MISMATCH]
 
+- name: a value that may be a list or a number is looped over
+  contract: *plain
+  job: |
+    def spread(r):
+        counts = [r["total"]] if r["state"] == "paid" else 0
+        for count in counts if counts else []:
+            yield {"id": r["id"], "total": count}
+        if r["state"] == "paid":
+            yield {"id": r["id"], "total": sum(each for each in counts)}
+    sales(p) | beam.FlatMap(spread) | save()
+  runs: true
+
 # Rows that vanish.
 
 - name: a tag is misspelt

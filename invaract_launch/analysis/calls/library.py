@@ -115,10 +115,10 @@ def _method(m: Machine, call: Call) -> Value:
         raise mistakes.on_none(m, name)
     mistakes.check_method(m, call)
     if type(cell) is Opaque:
-        result = _on_opaque(m, cell, call)
-        if name == "to_dict" and call.get(1, "orient") == const("records") and type(m.open(result)) is Opaque:
-            return m.new(items_of(m, result))  # only a DataFrame takes that word, and it gives a list
-        return result
+        given = _on_opaque(m, cell, call)
+        if name == "to_dict" and call.get(1, "orient") == const("records") and type(m.open(given)) is Opaque:
+            return m.new(items_of(m, given))  # only a DataFrame takes that word, and it gives a list
+        return given
     classes = _receiver_classes(cell, call)
     for cls in classes:
         result = _modelled(m, call._replace(name=f"{cls}.{name}"))

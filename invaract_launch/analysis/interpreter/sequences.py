@@ -80,7 +80,7 @@ def items_of(m: Machine, value: AnyValue) -> Items:
 
 
 def _items_of_alternatives(m: Machine, choice: OneOf) -> Items:
-    usable = without_none(choice).alternatives
+    usable = [each for each in without_none(choice).alternatives if mistakes.kind_of(m, each) != mistakes.NUMBER]
     if len(usable) < len(choice.alternatives):
         m.may_raise(Scalar("boolean", choice.deps))
     return join_all((m.freeze(items_of(m, each)) for each in usable), choice.deps) or many(None)

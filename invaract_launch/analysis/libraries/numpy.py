@@ -11,6 +11,8 @@ from invaract_launch.analysis.libraries.registry import model
 @model("""statistics.mean statistics.median numpy.mean numpy.average numpy.median numpy.std numpy.var numpy.nanmean
        numpy.percentile numpy.quantile""")
 def _mean(m: Machine, call: Call) -> Value | None:
+    if type_of(call.args[0]) not in (None, "array"):
+        return None  # of one number
     if call.kwargs.keys() - {"ddof", "weights"} or any(type(each) is not Const for each in call.args[1:]):
         return None  # along an axis, or at several points
     return Scalar("double", m.deps(*call.values) | indirect(length_deps(items_of(m, call.args[0]))))

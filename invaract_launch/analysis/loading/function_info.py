@@ -31,10 +31,9 @@ class FunctionInfo:
     @cached_property
     def exits(self) -> list[Any]:
         """Where it yields or returns a value, last first."""
-        if isinstance(self.node, ast.Lambda):
-            found, pending = [self.node.body], [self.node.body]
-        else:
-            found, pending = [], list(self.node.body)
+        body = self.node.body
+        found: list[Any] = [] if isinstance(body, list) else [body]
+        pending: list[Any] = found[:] or list(body)
         while pending:
             node = pending.pop()
             if isinstance(node, (ast.Yield, ast.YieldFrom)) or (isinstance(node, ast.Return) and node.value):

@@ -231,7 +231,8 @@ def _of_callable(m: Machine, wrapper: Any, call: Call) -> Emit:
             return operations.kept_if(m, element, function, given(element))
         if kind in ("MapTuple", "FlatMapTuple"):
             items = positional(m, element)
-            result = _called_by_beam(m, function, given(*map(m.place, items.items))._replace(spread=items.rest))
+            members = map(m.place, items.items)
+            result = _called_by_beam(m, function, call._replace(args=(*members, *call.args), spread=items.rest))
         else:
             result = _called_by_beam(m, function, given(element))
         return listed([result]) if kind in ("Map", "MapTuple") else _returned(m, result)

@@ -196,7 +196,8 @@ def _one_of(m: Machine, call: Call) -> Value:
 def _sum(m: Machine, call: Call) -> Value:
     items, total = items_of(m, call.args[0]), call.get(1, "start") or const(0)
     item = any_item(m, items)
-    if item is not None and {mistakes.kind_of(m, each) for each in alternatives(item)} == {mistakes.TEXT}:
+    kinds = {mistakes.kind_of(m, each) for each in alternatives(item) if type_of(each) != "null"} if item else set()
+    if kinds == {mistakes.TEXT}:
         failure = mistakes.fail(m, "sum() is given text, which raises TypeError", mistakes.CONVERT, not m.state.control)
         if is_filled(items):
             raise failure
