@@ -8,9 +8,11 @@ from functools import reduce
 from typing import Any, overload
 
 from invaract_launch.analysis.budget import GiveUp, spend
+from invaract_launch.analysis.domain.doubts import absent_on, none_on, unshown, when
 from invaract_launch.analysis.domain.flags import are_flagged, flag_of
 from invaract_launch.analysis.domain.marks import BREACH
 from invaract_launch.analysis.domain.rows import candidates, differing_keys, spelt_out
+from invaract_launch.analysis.domain.terms import NOTHING, Assumed
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
@@ -71,11 +73,12 @@ class Joiner:
         freeze_left: Callable[[Value], Value] = _same,
         freeze_right: Callable[[Value], Value] = _same,
         is_assumed: bool = False,  # the right side is taken to be reached, if the input allows
-        is_of_paths: bool = False,  # the two sides are all the ways in which one path went on
+        paths: tuple[Assumed, Assumed] = (NOTHING, NOTHING),  # what is known on each side
+        shown: tuple[bool, bool] = (True, True),  # whether each side is shown to be possible
     ) -> None:
         self.control, self.weak, self.widen, self.is_assumed = control, weak, widen, is_assumed
         self.freeze_left, self.freeze_right = freeze_left, freeze_right
-        self.is_of_paths = is_of_paths
+        self.paths, self.shown = paths, shown
 
     @overload
     def join(self, a: Value, b: Value | None) -> Value: ...
@@ -116,9 +119,10 @@ class Joiner:
         chosen_by = NO_DEPS.union(*(each.deps for each in (a, b) if type(each) is OneOf))
         if len(merged) == 1:
             return tainted(merged[0], chosen_by | self.control if chosen_by else NO_DEPS)
-        return OneOf(tuple(merged), chosen_by | self.control)
+        none = when(none_on(a, self.paths[0]), none_on(b, self.paths[1]))
+        return OneOf(tuple(merged), chosen_by | self.control, none)
 
-    def cells(self, a: Value, b: Value, shown: tuple[bool, bool] = (True, True)) -> Value:
+    def cells(self, a: Value, b: Value) -> Value:
         """The join of two states of one object, which stays one cell."""
         kinds = {type(a), type(b)}
         if type(a) is Data and type(b) is Data and a.identity == b.identity:
@@ -127,7 +131,7 @@ class Joiner:
             return a
         if kinds <= {Row, Data}:
             x, y = as_row(a), as_row(b)
-            return self._rows(x if shown[0] else unshown(x), y if shown[1] else unshown(y))
+            return self._rows(x if self.shown[0] else unshown(x), y if self.shown[1] else unshown(y))
         if kinds <= {Items, Data}:
             return self._items(as_items(a), as_items(b))
         return self._opaque([self.freeze_left(a), self.freeze_right(b)])
@@ -232,8 +236,8 @@ class Joiner:
         for key in differing_keys(a, b):
             left, right = slot_of(a, key), slot_of(b, key)
             slot = self._slots(left, right)
-            if slot and slot.presence == SOMETIMES and not (_lacks(a, left) or _lacks(b, right)):
-                slot = slot._replace(is_shown=False)
+            if slot and slot.presence == SOMETIMES:
+                slot = slot._replace(absent=when(absent_on(a, left, self.paths[0]), absent_on(b, right, self.paths[1])))
             fields[key] = slot
         bases = _joined_bases(a.bases, b.bases)
         rest, keys = self.join(a.rest, b.rest), self.join(a.keys, b.keys)
@@ -249,7 +253,7 @@ class Joiner:
             default=a.default or b.default,
             family=a.family | b.family,
             picked_by=self._picked_by(a, b),
-            is_shown=a.is_shown or b.is_shown or self.is_of_paths,
+            is_shown=a.is_shown or b.is_shown or not any(self.shown),
             deps=a.deps | b.deps | (incidental(self.control) if may_differ else NO_DEPS),
         )
 
@@ -296,22 +300,6 @@ class Joiner:
             picked_by=self._picked_by(a, b),
             deps=a.deps | b.deps | sized_by,
         )
-
-
-def _lacks(row: Row, slot: Slot | None) -> bool:
-    """Whether the row is shown to lack a key, at least sometimes."""
-    return row.is_shown and (slot is None or (slot.presence == SOMETIMES and slot.is_shown))
-
-
-def unshown(value: AnyValue) -> AnyValue:
-    """A value from a path that is not shown to be possible. What it lacks proves no fault."""
-    if type(value) is Row:
-        return value._replace(is_shown=False)
-    if type(value) is Json:
-        return value._replace(value=unshown(value.value))
-    if type(value) is OneOf:
-        return value._replace(alternatives=tuple(map(unshown, value.alternatives)))
-    return Scalar("null", value.deps) if type(value) is Const and value.value is None else value
 
 
 def _joined_bases(left: tuple[Data, ...], right: tuple[Data, ...]) -> tuple[Data, ...]:

@@ -178,7 +178,7 @@ def _with_members(column: Column, row: Row, context: Deps) -> Column:
     def member(key: Any, slot: Slot | None) -> Column | None:
         if slot is None or (is_stray(slot) and not is_whole):
             return None
-        presence = slot.presence if slot.is_shown or slot.presence != SOMETIMES else UNSURE
+        presence = slot.presence if slot.absent.routes or slot.presence != SOMETIMES else UNSURE
         return column_of(str(key), slot.value, context, slot.site)._replace(presence=presence)
 
     by_key: dict[Any, Column | None] = {}

@@ -94,7 +94,7 @@ def _remapped_row(row: Row, change: Callable[[Value], Value], skipped: frozenset
     for key, slot in _objects.among(row.fields) if Data in skipped else row.fields.items():
         if slot and type(slot.value) not in skipped and (new := change(slot.value)) is not slot.value:
             fields = fields or dict(row.fields)
-            fields[key] = Slot(new, slot.presence, slot.site)
+            fields[key] = Slot(new, slot.presence, slot.site, slot.absent)
     rest = row.rest and change(row.rest)
     return row._replace(fields=fields or row.fields, rest=rest) if fields or rest is not row.rest else row
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Union, final
 
 from invaract_launch.analysis.budget import spend
-from invaract_launch.analysis.domain.terms import Term
+from invaract_launch.analysis.domain.terms import UNCONDITIONALLY, Term, When
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
 
 if TYPE_CHECKING:
@@ -156,6 +156,7 @@ class Partial(NamedTuple):
 class OneOf(NamedTuple):
     alternatives: tuple[Value, ...]
     deps: Deps = NO_DEPS  # what chose among them
+    none: When = UNCONDITIONALLY  # if a plain None is among them
 
 
 @final
@@ -169,7 +170,7 @@ class Slot(NamedTuple):
     value: Value
     presence: str = ALWAYS
     site: Site | None = None
-    is_shown: bool = True  # if it is there only sometimes: a path that lacks it is shown to be possible
+    absent: When = UNCONDITIONALLY  # if it is there only sometimes
 
 
 @final
@@ -335,6 +336,16 @@ def alternatives(value: AnyValue) -> tuple[Value, ...]:
 def without_none(choice: OneOf) -> OneOf:
     """The alternatives that are left for an operation that raises on None."""
     return choice._replace(alternatives=tuple([each for each in choice.alternatives if type_of(each) != "null"]))
+
+
+def by_member(pair: Tuple) -> OneOf | None:
+    """A tuple for each kind of record that its first member with several can be, so that a test tells them apart."""
+    for at, item in enumerate(pair.items):
+        if type(item) is OneOf and any(type(each) in (Tuple, Ref) for each in item.alternatives):
+            before, after = pair.items[:at], pair.items[at + 1 :]
+            cases = (pair._replace(items=(*before, tainted(each, item.deps), *after)) for each in item.alternatives)
+            return OneOf(tuple(cases), item.deps)
+    return None
 
 
 def tags_of(value: Value) -> set[str | None]:

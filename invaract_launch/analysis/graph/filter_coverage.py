@@ -7,9 +7,9 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from invaract_launch.analysis.domain.feasibility import can_all_hold
 from invaract_launch.analysis.domain.values import NO_DEPS, Deps, is_constant_type
 from invaract_launch.analysis.graph.flows import Flow
-from invaract_launch.analysis.interpreter.assumptions import can_all_hold
 from invaract_launch.analysis.loading.live import MISSING, World
 from invaract_launch.analysis.loading.source import NoSource
 from invaract_launch.plan import Port

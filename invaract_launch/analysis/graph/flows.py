@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import NamedTuple
 
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.shapes import origins, record_of
+from invaract_launch.analysis.domain.terms import NOTHING, Assumed, either
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import NO_DEPS, NO_FAMILY, AnyValue, Deps, Family, Opaque, Value, through
 from invaract_launch.analysis.interpreter.machine import serials
@@ -24,6 +26,7 @@ class Flow(NamedTuple):
     pool_depth: int = 0  # how many loops over a constant key's group it took to emit each element
     tested: Deps = NO_DEPS  # the part of `filtered` that the step which it leaves has tested
     is_mixed: bool = False  # an element may hold one column of two different input rows
+    assumed: Assumed = NOTHING  # what the tests on the way have found of every element
 
     def record(self, as_text: bool = False, header: str | None = None) -> Record:
         return record_of(self.value, as_text, header)._replace(
@@ -80,7 +83,8 @@ def flattened(flows: list[Flow]) -> Flow:
         if each.path in everywhere and all(each[:2] in columns for reads, columns in tested if each.dataset in reads)
     )
     together = _together(flows, join_all(flow.value for flow in filled), filtered)
-    return together._replace(repeated=NO_FAMILY.union(*(flow.repeated for flow in filled)))
+    repeated = NO_FAMILY.union(*(flow.repeated for flow in filled))
+    return together._replace(repeated=repeated, assumed=reduce(either, (flow.assumed for flow in filled)))
 
 
 def paired(flows: list[Flow], value: Value) -> Flow:
@@ -96,4 +100,4 @@ def with_sides(main: Flow, sides: list[Flow]) -> Flow:
     borrowed = (each for flow in sides for each in flow.filtered if each.dataset not in main.reads)
     together = _together([main, *sides], main.value, main.filtered.union(borrowed))
     is_read_twice = sum(len(flow.reads) for flow in (main, *sides)) > len(together.reads)
-    return together._replace(is_empty=main.is_empty, is_mixed=together.is_mixed or is_read_twice)
+    return together._replace(is_empty=main.is_empty, is_mixed=together.is_mixed or is_read_twice, assumed=main.assumed)

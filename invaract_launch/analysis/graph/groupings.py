@@ -9,6 +9,7 @@ from invaract_launch.analysis.budget import GiveUp
 from invaract_launch.analysis.domain.aliases import as_any_item, renamed
 from invaract_launch.analysis.domain.joins import Joiner, join, join_all
 from invaract_launch.analysis.domain.self_joins import pooled
+from invaract_launch.analysis.domain.terms import NOTHING
 from invaract_launch.analysis.domain.traversal import deps_of, remapped
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
@@ -54,7 +55,7 @@ def grouped(m: Machine, flow: Flow) -> Flow:
         _note_union_join(m, key)
     sized_by = incidental(deps_of(key) | flow.steering)
     group = pooled(collected(value, sized_by, sure=True), is_constant(key))
-    return _doubt(flow, key)._replace(value=Tuple((key, group)), repeated=NO_FAMILY, pool_depth=0)
+    return _doubt(flow, key)._replace(value=Tuple((key, group)), repeated=NO_FAMILY, pool_depth=0, assumed=NOTHING)
 
 
 def _note_union_join(m: Machine, key: Value) -> None:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 from invaract_launch.analysis.domain.aliases import as_any_item, shared_between, unshared, weakened
+from invaract_launch.analysis.domain.doubts import on_path
+from invaract_launch.analysis.domain.feasibility import is_understood, understood
 from invaract_launch.analysis.domain.joins import join, join_all
 from invaract_launch.analysis.domain.marks import ABSENT, ANSWER
 from invaract_launch.analysis.domain.self_joins import pool_depth
 from invaract_launch.analysis.domain.states import Quotes
-from invaract_launch.analysis.domain.terms import is_understood
+from invaract_launch.analysis.domain.terms import NOTHING, Assumed, either
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
@@ -28,10 +31,12 @@ from invaract_launch.analysis.domain.values import (
     Tuple,
     Value,
     alternatives,
+    by_member,
     incidental,
     indirect,
     listed,
     many,
+    tags_of,
     tainted,
     type_of,
 )
@@ -74,24 +79,16 @@ def side_input(m: Machine, flow: Flow, kind: str) -> Value:
 
 def as_list(m: Machine, result: Value) -> Value:
     """What a function that may emit any number of elements returned, as a list."""
+    for each in alternatives(result):
+        m.frame.emitting += m.frame.yields.get(each.address if type(each) is Ref else 0, [(None, m.state.assumed)])
     return m.split(result, lambda each: m.new(listed(()) if type_of(each) == "null" else items_of(m, each)))
 
 
 def kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
     """A filter's list: the element, as the test leaves it known, or nothing."""
-    if type(element) is Tuple and (cases := _by_member(element)):
+    if type(element) is Tuple and (cases := by_member(element)):
         return m.split(cases, lambda each: _kept_if(m, each, test, call))
     return _kept_if(m, element, test, call)
-
-
-def _by_member(pair: Tuple) -> OneOf | None:
-    """A tuple for each kind of record that its first member with several can be, so that a test can drop some."""
-    for at, item in enumerate(pair.items):
-        if type(item) is OneOf and any(type(each) in (Tuple, Ref) for each in item.alternatives):
-            before, after = pair.items[:at], pair.items[at + 1 :]
-            cases = (pair._replace(items=(*before, tainted(each, item.deps), *after)) for each in item.alternatives)
-            return OneOf(tuple(cases), item.deps)
-    return None
 
 
 def _kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
@@ -109,6 +106,7 @@ def _kept_if(m: Machine, element: Value, test: Value, call: Call) -> Value:
     if start and holds and fails:
         m.state = holds[0].state
         element = probes.passing(m, start, element, run)
+    m.frame.emitting += [(None, each.state.assumed) for each in holds]
     kept = [Exit(each.state, listed([m.freeze(element, each.state)])) for each in holds]
     return m.resume([*kept, *(Exit(each.state, listed(())) for each in fails)])
 
@@ -125,7 +123,8 @@ def per_element(
     quotes: Quotes = {}
 
     def process() -> None:
-        emitted.append(m.freeze(items_of(m, m.split(flow.value, given))))
+        items = m.freeze(items_of(m, m.split(flow.value, given)))
+        emitted.append(items if m.state.assumed == flow.assumed else on_path(items, m.state.assumed))
 
     def given(element: Value) -> Value:
         if type(flow.value) is OneOf:
@@ -141,6 +140,7 @@ def per_element(
         )
         m.resume([*ends, *(Exit(each.state) for each in failures)])
 
+    m.state.assumed, m.frame.emitting = flow.assumed, []
     run, start = guarded if dead_letter else process, m.state.fork()
     m.frame.run = 0 if flow.is_mixed else next(serials)
     try:
@@ -154,6 +154,10 @@ def per_element(
     items = join_all(emitted) or listed(())
     later = [m.freeze(items_of(m, as_list(m, each()))) for each in others]
     outputs = _by_tag(m, flow, items, [each for each in later if each.items or each.rest], kept)
+    if not flow.is_mixed and not any(each.items or each.rest for each in later):
+        outputs = {tag: each._replace(assumed=_assumed(m, tag, flow)) for tag, each in outputs.items()}
+    else:
+        outputs = {tag: each._replace(assumed=NOTHING) for tag, each in outputs.items()}
     if dead_letter:
         outputs = {tag: each.gated(frozenset(failed_on)) for tag, each in outputs.items()}
         causes = incidental(frozenset(failed_on))
@@ -161,6 +165,18 @@ def per_element(
         error = Tuple((Opaque(m.gap("an exception's class"), deps=causes), said, many(said)))
         outputs[dead_letter] = flow._replace(value=Tuple((_as_left(m, flow.value), error)))
     return outputs
+
+
+def _assumed(m: Machine, tag: str | None, entering: Flow) -> Assumed:
+    """What holds wherever the step emits an element that may have the tag."""
+
+    def may_have_tag(value: Value | None) -> bool:
+        if value is None or tag == ANY_TAG or Opaque in map(type, alternatives(value)):
+            return True
+        return not tags_of(value).isdisjoint([tag, ANY_TAG])
+
+    paths = [understood(path) for value, path in m.frame.emitting if may_have_tag(value)]
+    return reduce(either, paths) if paths else entering.assumed
 
 
 def _as_left(m: Machine, element: Value) -> Value:

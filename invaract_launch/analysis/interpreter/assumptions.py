@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from invaract_launch.analysis.domain import terms
+from invaract_launch.analysis.domain.feasibility import as_assumption, narrowed, whole_constant
 from invaract_launch.analysis.domain.joins import is_one_value
-from invaract_launch.analysis.domain.terms import Assumed, Assumption, Columns, Route, Term
+from invaract_launch.analysis.domain.terms import Assumed, Assumption, Columns, Term
 from invaract_launch.analysis.domain.values import (
-    INTEGERS,
     Closure,
     Const,
     Data,
@@ -19,7 +19,6 @@ from invaract_launch.analysis.domain.values import (
     Opaque,
     Partial,
     Ref,
-    Row,
     Scalar,
     Tuple,
     Value,
@@ -27,9 +26,7 @@ from invaract_launch.analysis.domain.values import (
 )
 from invaract_launch.analysis.interpreter import bounds
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
-from invaract_launch.plan import SOMETIMES
 
-MAX_ASSUMPTIONS = 32  # on one route
 MAX_DEPTH = 8
 MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
 _PURE = ("abs", "float", "int", "isinstance", "len", "max", "min", "round", "str")
@@ -113,16 +110,12 @@ def _as_term(assumption: Assumption) -> Term:
     return Term(terms.TEST, (assumption,), "boolean", assumption.subject.columns)
 
 
-def _as_assumption(term: Term) -> Assumption:
-    return term.operands[0] if term.operation == terms.TEST else Assumption(term)
-
-
 def truth_of(m: Machine, result: Value, value: Value, holds: bool = True) -> Value:
     """The result of `bool(value)`, or else of `not value`."""
     term = term_of(m, value)
     if term is None:
         return _with_term(m, result, None)
-    return _with_term(m, result, _as_term(_as_assumption(term) if holds else _as_assumption(term).negated()))
+    return _with_term(m, result, _as_term(as_assumption(term) if holds else as_assumption(term).negated()))
 
 
 def compared(m: Machine, result: Value, op: type, left: Value, right: Value) -> Value:
@@ -157,12 +150,12 @@ def _against_constants(m: Machine, op: type, subject: Term, other: Value) -> Ass
     values = [each.value for each in members]
     if not all(is_constant_type(each) and type(each) is not bytes for each in values):
         return None
-    shift = _whole_constant(subject, "Sub") or -(_whole_constant(subject, "Add") or 0)
+    shift = whole_constant(subject, "Sub") or -(whole_constant(subject, "Add") or 0)
     if shift and all(type(each) is int for each in values):  # `n - 1 < 10` is `n < 11`
         subject, values = subject.operands[0], [each + shift for each in values]
     is_flag = subject.type == "boolean" and type(values[0]) is bool and op in (ast.Eq, ast.Is)
     if is_flag and subject.operation != terms.COLUMN:
-        return _as_assumption(subject) if values[0] else _as_assumption(subject).negated()
+        return as_assumption(subject) if values[0] else as_assumption(subject).negated()
     if op in (ast.In, ast.Eq) or (op is ast.Is and (is_flag or values[0] is None)):
         return Assumption(subject, "In", frozenset(values))
     return None if op is ast.Is else Assumption(subject, op.__name__, values[0])
@@ -183,98 +176,12 @@ def assume(m: Machine, value: Value, deps: Deps) -> tuple[Assumed, Assumed]:
         is_unread = type(m.open(value)) is Opaque or any(each.gap for each in deps)
         shown = frozenset(each for each in m.deps(value) if each.direct) if type(value) is not Ref else deps
         term = Term(terms.UNREAD if is_unread else terms.UNKNOWN, (next(serials),), None, columns_of(shown))
-    test = _as_assumption(term)
+    test = as_assumption(term)
     holds, fails = (
-        terms.capped(found for route in m.state.assumed for found in _narrowed(route, outcome))
+        terms.capped(found for route in m.state.assumed for found in narrowed(route, outcome))
         for outcome in (test, test.negated())
     )
-    if holds and fails and term.columns:
-        _doubt_merged_paths(m, term.columns)
     return holds, fails
-
-
-def _narrowed(route: Route, new: Assumption) -> Iterator[Route]:
-    """The ways in which a route and one more assumption can both hold."""
-    subject = new.subject
-    if subject.operation in ("and", "or") and new.test == "bool":
-        first, second = (_as_assumption(each) for each in subject.operands)
-        if not new.holds:
-            first, second = first.negated(), second.negated()
-        if (subject.operation == "or") == new.holds:  # one of the two is enough
-            yield from _narrowed(route, first)
-            first = first.negated()
-        for start in _narrowed(route, first):
-            yield from _narrowed(start, second)
-        return
-    known = [each for each in route if each.subject == subject]
-    if not known:
-        is_needed = len(route) < MAX_ASSUMPTIONS
-    elif _is_possible([*known, new]):
-        is_needed = _is_possible([*known, new.negated()])
-    else:
-        return
-    yield route | {new} if is_needed else route
-
-
-def can_all_hold(paths: Iterable[Assumed]) -> bool:
-    """Whether one row may take every one of the paths."""
-    routes = terms.NOTHING
-    for path in paths:
-        routes = terms.capped(both for route in routes for other in path for both in _together(route, other))
-    return bool(routes)
-
-
-def _together(route: Route, other: Route) -> list[Route]:
-    found = [route]
-    for assumption in other:
-        found = [each for start in found for each in _narrowed(start, assumption)]
-    return found
-
-
-def _is_possible(assumptions: list[Assumption]) -> bool:
-    """Whether one value of their subject meets them all."""
-    constants = [one for each in assumptions for one in (each.constant if each.test == "In" else [each.constant])]
-    return any(all(_meets(point, each) for each in assumptions) for point in _points(assumptions[0].subject, constants))
-
-
-def _points(subject: Term, constants: list[Any]) -> list[Any]:
-    """A value from each range that the constants mark out."""
-    modulus = _whole_constant(subject, "Mod")
-    if modulus and 0 < modulus <= 100:
-        return list(range(modulus))
-    points = bounds.points(subject.type, [*constants, 0])
-    if subject.operation == "len":
-        return [each for each in points if each >= 0]
-    if subject.type not in ("string", *INTEGERS):
-        points += [(), (0,)]  # any other object, false or true
-    return [*points, None] if subject.operation == terms.COLUMN else points
-
-
-def _whole_constant(term: Term, operation: str) -> int | None:
-    """The constant in `n % 7` or `n - 1`, where all are whole numbers."""
-    is_plain = term.operation == operation and term.type in INTEGERS and type(term.operands[1]) is tuple
-    return term.operands[1][1] if is_plain else None
-
-
-def _meets(point: Any, assumption: Assumption) -> bool:
-    try:
-        return bool(bounds.OPERATORS[assumption.test](point, assumption.constant)) == assumption.holds
-    except TypeError:  # the job's own test raises it too, and has neither outcome
-        return False
-
-
-def _doubt_merged_paths(m: Machine, columns: Columns) -> None:
-    """A key that one of two merged paths lacks may be there whenever this test has the outcome that matters."""
-    for address, cell in list(m.state.heap.items()):
-        if type(cell) is not Row:
-            continue
-        doubted = {
-            key: slot._replace(is_shown=False)
-            for key, slot in cell.fields.items()
-            if slot and slot.presence == SOMETIMES and slot.is_shown and columns_of(slot.value.deps) & columns
-        }
-        if doubted:
-            m.refine(Ref(address), cell._replace(fields={**cell.fields, **doubted}))
 
 
 def chosen_by(m: Machine, deps: Deps) -> None:

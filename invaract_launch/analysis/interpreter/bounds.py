@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import ast
 import math
-import operator
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from invaract_launch.analysis.domain.feasibility import OPERATORS, points
 from invaract_launch.analysis.domain.values import (
     FLOATS,
     INTEGERS,
@@ -30,13 +29,6 @@ from invaract_launch.analysis.interpreter.machine import Machine
 from invaract_launch.plan import ALWAYS
 
 MAX_FACTS, MAX_MEMBERS = 16, 64
-OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt,
-    "GtE": operator.ge, "In": lambda a, b: a in b, "NotIn": lambda a, b: a not in b, "bool": lambda a, _: bool(a),
-    "Is": lambda a, b: type(a) is type(b) and a == b, "IsNot": lambda a, b: type(a) is not type(b) or a != b,
-    # A text that ends in a NUL stands for all of a range, which has some in either case.
-    "lower": lambda a, _: a == a.lower() or a.endswith("\0"), "upper": lambda a, _: a == a.upper() or a.endswith("\0"),
-}  # fmt: skip
 _BARE = (*INTEGERS, *FLOATS, "decimal", "date", "time")
 _PARTS = {
     "month": (1, 12), "day": (1, 31), "hour": (0, 23), "minute": (0, 59), "second": (0, 59), "weekday": (0, 6),
@@ -126,19 +118,3 @@ def possible(value: Value, constants: list[Any]) -> list[Any]:
             return True
 
     return list(filter(fits, points(type_of(value), [*constants, *known])))
-
-
-def points(kind: str | None, constants: list[Any]) -> list[Any]:
-    if kind == "boolean":
-        return [True, False]
-    texts = [each for one in ("", *constants) if isinstance(one, str) for each in (one, one + "\0")]
-    if kind == "string":
-        return list(dict.fromkeys(texts))
-    numbers = sorted({0, *(each for each in constants if isinstance(each, (int, float)) and math.isfinite(each))})
-    if kind in INTEGERS:
-        return list({math.floor(each) + step for each in numbers for step in (-1, 0, 1)})
-    between = [(a + b) / 2 for a, b in zip(numbers, numbers[1:])]
-    spread = [numbers[0] * 2 - 1, *numbers, *between, numbers[-1] * 2 + 1]
-    if kind in FLOATS or str(kind).startswith("decimal"):
-        return spread
-    return [*spread, *texts, *constants] if constants else [True, False]

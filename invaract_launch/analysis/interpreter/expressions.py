@@ -375,6 +375,8 @@ def _yield(m: Machine, node: Any) -> Value:
     if m.frame.making:
         note_yield(m, value)
     value = m.freeze(value if is_one else drained(m, value))
+    if len(m.frame.calling) == 1:
+        m.frame.yields.setdefault(m.frame.scope.output.address, []).append((value if is_one else None, m.state.assumed))
     (append if is_one else extend)(m, m.frame.scope.output, value)
     if m.frame.looping or len(m.frame.calling) > 1 or not _ends_with(m.function.node, node):
         m.hand_over(value, m.frame.scope.output)

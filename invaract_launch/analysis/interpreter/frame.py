@@ -6,6 +6,8 @@ from typing import Any
 
 from invaract_launch.analysis.domain.lazy import Lazy
 from invaract_launch.analysis.domain.states import Attempt, Quotes
+from invaract_launch.analysis.domain.terms import Assumed
+from invaract_launch.analysis.domain.values import Value
 from invaract_launch.analysis.loading.function_info import FunctionInfo
 from invaract_launch.plan import ALWAYS
 
@@ -29,4 +31,7 @@ class Frame:
         # Generators:
         self.making: list[Lazy] = []  # those being read
         self.waiting: list[Lazy] = []  # those that have been read, and may not have run yet
+        # The path of each `yield`, with its value, by the address of the generator's output:
+        self.yields: dict[int, list[tuple[Value | None, Assumed]]] = {}
+        self.emitting: list[tuple[Value | None, Assumed]] = []  # the same for the step; None stands for any value
         self.is_speculating = False  # see `Machine.speculate`

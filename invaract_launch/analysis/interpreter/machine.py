@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain import terms
 from invaract_launch.analysis.domain.aliases import renamed
+from invaract_launch.analysis.domain.doubts import on_path, unshown
+from invaract_launch.analysis.domain.feasibility import are_shown
 from invaract_launch.analysis.domain.flags import are_flagged, differences, is_flagged
-from invaract_launch.analysis.domain.joins import Joiner, excused, join_all, unshown
+from invaract_launch.analysis.domain.joins import Joiner, excused, join_all
 from invaract_launch.analysis.domain.marks import is_mark
 from invaract_launch.analysis.domain.states import (
     Attempt,
@@ -210,21 +212,21 @@ class Machine(Heap):
         if is_breach and IN_BREACH in b.variables and not is_assumed:
             return self._join(right, left, weak, widen)
 
-        shown = terms.are_shown(a.assumed, b.assumed)
+        paths, shown = (a.assumed, b.assumed), are_shown(a.assumed, b.assumed)
 
-        def freeze_left(value: Value) -> Value:
-            frozen: Value = self.freeze(value, a)
-            if is_breach and IN_BREACH in a.variables:
-                return excused(frozen)
-            return frozen if shown[0] else unshown(frozen)
+        def frozen(side: int, value: Value) -> Value:
+            state = (a, b)[side]
+            value = self.freeze(value, state)
+            if is_breach and side == 0 and IN_BREACH in a.variables:
+                return excused(value)
+            if a.assumed is not b.assumed:
+                value = on_path(value, state.assumed)
+            return value if shown[side] else unshown(value)
 
-        def freeze_right(value: Value) -> Value:
-            frozen: Value = self.freeze(value, b)
-            return frozen if shown[1] else unshown(frozen)
-
-        joiner = Joiner(control, weak, widen, freeze_left, freeze_right, is_assumed or is_breach, not any(shown))
+        sides = partial(frozen, 0), partial(frozen, 1)
+        joiner = Joiner(control, weak, widen, *sides, is_assumed or is_breach, paths, shown)
         spend((len(a.variables) + len(a.heap)) // 8)
-        variables, heap = self._join_variables(a, b, joiner, is_breach), self._join_heaps(a, b, joiner, shown)
+        variables, heap = self._join_variables(a, b, joiner, is_breach), self._join_heaps(a, b, joiner)
         x, y = left.value, right.value
         if type(x) is type(y) is Ref and x.address == y.address:  # one object, which a path may have flagged
             cells: Any = a.heap.get(x.address), b.heap.get(x.address)
@@ -243,13 +245,13 @@ class Machine(Heap):
                 variables[key] = joiner.join(x or self.initial.get(key), y or self.initial.get(key))
         return variables
 
-    def _join_heaps(self, a: State, b: State, joiner: Joiner, shown: tuple[bool, bool]) -> dict[int, AnyValue]:
+    def _join_heaps(self, a: State, b: State, joiner: Joiner) -> dict[int, AnyValue]:
         """An object that only one path made is kept as it is. A live one, at a negative address, is on both."""
         heap = {**a.heap, **b.heap}
         for address in heap:
             x, y = a.heap.get(address), b.heap.get(address)
             if x is not y and (address < 0 or (x and y)):
-                heap[address] = joiner.cells(self._cell(address, a), self._cell(address, b), shown)
+                heap[address] = joiner.cells(self._cell(address, a), self._cell(address, b))
         return heap
 
     def paths(self, runs: Iterable[Callable[[], Value | None]], deps: Deps, weak: bool = False) -> Value:

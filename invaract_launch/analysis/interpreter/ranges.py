@@ -14,6 +14,7 @@ from itertools import product
 from typing import Any
 
 from invaract_launch.analysis import budget
+from invaract_launch.analysis.domain.feasibility import OPERATORS
 from invaract_launch.analysis.domain.flags import is_flagged
 from invaract_launch.analysis.domain.traversal import families_in
 from invaract_launch.analysis.domain.values import (
@@ -30,7 +31,7 @@ from invaract_launch.analysis.domain.values import (
     may_be_none,
     type_of,
 )
-from invaract_launch.analysis.interpreter.bounds import OPERATORS, possible
+from invaract_launch.analysis.interpreter.bounds import possible
 from invaract_launch.analysis.interpreter.machine import IN_BREACH, DeadEnd, Exit, Machine, State, serials
 from invaract_launch.analysis.interpreter.probes import Sides, has_changed
 from invaract_launch.analysis.loading.function_info import FunctionInfo

@@ -20,7 +20,9 @@ from invaract_launch.analysis.domain.values import (
     OneOf,
     Ref,
     Row,
+    Tuple,
     Value,
+    by_member,
     indirect,
     tainted,
     type_of,
@@ -83,6 +85,8 @@ def _assign(m: Machine, node: Any) -> list[Exit] | None:
         for target in targets:
             assign(m, target, each)
 
+    if type(value) is Tuple and ast.Tuple in map(type, getattr(targets[0], "elts", ())):
+        value = by_member(value) or value  # as in `key, (kind, payload) = pair`
     if type(targets[0]) is ast.Tuple and type(value) is OneOf:  # as in `amount, error = parse(text)`
         before, test, ends = m.state, next(serials), []
         for index, each in enumerate(value.alternatives):

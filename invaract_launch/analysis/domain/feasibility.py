@@ -1,0 +1,185 @@
+"""Whether assumptions can hold together, and whether that is shown.
+
+Tests against constants are tried on one value from each range that those mark out. NaN is not among them.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from invaract_launch.analysis.domain.terms import (
+    COLUMN,
+    MAY_HAVE,
+    NOTHING,
+    TEST,
+    UNKNOWN,
+    UNREAD,
+    Assumed,
+    Assumption,
+    Route,
+    Term,
+    capped,
+)
+from invaract_launch.analysis.domain.values import FLOATS, INTEGERS
+
+MAX_ASSUMPTIONS = 32  # on one route
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "Eq": operator.eq, "NotEq": operator.ne, "Lt": operator.lt, "LtE": operator.le, "Gt": operator.gt,
+    "GtE": operator.ge, "In": lambda a, b: a in b, "NotIn": lambda a, b: a not in b, "bool": lambda a, _: bool(a),
+    "Is": lambda a, b: type(a) is type(b) and a == b, "IsNot": lambda a, b: type(a) is not type(b) or a != b,
+    # A text that ends in a NUL stands for all of a range, which has some in either case.
+    "lower": lambda a, _: a == a.lower() or a.endswith("\0"), "upper": lambda a, _: a == a.upper() or a.endswith("\0"),
+}  # fmt: skip
+
+
+def as_assumption(term: Term) -> Assumption:
+    return term.operands[0] if term.operation == TEST else Assumption(term)
+
+
+def narrowed(route: Route, new: Assumption) -> Iterator[Route]:
+    """The ways in which a route and one more assumption can both hold."""
+    subject = new.subject
+    if subject.operation in ("and", "or") and new.test == "bool":
+        first, second = (as_assumption(each) for each in subject.operands)
+        if not new.holds:
+            first, second = first.negated(), second.negated()
+        if (subject.operation == "or") == new.holds:  # one of the two is enough
+            yield from narrowed(route, first)
+            first = first.negated()
+        for start in narrowed(route, first):
+            yield from narrowed(start, second)
+        return
+    known = [each for each in route if each.subject == subject]
+    if not known:
+        is_needed = len(route) < MAX_ASSUMPTIONS
+    elif _is_possible([*known, new]):
+        is_needed = _is_possible([*known, new.negated()])
+    else:
+        return
+    yield route | {new} if is_needed else route
+
+
+def can_all_hold(paths: Iterable[Assumed]) -> bool:
+    """Whether one row may take every one of the paths."""
+    routes = NOTHING
+    for path in paths:
+        routes = capped(both for route in routes for other in path for both in _together(route, other))
+    return bool(routes)
+
+
+def _together(route: Route, other: Route) -> list[Route]:
+    found = [route]
+    for assumption in other:
+        found = [each for start in found for each in narrowed(start, assumption)]
+    return found
+
+
+def _is_possible(assumptions: list[Assumption]) -> bool:
+    """Whether one value of their subject meets them all."""
+    constants = [one for each in assumptions for one in (each.constant if each.test == "In" else [each.constant])]
+    return any(all(_meets(point, each) for each in assumptions) for point in _points(assumptions[0].subject, constants))
+
+
+def _points(subject: Term, constants: list[Any]) -> list[Any]:
+    """A value from each range that the constants mark out."""
+    modulus = whole_constant(subject, "Mod")
+    if modulus and 0 < modulus <= 100:
+        return list(range(modulus))
+    found = points(subject.type, [*constants, 0])
+    if subject.operation == "len":
+        return [each for each in found if each >= 0]
+    if subject.type not in ("string", *INTEGERS):
+        found += [(), (0,)]  # any other object, false or true
+    return [*found, None] if subject.operation == COLUMN else found
+
+
+def whole_constant(term: Term, operation: str) -> int | None:
+    """The constant in `n % 7` or `n - 1`, where all are whole numbers."""
+    is_plain = term.operation == operation and term.type in INTEGERS and type(term.operands[1]) is tuple
+    return term.operands[1][1] if is_plain else None
+
+
+def _meets(point: Any, assumption: Assumption) -> bool:
+    try:
+        return bool(OPERATORS[assumption.test](point, assumption.constant)) == assumption.holds
+    except TypeError:  # the job's own test raises it too, and has neither outcome
+        return False
+
+
+def points(kind: str | None, constants: list[Any]) -> list[Any]:
+    if kind == "boolean":
+        return [True, False]
+    texts = [each for one in ("", *constants) if isinstance(one, str) for each in (one, one + "\0")]
+    if kind == "string":
+        return list(dict.fromkeys(texts))
+    numbers = sorted({0, *(each for each in constants if isinstance(each, (int, float)) and math.isfinite(each))})
+    if kind in INTEGERS:
+        return list({math.floor(each) + step for each in numbers for step in (-1, 0, 1)})
+    between = [(a + b) / 2 for a, b in zip(numbers, numbers[1:])]
+    spread = [numbers[0] * 2 - 1, *numbers, *between, numbers[-1] * 2 + 1]
+    if kind in FLOATS or str(kind).startswith("decimal"):
+        return spread
+    return [*spread, *texts, *constants] if constants else [True, False]
+
+
+def is_understood(path: Assumed) -> bool:
+    """Whether every test on the way has a term."""
+    return understood(path) == path
+
+
+def understood(path: Assumed) -> Assumed:
+    """Without the tests that have no term, which mean nothing in another step."""
+    unnamed = (UNKNOWN, UNREAD, MAY_HAVE)
+    return frozenset(frozenset(each for each in route if each.subject.operation not in unnamed) for route in path)
+
+
+def is_shown_after(earlier: Assumed, path: Assumed) -> bool:
+    """Whether a row that took an earlier path, since merged with others, is shown to be able to take this one."""
+    return any(
+        not any(_may_conflict(a, b) for a in first - second for b in second - first)
+        and _together(first, second - first)
+        for first in earlier
+        for second in path
+    )
+
+
+def are_shown(a: Assumed, b: Assumed) -> tuple[bool, bool]:
+    """Whether each of two paths is shown to be possible, given that the code reaches the place where they part."""
+    if a == b:
+        return True, True
+    shared = frozenset.intersection(*a, *b)
+    return any(_is_shown(route, shared) for route in a), any(_is_shown(route, shared) for route in b)
+
+
+def _is_shown(route: Route, shared: Route) -> bool:
+    for new in route - shared:
+        if new.subject.operation == UNREAD or (new.subject.operation == MAY_HAVE and not new.holds):
+            return False
+        if any(_may_conflict(new, other) for other in route):
+            return False
+    return True
+
+
+def _may_conflict(a: Assumption, b: Assumption) -> bool:
+    """Whether two tests are about one column in ways that cannot be compared, such as its length and its prefix."""
+    if a.subject.columns.isdisjoint(b.subject.columns) or a.subject == b.subject:
+        return False
+    return not (_says_it_is_there(a) or _says_it_is_there(b) or (_leaves_most(a) and _leaves_most(b)))
+
+
+def _says_it_is_there(one: Assumption) -> bool:
+    if one.subject.operation == MAY_HAVE:
+        return one.holds
+    return one.test == "In" and one.constant == {None} and not one.holds
+
+
+def _leaves_most(one: Assumption) -> bool:
+    """It rules out a few constants, or one pattern of text. Some value gets past any number of those."""
+    if one.subject.operation in (UNKNOWN, UNREAD):
+        return False
+    if one.test == "bool":
+        return one.holds == (one.subject.operation == COLUMN)
+    return one.test == "In" and not one.holds
