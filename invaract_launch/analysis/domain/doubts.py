@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from invaract_launch.analysis.domain.feasibility import is_shown_after
-from invaract_launch.analysis.domain.terms import NOT_SHOWN, UNCONDITIONALLY, Assumed, When, either
+from invaract_launch.analysis.domain.feasibility import shown_after
+from invaract_launch.analysis.domain.terms import NOT_SHOWN, NOTHING, UNCONDITIONALLY, Assumed, When, either
 from invaract_launch.analysis.domain.traversal import remapped
 from invaract_launch.analysis.domain.values import (
     AnyValue,
@@ -30,7 +30,7 @@ _PLAIN = frozenset([Const, Scalar, Data, Named, Closure, Opaque])
 def unshown(value: AnyValue) -> AnyValue:
     """A frozen value from a path that is not shown to be possible."""
     if type(value) is Row:
-        return value._replace(is_shown=False)
+        return value._replace(made=NOT_SHOWN)
     if type(value) is Json:
         return value._replace(value=unshown(value.value))
     if type(value) is OneOf:
@@ -55,27 +55,36 @@ def on_path(value: AnyValue, path: Assumed) -> AnyValue:
         return OneOf(tuple(map(_doubted_none, value.alternatives)), value.deps)
     if type(value) is not Row:
         return value
+    if _is_doubted(value.made, path):
+        return unshown(value)
     slots = value.fields.items()
     doubted = {key: slot._replace(absent=NOT_SHOWN) for key, slot in slots if slot and _is_doubted(slot.absent, path)}
     return value._replace(fields={**value.fields, **doubted}) if doubted else value
 
 
 def _is_doubted(when: When, path: Assumed) -> bool:
-    return when is not UNCONDITIONALLY and when is not NOT_SHOWN and not is_shown_after(when.routes, path)
+    return when is not UNCONDITIONALLY and when is not NOT_SHOWN and not shown_after(when.routes, path)
 
 
 def absent_on(row: Row, slot: Slot | None, path: Assumed) -> Assumed:
     """The routes on which a row from one side of a join is shown to lack a key."""
-    if not row.is_shown or (slot and (slot.presence != SOMETIMES or _is_doubted(slot.absent, path))):
+    if slot and slot.presence != SOMETIMES:
         return frozenset()
-    return path if slot is None else slot.absent.routes
+    routes = shown_after(row.made.routes, path)
+    return shown_after(slot.absent.routes, routes) if slot else routes
+
+
+def made_on(value: Value, path: Assumed) -> Value:
+    """One side of a join that keeps its sides apart."""
+    is_new = type(value) is Row and value.made is UNCONDITIONALLY and path != NOTHING
+    return value._replace(made=When(path)) if is_new else value  # type: ignore[call-arg]
 
 
 def none_on(value: Value, path: Assumed) -> Assumed:
     """The routes on which a value from one side of a join is a plain None."""
     if not any(is_literal(each, None) for each in alternatives(value)):
         return frozenset()
-    return value.none.routes if type(value) is OneOf else path
+    return shown_after(value.none.routes, path) if type(value) is OneOf else path
 
 
 def when(left: Assumed, right: Assumed) -> When:

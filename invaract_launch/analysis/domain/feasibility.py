@@ -53,7 +53,7 @@ def narrowed(route: Route, new: Assumption) -> Iterator[Route]:
             yield from narrowed(start, second)
         return
     known = [each for each in route if each.subject == subject]
-    if not known:
+    if not known and subject.operation not in ("len", "Mod"):  # only those have a range of their own
         is_needed = len(route) < MAX_ASSUMPTIONS
     elif _is_possible([*known, new]):
         is_needed = _is_possible([*known, new.negated()])
@@ -136,13 +136,14 @@ def understood(path: Assumed) -> Assumed:
     return frozenset(frozenset(each for each in route if each.subject.operation not in unnamed) for route in path)
 
 
-def is_shown_after(earlier: Assumed, path: Assumed) -> bool:
-    """Whether a row that took an earlier path, since merged with others, is shown to be able to take this one."""
-    return any(
-        not any(_may_conflict(a, b) for a in first - second for b in second - first)
-        and _together(first, second - first)
+def shown_after(earlier: Assumed, path: Assumed) -> Assumed:
+    """The routes by which a row that took an earlier path, since merged with others, is shown to take this one."""
+    return capped(
+        both
         for first in earlier
         for second in path
+        if not any(_may_conflict(a, b) for a in first for b in second - first)
+        for both in _together(first, second - first)
     )
 
 

@@ -8,11 +8,11 @@ from functools import reduce
 from typing import Any, overload
 
 from invaract_launch.analysis.budget import GiveUp, spend
-from invaract_launch.analysis.domain.doubts import absent_on, none_on, unshown, when
+from invaract_launch.analysis.domain.doubts import absent_on, made_on, none_on, unshown, when
 from invaract_launch.analysis.domain.flags import are_flagged, flag_of
 from invaract_launch.analysis.domain.marks import BREACH
 from invaract_launch.analysis.domain.rows import candidates, differing_keys, spelt_out
-from invaract_launch.analysis.domain.terms import NOTHING, Assumed
+from invaract_launch.analysis.domain.terms import NOTHING, UNCONDITIONALLY, Assumed
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
@@ -119,6 +119,8 @@ class Joiner:
         chosen_by = NO_DEPS.union(*(each.deps for each in (a, b) if type(each) is OneOf))
         if len(merged) == 1:
             return tainted(merged[0], chosen_by | self.control if chosen_by else NO_DEPS)
+        for side, path in zip((a, b), self.paths):
+            merged = [made_on(each, path) if each is side else each for each in merged]
         none = when(none_on(a, self.paths[0]), none_on(b, self.paths[1]))
         return OneOf(tuple(merged), chosen_by | self.control, none)
 
@@ -253,7 +255,7 @@ class Joiner:
             default=a.default or b.default,
             family=a.family | b.family,
             picked_by=self._picked_by(a, b),
-            is_shown=a.is_shown or b.is_shown or not any(self.shown),
+            made=when(a.made.routes, b.made.routes) if any(self.shown) else UNCONDITIONALLY,
             deps=a.deps | b.deps | (incidental(self.control) if may_differ else NO_DEPS),
         )
 

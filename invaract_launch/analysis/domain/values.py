@@ -189,7 +189,7 @@ class Row(NamedTuple):
     family: Family = NO_FAMILY
     site: Site | None = None
     picked_by: Deps = NO_DEPS  # what decides which member of its family it is
-    is_shown: bool = True  # the path that gives it is shown to be possible
+    made: When = UNCONDITIONALLY  # if other paths gave rows with other keys
     deps: Deps = NO_DEPS
 
 

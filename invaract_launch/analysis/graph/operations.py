@@ -128,7 +128,8 @@ def per_element(
 
     def given(element: Value) -> Value:
         if type(flow.value) is OneOf:
-            assumptions.chosen_by(m, flow.value.deps)
+            index = next(at for at, each in enumerate(flow.value.alternatives) if each is element)
+            assumptions.chosen(m, flow.value, index, m.first_serial)
         is_none = type_of(element) == "null" and not dead_letter
         return none_values.given_none(m, element, emit) if is_none else emit(m.place(element))
 

@@ -16,6 +16,7 @@ from invaract_launch.analysis.domain.values import (
     Data,
     Deps,
     Named,
+    OneOf,
     Opaque,
     Partial,
     Ref,
@@ -184,7 +185,9 @@ def assume(m: Machine, value: Value, deps: Deps) -> tuple[Assumed, Assumed]:
     return holds, fails
 
 
-def chosen_by(m: Machine, deps: Deps) -> None:
-    """Notes that the path has one alternative of a value, which earlier tests of those columns chose."""
-    if columns := columns_of(deps):
-        m.state.add(Assumption(Term(terms.UNKNOWN, (next(serials),), None, columns)))
+def chosen(m: Machine, choice: OneOf, index: int, serial: int) -> None:
+    """Notes that the path has one alternative of a value, which earlier tests chose."""
+    if columns := columns_of(choice.deps):
+        subject = Term(terms.UNKNOWN, (serial,), None, columns)
+        for at in range(min(index + 1, len(choice.alternatives) - 1)):  # so that they cancel out where the paths meet
+            m.state.add(Assumption(subject, "In", frozenset([at]), at == index))

@@ -177,6 +177,9 @@ def _boolean(m: Machine, node: Any, first: int = 0) -> Value:
         return value
     stops_on = type(node.op) is ast.Or
     known = truth(m, value)
+    if known is None and type_of(value) == "boolean":
+        if_true, if_false = assumptions.assume(m, value, frozenset())
+        known = None if if_true and if_false else bool(if_true)
     if known == stops_on:
         return value
     if known is not None:  # in `row.get("x") or 0`, the 0 is the default

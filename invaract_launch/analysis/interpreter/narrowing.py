@@ -7,6 +7,7 @@ from typing import Any
 
 from invaract_launch.analysis.domain.rows import with_slot
 from invaract_launch.analysis.domain.values import (
+    IS_TRUE,
     Const,
     Data,
     OneOf,
@@ -18,8 +19,9 @@ from invaract_launch.analysis.domain.values import (
     alternatives,
     indirect,
     is_cell,
+    type_of,
 )
-from invaract_launch.analysis.interpreter import scopes
+from invaract_launch.analysis.interpreter import assumptions, scopes
 from invaract_launch.analysis.interpreter.machine import Machine, State, serials
 from invaract_launch.plan import ALWAYS, SOMETIMES
 
@@ -56,6 +58,8 @@ def cases_of(m: Machine, test: Any) -> list[State]:
             start, serial, states = m.state, next(serials), []
             for index, each in enumerate(value.alternatives):
                 m.state = start.fork(serial, index, indirect(value.deps))
+                if _is_of_operands(value):
+                    assumptions.chosen(m, value, index, serial)
                 if key is None:
                     scopes.narrow(m, name, each)
                 else:
@@ -63,6 +67,14 @@ def cases_of(m: Machine, test: Any) -> list[State]:
                 states.append(m.state)
             return states
     return [m.state]
+
+
+def _is_of_operands(choice: OneOf) -> bool:
+    """Whether it may be what an `and` or an `or` gave, so that its own test is not all that decides its truth."""
+    found = choice.alternatives
+    if all(type(each) is Const for each in found):
+        return False
+    return any(type_of(each) == "boolean" or getattr(each, "facts", frozenset()) >= IS_TRUE for each in found)
 
 
 def _with_and_without(m: Machine, holder: Ref, key: Any, slot: Slot) -> list[State]:
