@@ -382,3 +382,96 @@
     sales(p) | beam.Map(flat) | save(schema=pa.schema([TOTALS[0], ("items", pa.string()), ("address", pa.string())]))
   warnings: []
   runs: true
+
+- name: a test is the same however it is spelt
+  fields: *both
+  job: |
+    def by_variables(r):
+        row, cheap, dear = {"id": r["id"]}, 50 > r["id"], r["id"] - 1 >= 49
+        if cheap:
+            row["total"] = 1
+        if dear:
+            row["total"] = 2
+        return row
+    def by_method(r):
+        row = {"id": r["id"]}
+        if r["state"].startswith("p"):
+            row["total"] = 1
+        if not r["state"].startswith("p"):
+            return []
+        return [row]
+    rows = sales(p)
+    (rows | beam.Map(by_variables), rows | beam.FlatMap(by_method)) | beam.Flatten() | save_json()
+
+- name: a step knows what an earlier filter has found
+  fields: *both
+  job: |
+    def shape(r):
+        return {"id": r["id"], "total": len(r["state"]) if r["state"].isalpha() else None}
+    sales(p) | beam.Filter(lambda r: r["state"].isalpha()) | beam.Map(shape) | save_json()
+
+- name: two tests of one column that cannot be compared prove no fault
+  fields: *both
+  job: |
+    def shape(r):
+        row = {"id": r["id"]}
+        if r["state"].isalnum():
+            row["total"] = 1
+        if r["state"].isalpha():
+            yield row
+    sales(p) | beam.FlatMap(shape) | save_json()
+  violations: &doubted [UNVERIFIABLE_WRITE]
+
+- name: a later filter may drop the rows that a merged path left incomplete
+  fields: *both
+  job: |
+    def shape(r):
+        return {"id": r["id"], "total": 1 if r["id"] > 0 else None}
+    sales(p) | beam.Map(shape) | beam.Filter(lambda r: r["id"] > 5) | save_json()
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
+
+- name: a later filter lets some incomplete rows through
+  fields: *both
+  job: |
+    def shape(r):
+        return {"id": r["id"], "total": 1 if r["id"] > 9 else None}
+    sales(p) | beam.Map(shape) | beam.Filter(lambda r: r["id"] > 5) | save_json()
+  violations: [OUTPUT_FIELD_NULLABILITY_MISMATCH]
+
+- name: an except branch that no conversion leads to proves no fault
+  fields: *both
+  job: |
+    def shape(r):
+        row, sums = {"id": r["id"]}, [[r["id"]]]
+        try:
+            row["total"] = sums[0][0]
+        except IndexError:
+            pass
+        return row
+    sales(p) | beam.Map(shape) | save_json()
+  violations: *doubted
+
+- name: a copy of the keys that are there proves none absent
+  contract: {inputs: [{name: clicks, location: in/clicks, format: json}]}
+  fields: [{name: id, type: any, required: true, nullable: true}]
+  job: |
+    rows = p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads)
+    rows | beam.Map(lambda r: {key: r[key] for key in ("id", "ms") if key in r}) | save_json()
+  violations: *doubted
+
+- name: a filter by class narrows a pair, and a label stays with its payload
+  fields: *both
+  job: |
+    Paid, Refused = collections.namedtuple("Paid", "total"), collections.namedtuple("Refused", "why")
+    def sort(r):
+        return r["id"], (Paid(r["id"]) if r["state"] == "paid" else Refused(r["state"]))
+    def label(r):
+        return r["id"], (("paid", {"total": 1}) if r["state"] == "paid" else ("other", {"why": 2}))
+    def unpack(pair):
+        key, (kind, payload) = pair
+        if kind == "paid":
+            yield {"id": key, **payload}
+    rows = sales(p)
+    paid = rows | beam.Map(sort) | beam.Filter(lambda pair: isinstance(pair[1], Paid))
+    shaped = paid | beam.MapTuple(lambda key, sale: {"id": key, "total": sale.total})
+    (shaped, rows | beam.Map(label) | beam.FlatMap(unpack)) | beam.Flatten() | save_json()

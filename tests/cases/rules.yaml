@@ -451,3 +451,26 @@
     p | "Other" >> beam.io.ReadFromParquet("in/*.parquet", validate=False)
   violations: [RULE_UNVERIFIABLE]
   hides: ["reads in/*.parquet"]
+
+- name: filters that are spelt differently keep every row between them
+  contract: {rules: [{type: required_filter_columns, columns: [total]}]}
+  job: |
+    rows = sales(p)
+    parts = [lambda r: 0 > r["total"], lambda r: r["total"] in (0,), lambda r: r["total"] >= 1]
+    [rows | str(at) >> beam.Filter(test) for at, test in enumerate(parts)] | beam.Flatten() | save()
+  violations: [RULE_REQUIRED_FILTER_COLUMNS_VIOLATION]
+
+- name: filters that leave a range between them
+  contract: {rules: [{type: required_filter_columns, columns: [total]}]}
+  job: |
+    rows = sales(p)
+    parts = [lambda r: 0 > r["total"], lambda r: r["total"] >= 1]
+    [rows | str(at) >> beam.Filter(test) for at, test in enumerate(parts)] | beam.Flatten() | save()
+
+- name: rows that are not grouped are merged with the totals
+  contract: {rules: [{type: required_group_by, columns: [shop_id]}]}
+  job: |
+    pairs = sales(p) | beam.Map(lambda r: (r["shop_id"], r["id"]))
+    (pairs | beam.CombinePerKey(sum), pairs) | beam.Flatten() | beam.MapTuple(lambda k, n: {"id": k, "total": n}) | save()
+  violations: [RULE_REQUIRED_GROUP_BY_VIOLATION]
+  says: [on one of the ways]

@@ -29,12 +29,11 @@ _PLAIN = frozenset([Const, Scalar, Data, Named, Closure, Opaque])
 
 def unshown(value: AnyValue) -> AnyValue:
     """A frozen value from a path that is not shown to be possible."""
+    value = remapped(value, unshown, _PLAIN - {Const})
     if type(value) is Row:
         return value._replace(made=NOT_SHOWN)
     if type(value) is Json:
         return value._replace(value=unshown(value.value))
-    if type(value) is OneOf:
-        return value._replace(alternatives=tuple(map(unshown, value.alternatives)))
     return _doubted_none(value)
 
 

@@ -8,11 +8,11 @@ from functools import reduce
 from typing import Any, overload
 
 from invaract_launch.analysis.budget import GiveUp, spend
-from invaract_launch.analysis.domain.doubts import absent_on, made_on, none_on, unshown, when
+from invaract_launch.analysis.domain.doubts import absent_on, made_on, none_on, when
 from invaract_launch.analysis.domain.flags import are_flagged, flag_of
 from invaract_launch.analysis.domain.marks import BREACH
 from invaract_launch.analysis.domain.rows import candidates, differing_keys, spelt_out
-from invaract_launch.analysis.domain.terms import NOTHING, UNCONDITIONALLY, Assumed
+from invaract_launch.analysis.domain.terms import NOT_SHOWN, NOTHING, UNCONDITIONALLY, Assumed
 from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import (
     NO_DEPS,
@@ -132,8 +132,8 @@ class Joiner:
         if a == b and not self.control:
             return a
         if kinds <= {Row, Data}:
-            x, y = as_row(a), as_row(b)
-            return self._rows(x if self.shown[0] else unshown(x), y if self.shown[1] else unshown(y))
+            sides = zip(map(as_row, (a, b)), self.shown)
+            return self._rows(*(row if is_shown else row._replace(made=NOT_SHOWN) for row, is_shown in sides))
         if kinds <= {Items, Data}:
             return self._items(as_items(a), as_items(b))
         return self._opaque([self.freeze_left(a), self.freeze_right(b)])
