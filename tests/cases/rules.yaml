@@ -474,3 +474,4 @@
     (pairs | beam.CombinePerKey(sum), pairs) | beam.Flatten() | beam.MapTuple(lambda k, n: {"id": k, "total": n}) | save()
   violations: [RULE_REQUIRED_GROUP_BY_VIOLATION]
   says: [on one of the ways]
+  unchecked: [OUTPUT_FIELD_NULLABILITY_MISMATCH]

@@ -254,6 +254,8 @@ def contains(m: Machine, container: Value, item: Value) -> Value:
         found = _sequence_contains(m, items_of(m, cell), item)
         if found is not None:
             return const(found, m.deps(cell, item))
+    if type(cell) is Data and type_of(cell) in (None, "map") and type(item) is Const:
+        return records.may_have(m, m.deps(container, item))
     return Scalar("boolean", m.deps(container, item))
 
 

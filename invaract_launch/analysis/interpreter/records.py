@@ -153,8 +153,12 @@ def has(m: Machine, holder: Value, key: Value) -> Value:
     row = as_row(m.open(holder))
     if constant_key(key) is DYNAMIC:
         return Scalar("boolean", m.deps(key, row.keys or key) | row.deps)
-    term = (m.frame.run, Term(MAY_HAVE, (next(serials),), "boolean")) if presence == UNSURE else None
-    return Scalar("boolean", m.deps(value), term=term)
+    return may_have(m, m.deps(value)) if presence == UNSURE else Scalar("boolean", m.deps(value))
+
+
+def may_have(m: Machine, deps: Deps) -> Scalar:
+    """Whether a row has a key that nothing declares. No row is shown to lack it."""
+    return Scalar("boolean", deps, term=(m.frame.run, Term(MAY_HAVE, (next(serials),), "boolean")))
 
 
 def put(m: Machine, holder: Ref, key: Value, value: Value) -> None:
