@@ -27,7 +27,7 @@ from invaract_launch.plan import SOMETIMES
 _PLAIN = frozenset([Const, Scalar, Data, Named, Closure, Opaque])
 
 
-def unshown(value: AnyValue) -> AnyValue:
+def unshown(value: Value) -> Value:
     """A frozen value from a path that is not shown to be possible."""
     value = remapped(value, unshown, _PLAIN - {Const})
     if type(value) is Row:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from invaract_launch.analysis.domain.terms import (
+    CHOICE,
     COLUMN,
     MAY_HAVE,
     NOTHING,
@@ -132,7 +133,7 @@ def is_understood(path: Assumed) -> bool:
 
 def understood(path: Assumed) -> Assumed:
     """Without the tests that have no term, which mean nothing in another step."""
-    unnamed = (UNKNOWN, UNREAD, MAY_HAVE)
+    unnamed = (UNKNOWN, CHOICE, UNREAD, MAY_HAVE)
     return frozenset(frozenset(each for each in route if each.subject.operation not in unnamed) for route in path)
 
 
@@ -142,7 +143,7 @@ def shown_after(earlier: Assumed, path: Assumed) -> Assumed:
         both
         for first in earlier
         for second in path
-        if not any(_may_conflict(a, b) for a in first for b in second - first)
+        if not any(_may_conflict(a, b) for a in first for b in second - first if b.subject.operation != CHOICE)
         for both in _together(first, second - first)
     )
 
@@ -179,7 +180,7 @@ def _says_it_is_there(one: Assumption) -> bool:
 
 def _leaves_most(one: Assumption) -> bool:
     """It rules out a few constants, or one pattern of text. Some value gets past any number of those."""
-    if one.subject.operation in (UNKNOWN, UNREAD):
+    if one.subject.operation in (UNKNOWN, CHOICE, UNREAD):
         return False
     if one.test == "bool":
         return one.holds == (one.subject.operation == COLUMN)

@@ -42,6 +42,7 @@ NOTHING: Assumed = frozenset([frozenset()])
 COLUMN = "column"
 TEST = "test"  # its one operand is the assumption that holds if it is true
 UNKNOWN = "unknown"  # a value that has no term; a serial number tells it from the others
+CHOICE = "choice"  # which alternative a merged value has; likewise
 UNREAD = "unread"  # likewise, and nothing shows that a test of it can go either way
 MAY_HAVE = "may have"  # whether a row has a key, where nothing shows that any row lacks it
 

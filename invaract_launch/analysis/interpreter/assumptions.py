@@ -94,7 +94,8 @@ def called(m: Machine, result: Value, callee: Value, call: Call) -> Value:
         return result
     args = call.args
     while type(callee) is Partial and not callee.kwargs:
-        callee, args = callee.callee, callee.args + args
+        args = callee.args + args
+        callee = callee.callee
     name = callee.name if type(callee) is Named else ""
     is_own = type(callee) is Closure or (type(callee) is Named and m.world.is_own(callee.target))
     if is_own or name in _GIVE_A_MEMBER:
@@ -148,7 +149,7 @@ def _against_constants(m: Machine, op: type, subject: Term, other: Value) -> Ass
     members = bounds.fixed_members(m, m.open(other)) if op is ast.In else [other]
     if not 0 < len(members) <= bounds.MAX_MEMBERS or any(type(each) is not Const for each in members):
         return None
-    values = [each.value for each in members]
+    values = [each.value for each in members if type(each) is Const]
     if not all(is_constant_type(each) and type(each) is not bytes for each in values):
         return None
     shift = whole_constant(subject, "Sub") or -(whole_constant(subject, "Add") or 0)
@@ -188,6 +189,6 @@ def assume(m: Machine, value: Value, deps: Deps) -> tuple[Assumed, Assumed]:
 def chosen(m: Machine, choice: OneOf, index: int, serial: int) -> None:
     """Notes that the path has one alternative of a value, which earlier tests chose."""
     if columns := columns_of(choice.deps):
-        subject = Term(terms.UNKNOWN, (serial,), None, columns)
+        subject = Term(terms.CHOICE, (serial,), None, columns)
         for at in range(min(index + 1, len(choice.alternatives) - 1)):  # so that they cancel out where the paths meet
             m.state.add(Assumption(subject, "In", frozenset([at]), at == index))
