@@ -149,7 +149,6 @@
     for method in ("FILE_LOADS", "STREAMING_INSERTS", "STORAGE_WRITE_API"):
         rows | method >> beam.io.WriteToBigQuery("shop.totals", schema="id:INTEGER,total:NUMERIC", method=method)
   writes: [acme-prod/shop/totals]
-  unchecked: [MISSING_OUTPUT_FIELD]
 
 - name: dataset.table is in the job's own project
   contract: {outputs: [{name: t, location: shop.totals}]}

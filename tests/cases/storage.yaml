@@ -316,7 +316,7 @@
   contract: {inputs: [{name: feed, location: "api://feed", step: Fetch}], outputs: [{name: totals, location: out/totals}]}
   job: |
     def fetch(day):
-        os.remove("state/cursor")  # <-
+        open("state/cursor", "w").write("1")  # <-
         yield {"id": 1}
     p | beam.Create([1]) | "Fetch" >> beam.FlatMap(fetch) | save_json()
   unchecked: [MISSING_INPUT, UNDECLARED_SIDE_EFFECT]
