@@ -293,11 +293,11 @@ ODCS = """\
 def test_every_claim_of_an_odcs_file_is_kept(tmp_path):
     (tmp_path / "a.yaml").write_text(ODCS)
     (orders,) = load_contract(str(tmp_path / "a.yaml")).outputs
-    code, _, lines = orders.fields
-    assert orders.quality == ("transformLogic on 'orders.code'", "format on 'orders.day'", "slaProperties (line 1)")
-    assert (orders.catalog.namespace, code.other_claims) == (("sales",), ("physicalType uuid",))
-    assert [(each.tags, each.nullable, each.other_claims) for each in lines.properties] == [
-        (("pii",), False, ("varchar(9)",))
+    code, day, lines = orders.fields
+    assert (orders.quality, day.other_claims) == (("slaProperties (line 1)",), ("format",))
+    assert (orders.catalog.namespace, code.other_claims) == (("sales",), ("physicalType uuid", "transformLogic"))
+    assert [(each.tags, each.nullable, each.constraints[0].text) for each in lines.properties] == [
+        (("pii",), False, "length max 9")
     ]
 
 
