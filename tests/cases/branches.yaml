@@ -442,12 +442,12 @@
   fields: *both
   job: |
     def shape(r):
-        row, sums = {"id": r["id"]}, [[r["id"]]]
+        row, sums, more = {"id": r["id"]}, [[{"total": r["id"]}]], {}
         try:
-            row["total"] = sums[0][0]
+            more = sums[0][0]
         except IndexError:
             pass
-        return row
+        return {**row, **more}
     sales(p) | beam.Map(shape) | save_json()
   violations: *doubted
 

@@ -278,6 +278,8 @@ class Machine(Heap):
         def run_on(each: Value) -> AnyValue:
             # A variable holds just this object here, so a change to it is not one that the others lack.
             self.state.variables.update(dict.fromkeys(names, each))
+            if getattr(self.open(each), "made", None) is terms.NOT_SHOWN:  # nor is whatever is made from it
+                self.state.add(terms.Assumption(terms.Term(terms.UNREAD, (next(serials),))))
             result = run(each)
             rebound.update(key for key in names if self.state.variables.get(key) is not each)
             return result

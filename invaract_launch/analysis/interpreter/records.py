@@ -11,7 +11,7 @@ from invaract_launch.analysis.domain.joins import Joiner, is_stray, join, join_a
 from invaract_launch.analysis.domain.marks import ABSENT, new_mark
 from invaract_launch.analysis.domain.rows import is_closed, known_slots, spelt_out, unnamed_values, with_slot
 from invaract_launch.analysis.domain.states import serials
-from invaract_launch.analysis.domain.terms import MAY_HAVE, Term
+from invaract_launch.analysis.domain.terms import MAY_HAVE, UNCONDITIONALLY, Term, When
 from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     FALSE,
@@ -240,7 +240,7 @@ def overlaid(m: Machine, row: Row, source: Value) -> Row:
     """`{**row, **source}`, where the source is a cell or a choice of cells."""
     if type(source) is OneOf:
         usable = [m.open(each) for each in without_none(source).alternatives]
-        results: list[AnyValue] = [overlaid(m, row, each) for each in usable] or [row]
+        results: list[AnyValue] = [overlaid(m, row, each)._replace(made=_made(each)) for each in usable] or [row]
         joiner = Joiner(source.deps, freeze_left=m.freeze, freeze_right=m.freeze)
         return reduce(joiner.cells, results)  # type: ignore[no-any-return]
     other = _as_mapping(m, source)
@@ -260,6 +260,10 @@ def overlaid(m: Machine, row: Row, source: Value) -> Row:
         keys=join(row.keys, other.keys),
         gap=row.gap or other.gap,
     )
+
+
+def _made(cell: Value) -> When:
+    return cell.made if type(cell) is Row else UNCONDITIONALLY
 
 
 def _as_mapping(m: Machine, cell: Value) -> Row:
