@@ -23,6 +23,7 @@ from invaract_launch.analysis.domain.terms import (
     Route,
     Term,
     capped,
+    may_conflict,
 )
 from invaract_launch.analysis.domain.values import FLOATS, INTEGERS
 
@@ -143,45 +144,6 @@ def shown_after(earlier: Assumed, path: Assumed) -> Assumed:
         both
         for first in earlier
         for second in path
-        if not any(_may_conflict(a, b) for a in first for b in second - first if b.subject.operation != CHOICE)
+        if not any(may_conflict(a, b) for a in first for b in second - first if b.subject.operation != CHOICE)
         for both in _together(first, second - first)
     )
-
-
-def are_shown(a: Assumed, b: Assumed) -> tuple[bool, bool]:
-    """Whether each of two paths is shown to be possible, given that the code reaches the place where they part."""
-    if a == b:
-        return True, True
-    shared = frozenset.intersection(*a, *b)
-    return any(_is_shown(route, shared) for route in a), any(_is_shown(route, shared) for route in b)
-
-
-def _is_shown(route: Route, shared: Route) -> bool:
-    for new in route - shared:
-        if new.subject.operation == UNREAD or (new.subject.operation == MAY_HAVE and not new.holds):
-            return False
-        if any(_may_conflict(new, other) for other in route):
-            return False
-    return True
-
-
-def _may_conflict(a: Assumption, b: Assumption) -> bool:
-    """Whether two tests are about one column in ways that cannot be compared, such as its length and its prefix."""
-    if a.subject.columns.isdisjoint(b.subject.columns) or a.subject == b.subject:
-        return False
-    return not (_says_it_is_there(a) or _says_it_is_there(b) or (_leaves_most(a) and _leaves_most(b)))
-
-
-def _says_it_is_there(one: Assumption) -> bool:
-    if one.subject.operation == MAY_HAVE:
-        return one.holds
-    return one.test == "In" and one.constant == {None} and not one.holds
-
-
-def _leaves_most(one: Assumption) -> bool:
-    """It rules out a few constants, or one pattern of text. Some value gets past any number of those."""
-    if one.subject.operation in (UNKNOWN, CHOICE, UNREAD):
-        return False
-    if one.test == "bool":
-        return one.holds == (one.subject.operation == COLUMN)
-    return one.test == "In" and not one.holds

@@ -11,7 +11,6 @@ from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain import terms
 from invaract_launch.analysis.domain.aliases import renamed
 from invaract_launch.analysis.domain.doubts import on_path, unshown
-from invaract_launch.analysis.domain.feasibility import are_shown
 from invaract_launch.analysis.domain.flags import are_flagged, differences, is_flagged
 from invaract_launch.analysis.domain.joins import Joiner, excused, join_all
 from invaract_launch.analysis.domain.marks import is_mark
@@ -212,7 +211,7 @@ class Machine(Heap):
         if is_breach and IN_BREACH in b.variables and not is_assumed:
             return self._join(right, left, weak, widen)
 
-        paths, shown = (a.assumed, b.assumed), are_shown(a.assumed, b.assumed)
+        paths, shown = (a.assumed, b.assumed), terms.are_shown(a.assumed, b.assumed)
 
         def frozen(side: int, value: Value) -> Value:
             state = (a, b)[side]
