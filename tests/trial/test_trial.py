@@ -35,6 +35,7 @@ SHAPES = {
     "batches": "class Twice(beam.DoFn):\n"
     "    def process_batch(self, batch: typing.List[int]) -> typing.Iterator[typing.List[int]]:\n"
     "        yield [2 * x for x in batch]\n"
+    "    def infer_output_type(self, _): return int\n"
     "out = n | beam.ParDo(Twice())",
     "a file": "out = p | beam.io.ReadFromText('in/staff/*.csv', skip_header_lines=1)",
     "a DataFrame": "from apache_beam.dataframe import convert, io\n"
