@@ -43,6 +43,8 @@ def run(arguments: list[str]) -> int:
         from invaract_launch.launcher.commands.diff import run as command
     elif name == "fleet":
         from invaract_launch.launcher.commands.fleet import run as command
+    elif name == "trace":
+        from invaract_launch.launcher.commands.trace import run as command
     elif name in ("install-hook", "uninstall-hook"):
         from invaract_launch.launcher.commands.hook import run as command
     else:

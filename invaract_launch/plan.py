@@ -286,6 +286,7 @@ class Finding(NamedTuple):
     expected: str | None = None
     actual: str | None = None
     rule: str | None = None
+    waiver: str | None = None  # the reason of the waiver that made it a warning
 
 
 class State(Enum):

@@ -64,11 +64,20 @@ def contract_schema():
         catalog=record(native.CATALOG_KEYS, ["required"], required=FLAG, namespace=names),
         csv=record(native.CSV_KEYS, (), True, header=FLAG),
     ) | {"anyOf": [{"required": ["name", "location"]}, {"required": ["odcs"]}]}
-    rule = record(native.RULE_KEYS, ["type"], type=suggested(rules.RULE_TYPES), columns=names, tags=names, masks=names)
+    rule = record(
+        native.RULE_KEYS,
+        ["type"],
+        type=suggested(rules.RULE_TYPES),
+        columns=names,
+        tags=names,
+        masks=names,
+        outputs=names,
+    )
     datasets = array({"$ref": "#/$defs/dataset"})
     top = record(
         native.CONTRACT_KEYS,
         ["id", "version", "outputs"],
+        multiPipeline=FLAG,
         inputs=datasets,
         outputs=datasets | {"minItems": 1},
         rules=array(rule),
@@ -106,6 +115,7 @@ def result_schema():
     finding = whole(
         **dict.fromkeys(Finding._fields, text) | {"type": {"enum": list(CODES)}, "line": nullable("integer")}
     )
+    finding["required"].remove("waiver")  # earlier results have none
     column = {"name": {"type": "string"}, "type": text, "nullable": nullable("boolean")}
     sources = nullable("array") | {"items": whole(location=text, column=text, direct=FLAG)}
     end = {"step": {"type": "string"}, "location": text, "format": text}

@@ -29,9 +29,9 @@ def claims_of(contract: Contract) -> Iterator[Claim]:
 
 def of_rule(rule: Rule) -> Claim:
     masks = f"(masks {', '.join(rule.masks)})" if rule.masks else ""
-    return Claim(
-        None, None, None, " ".join(filter(None, [rule.type, ", ".join(rule.columns or rule.tags), masks])), RULE
-    )
+    scope = f"for {', '.join(rule.outputs)}" if rule.outputs else ""
+    words = [rule.type, ", ".join(rule.columns or rule.tags), masks, scope]
+    return Claim(None, None, None, " ".join(filter(None, words)), RULE)
 
 
 def of_dataset(side: str, dataset: Dataset) -> list[Claim]:

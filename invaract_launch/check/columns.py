@@ -59,6 +59,9 @@ class Comparison(NamedTuple):
                 yield from self._nullable(name, column)
         if self.case.strictness.reject_undeclared_fields:
             yield from self._undeclared([columns[name] for name in extra], record, prefix)
+        elif fields and self.side == "OUTPUT":
+            found = self._undeclared([columns[name] for name in extra], record, prefix)
+            yield from (each._replace(level=WARNING) for each in found if each.level == VIOLATION)
 
     def _flag(self, level: int, code: str, name: str, at: Column, message: str, remedy: str = "", **more: str) -> Flag:
         site, code = None if self.stated else at.site, code.format(self.side)

@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from invaract_launch.check.consumers import broken_reads, is_surely_absent
 from invaract_launch.check.index import DatasetIndex
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.locations import Place, anchored, has_glob, reads_files, table_path
@@ -33,6 +34,7 @@ class Neighbours(NamedTuple):
 
     conflicts: list[str]
     read_as: dict[str, str]  # for a written location, the one that the jobs which read it declare
+    breaks: tuple[str, ...] = ()  # the conflicts that fail the fleet
 
 
 def compare_jobs(results: Mapping[str, Json], contracts: Mapping[str, Contract], folder: str) -> Neighbours:
@@ -41,19 +43,21 @@ def compare_jobs(results: Mapping[str, Json], contracts: Mapping[str, Contract],
     readers = _readers(results, contracts)
     inputs = _Inputs(readers, folder)
     conflicts, read_as = [], {}
+    breaks = list(broken_reads(results, writes))
     for job, write in writes:
         location = write["location"]
         for wanted in inputs.fed_by(write):
             read_as[location] = wanted.location
-            problems = "; ".join(_shortfalls(write, wanted))
-            if not problems:
-                continue
-            for reader in readers[wanted]:
-                if reader != job:
-                    conflicts.append(
-                        f"{job} writes {location}, which {reader} reads as '{wanted.name}', but {problems}"
-                    )
-    return Neighbours([*conflicts, *_overwrites(writes, folder)], read_as)
+            shortfalls = list(_shortfalls(write, wanted))
+            problems = "; ".join(problem for problem, _ in shortfalls)
+            for reader in (each for each in readers[wanted] if problems and each != job):
+                conflict = f"{job} writes {location}, which {reader} reads as '{wanted.name}', but {problems}"
+                if any(is_breaking for _, is_breaking in shortfalls):
+                    breaks.append(f"{conflict} ({contracts[reader].file}:{wanted.line})")
+                else:
+                    conflicts.append(conflict)
+    coded = tuple(f"[CONSUMER_BREAKS] {each}" for each in breaks)
+    return Neighbours([*coded, *conflicts, *_overwrites(writes, folder)], read_as, coded)
 
 
 def _located_writes(results: Mapping[str, Json]) -> Iterator[tuple[str, Json]]:
@@ -121,16 +125,18 @@ def _overwrites(writes: list[tuple[str, Json]], folder: str) -> Iterator[str]:
             yield f"{jobs[0]} overwrites {location}, which is also written by {_named(others)}"
 
 
-def _shortfalls(write: Json, wanted: Dataset) -> Iterator[str]:
-    """How a write falls short of what its reader declares."""
+def _shortfalls(write: Json, wanted: Dataset) -> Iterator[tuple[str, bool]]:
+    """How a write falls short of what its reader declares, and whether that surely breaks the reader."""
     format = write["format"]
     fits = wanted.format in (format, *format_of(format).satisfies) or format in format_of(wanted.format).satisfies
     if wanted.format and format and not fits:
-        yield f"it is {format}, not {wanted.format}"
+        yield f"it is {format}, not {wanted.format}", False
     if write["columns"]:
         # A partition key may be only in the folders' names.
         in_path = {each for each in wanted.partition_keys if f"/{each}=" in f"/{write['location']}"}
-        fields = [each for each in wanted.fields if each.name not in in_path]
+        absent = [each for each in wanted.fields if is_surely_absent(write, each.name)]
+        yield from ((f"it lacks '{each.name}'", True) for each in absent)
+        fields = [each for each in wanted.fields if each.name not in in_path and each not in absent]
         yield from _unmet(fields, map(_column, write["columns"]), format_of(format).is_text)
 
 
@@ -141,19 +147,21 @@ def _column(described: Json) -> Column:
     return column._replace(name=described["name"], nullable=described["nullable"])
 
 
-def _unmet(fields: Iterable[Field], given: Iterable[Column], is_text: bool, prefix: str = "") -> Iterator[str]:
+def _unmet(
+    fields: Iterable[Field], given: Iterable[Column], is_text: bool, prefix: str = ""
+) -> Iterator[tuple[str, bool]]:
     columns = {each.name: each for each in given}
     for field in fields:
         column, name = columns.get(field.name), prefix + field.name
         if column is None:
             if field.required:
-                yield f"it lacks '{name}'"
+                yield f"it lacks '{name}'", False
             continue
         is_spelt_out = is_text and column.type == "string" and keyword_of(field.type) not in _NATIVE_TO_JSON
         is_typed = column.type not in (ANY, "null") and not is_spelt_out
         if is_typed and satisfies(column._replace(any_width=is_text), field.type, not is_text) is False:
-            yield f"'{name}' is {render_type(column)}, not {field.type_text}"
+            yield f"'{name}' is {render_type(column)}, not {field.type_text}", True
         elif record := struct_in(column):
             yield from _unmet(field.properties, record.members or (), is_text, f"{name}.")
         if column.nullable and not field.nullable:
-            yield f"'{name}' may be null"
+            yield f"'{name}' may be null", False

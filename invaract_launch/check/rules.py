@@ -65,7 +65,7 @@ def check_rules(case: Case) -> Flags:
         if target.write.record and target.write.record.is_empty:
             continue
         route = _route(case, target)
-        for rule in rules:
+        for rule in (each for each in rules if each.applies_to(target.output and target.output.name)):
             for outcome in JUDGES[rule.type](route, rule):
                 yield _flag(case, target.write, route, rule, outcome)._replace(about=rule)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -44,11 +45,13 @@ def check_sensitive_flows(case: Case) -> Flags:
     rules = [rule for rule in case.contract.rules if rule.type == SENSITIVE_FLOW]
     if rules:
         yield from _unfollowed(case, rules)
-    index = _watched_columns(case, rules)
-    if not index:
+    watched_under = functools.cache(lambda applying: _watched_columns(case, list(applying)))
+    if not watched_under(tuple(rules)):
         return
+    outputs = {each.write.step: each.output.name for each in case.targets if each.output}
     steered = set()  # a column that steers a step is reported once, not for each of the step's outlets
     for outlet in all_outlets(case):
+        index = watched_under(tuple(rule for rule in rules if rule.applies_to(outputs.get(outlet.step))))
         for watched, sources in _exposed(outlet, index).items():
             if direct := [source for source in sources if source.direct]:
                 yield from _reaches(case, watched, outlet, direct)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from invaract_launch.contract.fields import type_claims
 from invaract_launch.contract.locations import normalise, table_path
 from invaract_launch.contract.model import Contract, Dataset, Field
+from invaract_launch.contract.rules import Rule
+from invaract_launch.shared.constraints import COMPARISONS, Bounds, Constraint, is_number
 
 PATCH, MINOR, BREAKING = range(3)
 LEVELS = ("patch", "minor", "breaking")
@@ -37,6 +39,9 @@ def changes(old: Contract, new: Contract) -> Iterator[Change]:
     """Every difference that matters to those who read or write the datasets, which are paired by name."""
     if old.id != new.id:
         yield Change(BREAKING, "id", f"changed from {old.id} to {new.id}")
+    yield from _members(map(_rule_text, old.rules), map(_rule_text, new.rules), "rules", "the rule")
+    if old.multi_pipeline != new.multi_pipeline:
+        yield Change(PATCH, "multiPipeline", f"changed to {str(new.multi_pipeline).lower()}")
     for side, old_datasets, new_datasets in (("inputs", old.inputs, new.inputs), ("outputs", old.outputs, new.outputs)):
         before = {dataset.name: dataset for dataset in old_datasets}
         after = {dataset.name: dataset for dataset in new_datasets}
@@ -49,8 +54,51 @@ def changes(old: Contract, new: Contract) -> Iterator[Change]:
             yield from _storage(old_dataset, new_dataset, path)
             yield from _positions(old_dataset, new_dataset, path)
             yield from _fields(old_dataset.fields, new_dataset.fields, path, is_output=side == "outputs")
+            yield from _constraints(old_dataset.constraints, new_dataset.constraints, path, side == "outputs")
+            for key in ("description", "role", "step"):
+                if getattr(old_dataset, key) != getattr(new_dataset, key):
+                    yield Change(PATCH, path, f"its {key} changed")
             if side == "outputs":
                 yield from _derivation(old, old_dataset, new, new_dataset, path)
+
+
+def _rule_text(rule: Rule) -> str:
+    lists = (f"{key} {', '.join(sorted(names))}" for key, names in zip(rule._fields[1:], rule[1:]) if names)
+    return " ".join([rule.type, *lists])
+
+
+def _members(old: Iterable[str], new: Iterable[str], path: str, what: str) -> Iterator[Change]:
+    """Others may rely on each tag and rule, so losing one breaks."""
+    before, after = dict.fromkeys(old), dict.fromkeys(new)
+    yield from (Change(BREAKING, path, f"lost {what} {each}") for each in before if each not in after)
+    yield from (Change(MINOR, path, f"gained {what} {each}") for each in after if each not in before)
+
+
+def _constraints(old: Iterable[Constraint], new: Iterable[Constraint], path: str, is_output: bool) -> Iterator[Change]:
+    """An output's readers rely on each of its constraints."""
+    for before in (each for each in old if each not in new):
+        if not any(_implies(after, before) for after in new):
+            yield Change(BREAKING if is_output else MINOR, path, f"no longer promises {before.text}")
+    yield from (Change(MINOR, path, f"gained the constraint {each.text}") for each in new if each not in old)
+
+
+def _implies(new: Constraint, old: Constraint) -> bool:
+    """Whether all data that keeps the new one surely keeps the old."""
+    if new._replace(text="", values=(), bounds=(), tolerance=(), is_warning=False) != old._replace(
+        text="", values=(), bounds=(), tolerance=(), is_warning=False
+    ):
+        return False
+    fewer, more = (old.values, new.values) if old.type == "noneOf" else (new.values, old.values)
+    is_within = _is_within(new.bounds, old.bounds) and _is_within(new.tolerance, old.tolerance)
+    return is_within and all(each in more for each in fewer) and old.is_warning >= new.is_warning
+
+
+def _is_within(new: Bounds, old: Bounds) -> bool:
+    def is_kept(name: str, bound: Any) -> bool:
+        same_side = [value for other, value in new if other[:2] == name[:2] or other == "eq"]
+        return (name, bound) in new or any(is_number(each) and COMPARISONS[name](each, bound) for each in same_side)
+
+    return all(is_kept(name, bound) if name[0] in "gl" else (name, bound) in new for name, bound in old)
 
 
 def _derivation(old: Contract, old_output: Dataset, new: Contract, new_output: Dataset, path: str) -> Iterator[Change]:
@@ -141,4 +189,6 @@ def _field(old: Field, new: Field, path: str, is_output: bool) -> Iterator[Chang
             yield Change(BREAKING, path, "became non-null")
         elif is_output:
             yield Change(BREAKING, path, "became nullable")
+    yield from _members(old.tags, new.tags, path, "the tag")
+    yield from _constraints(old.constraints, new.constraints, path, is_output)
     yield from _fields(old.properties, new.properties, path, is_output)

@@ -78,6 +78,7 @@ class Contract(NamedTuple):
     file: str = ""
     warnings: tuple[Problem, ...] = ()
     content: bytes = b""  # of its file, once a launch has loaded it
+    multi_pipeline: bool = False
 
     @property
     def reference(self) -> str:

@@ -17,7 +17,17 @@ from invaract_launch.shared.constraints import Constraint
 from invaract_launch.shared.redaction import scrubbed
 from invaract_launch.shared.spelling import nearest, suggestion
 
-CONTRACT_KEYS = ("id", "version", "status", "inputs", "outputs", "rules", "customRuleTypes", "extensions")
+CONTRACT_KEYS = (
+    "id",
+    "version",
+    "status",
+    "inputs",
+    "outputs",
+    "rules",
+    "customRuleTypes",
+    "extensions",
+    "multiPipeline",
+)
 MAX_SUGGESTIONS = 20  # each compares a name with every input's
 DATASET_KEYS = (
     *"name location format saveMode schema derivedFrom type partitionOverwriteMode description".split(),
@@ -25,7 +35,7 @@ DATASET_KEYS = (
 )
 CATALOG_KEYS = ("required", "technology", "catalogName", "location", "namespace", "table")
 CSV_KEYS = ("delimiter", "sep", "quote", "escape", "header", "encoding", "nullValue", "dateFormat", "timestampFormat")
-RULE_KEYS = ("type", "columns", "tags", "masks")
+RULE_KEYS = ("type", "columns", "tags", "masks", "outputs")
 SAVE_MODES = ("append", "overwrite", "ignore", "error")
 ROLES = ("DATA_ASSET", "SOURCE", "CONTROL")
 TECHNOLOGIES = ("hive", "delta", "iceberg", "hudi", "jdbc", "glue", "bigquery", "in-memory")
@@ -43,10 +53,22 @@ def read_contract(reader: Reader, from_odcs: Callable[[Section], Dataset] | None
     outputs = _outputs(top, inputs, from_odcs)
     custom_types = _custom_rule_types(top)
     extensions = {key: node.plain() for key, node in {**top.unknown, **top.mapping("extensions")}.items()}
-    version, rules = read_version(top), read_rules(top, custom_types)
+    version, rules = read_version(top), read_rules(top, custom_types, [each.name for each in outputs])
+    has_several = bool(top.flag("multiPipeline"))
     if top.text("status") == "draft":  # it states what a job does, however loosely; only slips are worth a warning
         reader.warnings = [warning for warning in reader.warnings if warning.ignored]
-    return Contract(name, version, inputs, outputs, rules, custom_types, extensions, reader.name, reader.finish())
+    return Contract(
+        name,
+        version,
+        inputs,
+        outputs,
+        rules,
+        custom_types,
+        extensions,
+        reader.name,
+        reader.finish(),
+        multi_pipeline=has_several,
+    )
 
 
 def _custom_rule_types(top: Section) -> tuple[str, ...]:
@@ -71,13 +93,16 @@ def read_version(top: Section) -> tuple[int, int, int]:
     return major, minor, patch
 
 
-def read_rules(parent: Section, custom: Iterable[str] = ()) -> tuple[Rule, ...]:
+def read_rules(parent: Section, custom: Iterable[str] = (), outputs: Iterable[str] = ()) -> tuple[Rule, ...]:
     """The `rules` of a contract, or those that a policy injects. Of a rule that is not built in, only its type."""
     rules = []
     for section in parent.sections("rules", "this rule", RULE_KEYS):
         kind = section.required("type")
         if kind in RULE_TYPES:
-            rules.append(_built_in_rule(section, kind))
+            named = section.texts("outputs", single=True) or ()
+            for name in set(named).difference(outputs):  # a misspelling would switch the rule off
+                section.error("outputs", f"the rule names '{name}', which is no output of this file")
+            rules.append(_built_in_rule(section, kind)._replace(outputs=named))
             continue
         if kind not in custom and (meant := nearest(kind, RULE_TYPES)):
             section.error("type", f"unknown rule type '{kind}'; did you mean '{meant}'?")
@@ -96,7 +121,7 @@ def _built_in_rule(section: Section, kind: str) -> Rule:
     if keys and not lists[keys[0]]:
         section.error(keys[0], f"the rule '{kind}' needs '{keys[0]}': a list that is not empty")
     for key, node in {**section.nodes, **section.unknown}.items():
-        if key in ("type", *keys, *_NOTES):
+        if key in ("type", "outputs", *keys, *_NOTES):
             continue
         if key in RULE_KEYS or not nearest(key, RULE_KEYS):  # a misspelt key has had its warning
             section.reader.warn(

@@ -12,6 +12,10 @@ class Rule(NamedTuple):
     columns: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     masks: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()  # it applies to only these, if it names any
+
+    def applies_to(self, output: str | None) -> bool:
+        return not self.outputs or output in self.outputs
 
 
 class RuleType(NamedTuple):

@@ -70,7 +70,7 @@ def _add_findings(suite: ElementTree.Element, findings: Iterable[dict[str, Any]]
         _add_case(suite, name, outcome, finding.message, finding)
 
 
-def junit(results: Mapping[str, ResultJson], conflicts: Sequence[str] = ()) -> str:
+def junit(results: Mapping[str, ResultJson], conflicts: Sequence[str] = (), breaks: Sequence[str] = ()) -> str:
     """A suite for each job: a failed case for each violation, and a skipped one for each unchecked claim."""
     root = ElementTree.Element("testsuites", name="invaract-launch")
     for job, result in results.items():
@@ -78,7 +78,7 @@ def junit(results: Mapping[str, ResultJson], conflicts: Sequence[str] = ()) -> s
     if conflicts:
         suite = ElementTree.SubElement(root, "testsuite", name="between jobs")
         for conflict in conflicts:
-            _add_case(suite, conflict, "skipped", conflict)
+            _add_case(suite, conflict, "failure" if conflict in breaks else "skipped", conflict)
     for element in (*root, root):
         counts = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
         element.attrib.update({key: str(len(list(element.iter(tag)))) for key, tag in counts.items()})
@@ -117,8 +117,11 @@ def _annotation(level: str, finding: Finding, prefix: str, result: ResultJson) -
     return f"::{level} {shown}::" + _escaped(f"{finding.message}\n{finding.remediation}".strip())
 
 
-def annotate_conflicts(conflicts: Sequence[str]) -> None:
-    _send(f"::warning title=Between jobs::{_escaped(each)}" for each in conflicts[:MAX_ANNOTATIONS])
+def annotate_conflicts(conflicts: Sequence[str], breaks: Sequence[str] = ()) -> None:
+    _send(
+        f"::{'error' if each in breaks else 'warning'} title=Between jobs::{_escaped(each)}"
+        for each in conflicts[:MAX_ANNOTATIONS]
+    )
 
 
 def _send(commands: Iterable[str]) -> None:

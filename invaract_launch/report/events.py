@@ -194,6 +194,7 @@ class Events:
         events = []
         if lenient := [warning for warning in verdict.warnings if warning.type == "ORG_POLICY_VIOLATION"]:
             events.append(self._validation("PASSED", lenient))
+        waived = [each for each in verdict.warnings if each.waiver is not None]
         by_output: dict[str | None, list[Claim]] = collections.defaultdict(list)
         for claim in verdict.claims:
             by_output[claim.dataset if claim.side == "output" else None].append(claim)
@@ -203,7 +204,9 @@ class Events:
                 location, label = target.write.location, case.plan.steps[target.write.step].label
             claims = by_output[target.output.name] if target and target.output else []
             claims = [*claims, *by_output.pop(None, ())]  # the first event has those of the inputs and rules too
-            events.append(self._validation("PASSED", (), unchecked, claims, writeLocation=location, writeStep=label))
+            details = {"writeLocation": location, "writeStep": label, "waived": findings_json(waived)}
+            events.append(self._validation("PASSED", (), unchecked, claims, **details))
+            waived = []
         return events
 
     def _inferences(self, drafts: Drafts, case: Case) -> list[Event]:

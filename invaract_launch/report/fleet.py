@@ -23,14 +23,14 @@ Results = Mapping[str, dict[str, Any]]
 
 def report_fleet(results: Results, neighbours: Neighbours, settings: Settings) -> None:
     between, log = neighbours.conflicts, Log(settings)
-    say(*_summary(results, between, str(settings.config)))
+    say(*_summary(results, neighbours, str(settings.config)))
     for job, result in results.items():
         ci.annotate(result, quiet=True, job=job)
-    ci.annotate_conflicts(between)
+    ci.annotate_conflicts(between, neighbours.breaks)
 
     def report(path: str) -> str:
         if path.lower().endswith(".xml"):
-            return ci.junit(results, between)
+            return ci.junit(results, between, neighbours.breaks)
         from invaract_launch.report.html import fleet_page
 
         return fleet_page(results, neighbours)
@@ -41,7 +41,7 @@ def report_fleet(results: Results, neighbours: Neighbours, settings: Settings) -
         save(log, path, functools.partial(report, path))
 
 
-def _summary(results: Results, between: list[str], config: str) -> Iterator[str]:
+def _summary(results: Results, neighbours: Neighbours, config: str) -> Iterator[str]:
     """A row for each job, then the warnings, then the totals."""
     rows = [
         (job, result["outcome"].replace("_", " "), result["contract"] or "-", _detail(result))
@@ -55,7 +55,9 @@ def _summary(results: Results, between: list[str], config: str) -> Iterator[str]
     for notice, jobs in noticed.items():
         more = f" and {len(jobs) - MAX_NAMES} more" if len(jobs) > MAX_NAMES else ""
         yield _cell(f"warning: {', '.join(jobs[:MAX_NAMES])}{more}: {notice}")
-    yield from (_cell(f"warning: {each}") for each in between)
+    yield from (
+        _cell(f"{'error' if each in neighbours.breaks else 'warning'}: {each}") for each in neighbours.conflicts
+    )
     if any(each["exit_code"] or each["violations"] for each in results.values()):
         yield f"To see why, run: invaract-launch --config {shlex.quote(config)} --check-only --job NAME"
     totals = collections.Counter(row[1] for row in rows)

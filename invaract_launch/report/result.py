@@ -11,7 +11,7 @@ from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.model import Contract
 from invaract_launch.contract.types import render_type
-from invaract_launch.plan import OTHERS, Claim, Column, Origin, Verdict
+from invaract_launch.plan import OTHERS, Claim, Column, Origin, Site, Verdict
 from invaract_launch.report.text import one_line
 
 FORMAT_VERSION = 1
@@ -97,7 +97,15 @@ def pipeline_json(case: Case) -> dict[str, Any]:
     for key, datasets in case.inputs_by_key.items():
         known.setdefault(key, [field.name for each in datasets for field in each.fields])
     writes = [_write(case, each, known) for each in case.targets]
-    return {"runner": case.plan.runner, "folder": case.plan.cwd, "reads": reads, "writes": writes}
+    effects = (each for step in steps for each in step.effects if each.sources)
+    calls = [
+        {"call": each.call, "sources": sources_of(each.sources, known), **_site(case, each.site)} for each in effects
+    ]
+    return {"runner": case.plan.runner, "folder": case.plan.cwd, "reads": reads, "writes": writes, "calls": calls}
+
+
+def _site(case: Case, site: Site | None) -> dict[str, Any]:
+    return {"file": site and site.file.removeprefix(f"{case.plan.cwd}/"), "line": site and site.line}
 
 
 def _column(column: Column) -> dict[str, Any]:
@@ -111,9 +119,12 @@ def _write(case: Case, target: Target, known: dict[str, list[str]]) -> dict[str,
     steering = tuple(each._replace(direct=False) for each in steering if each.path[:1] not in ((), (OTHERS,)))
     has_columns = record.type == "struct" and (record.members or not record.rest)
     is_traced = write.record is not None and write.record.shape.type is not None
+    site = case.plan.steps[write.step].site
     columns = list(map(_column, record.members or ()))
     for described, column in zip(columns, record.members or ()):
         described["sources"] = sources_of(column.all_sources + steering, known) if is_traced else None
+        described.update(_site(case, column.site or site))
+    whole = sources_of(write.record.shape.all_sources, known) if write.record and not columns else None
     return {
         "step": case.plan.steps[write.step].label,
         "location": write.location,
@@ -121,6 +132,9 @@ def _write(case: Case, target: Target, known: dict[str, list[str]]) -> dict[str,
         "save_mode": write.save_mode,
         "files": write.files and normalise(write.files),
         "columns": columns if has_columns else None,
+        "may_have_more_columns": bool(record.rest) and not write.columns,
+        "sources": whole,
+        **_site(case, site),
     }
 
 

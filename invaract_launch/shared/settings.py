@@ -67,6 +67,9 @@ class Settings:
     static_data_quality: bool = _switch("Has no effect: a constant that breaks a constraint is always refused", ALWAYS)
     runtime_data_quality: bool = _switch("Refuse if a constraint of an output cannot be enforced", ALWAYS)
     location_root: str | None = _text("URI", "Anchor the contract's relative locations there")
+    var: tuple[tuple[str, str], ...] = _text(
+        "NAME=VALUE", "Fills ${NAME} in locations and files; repeatable", kind=OPTIONS
+    )
     multi_pipeline: bool = _switch("Judge missing inputs and outputs over all the job's pipelines, at exit")
     allow_no_pipeline: bool = _switch("Exiting 0 without running a pipeline is fine")
     allow_write: tuple[str, ...] = _text("PATH", "Let a check write there; repeatable", kind=LIST)

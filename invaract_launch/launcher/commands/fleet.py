@@ -24,6 +24,7 @@ from invaract_launch.launcher.process import linux
 from invaract_launch.launcher.process.job import kill_descendants
 from invaract_launch.launcher.session import running as preloaded  # noqa: F401 (so that no forked launcher imports it)
 from invaract_launch.launcher.settings.command_line import Parser, add_settings
+from invaract_launch.launcher.settings.neighbours import read_producers
 from invaract_launch.launcher.settings.platform_file import Platform
 from invaract_launch.launcher.settings.sources import Configuration, load_platform
 from invaract_launch.report.fleet import report_fleet
@@ -74,8 +75,11 @@ def run(arguments: list[str]) -> int:
     unfinished = Result("not_checked", NOT_CHECKED, "the fleet was interrupted").as_json()
     results = {job: finished.get(job, unfinished) for job in sorted(fleet.jobs, key=_naturally)}
     folder = os.path.abspath(fleet.platform.folder or ".")
-    report_fleet(results, compare_jobs(results, fleet.contracts, folder), settings)
+    neighbours = compare_jobs(results, fleet.contracts, folder)
+    report_fleet(results, neighbours, settings)
     outcomes = {each["outcome"] for each in results.values() if each["exit_code"] != 0}
+    if neighbours.breaks and not settings.warn_only:
+        outcomes.add("refused")
     return -fleet.stopped_by or (REFUSED if "refused" in outcomes else NOT_CHECKED if outcomes else 0)
 
 
@@ -88,6 +92,7 @@ class Fleet:
         self.platform, self.given, self.draft_dir = platform, given, draft_dir
         self.jobs = [given["job"]] if "job" in given and platform.entry(given["job"]) else list(platform.jobs)
         self.contracts: dict[str, Contract] = {}
+        self._producers = read_producers(platform, given)
         self.stopped_by = 0  # a signal
         self._caught = [each for each in STOPPING if signal.getsignal(each) != signal.SIG_IGN]
         if not self.jobs:
@@ -177,6 +182,7 @@ class Fleet:
 
     def _configuration(self, job: str, imposed: dict[str, Any]) -> Configuration:
         configuration = Configuration({**self.given, "job": job}, [], imposed, self.platform)
+        configuration.producers = self._producers
         settings = configuration.settings  # its contract may come from its own --invaract_contract
         if not configuration.command:
             raise ConfigurationError(f"its entry in {self.platform.file} has no command")

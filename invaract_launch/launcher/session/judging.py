@@ -25,7 +25,7 @@ NO_CONTRACT = Contract("inferred_contract", (0, 1, 0), (), ())
 class Judging:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
-        self.contract = configuration.contract or NO_CONTRACT
+        self.contract = configuration.inherited(configuration.contract or NO_CONTRACT)
         if configuration.settings.is_drafting:  # a contract only lends the draft its inputs' columns and tags
             self.contract = self.contract._replace(
                 outputs=(), inputs=tuple(each for each in self.contract.inputs if not each.step)

@@ -68,9 +68,8 @@ def waived(verdict: Verdict, waivers: Iterable[Waiver], used: set[Waiver], cases
             )
         else:
             until = f" until {waiver.until}" if waiver.until else ""
-            warnings.append(
-                finding._replace(message=f"{finding.message}; waived{until} ({waiver.written_at}): {waiver.reason}")
-            )
+            message = f"{finding.message}; waived{until} ({waiver.written_at}): {waiver.reason}"
+            warnings.append(finding._replace(message=message, waiver=waiver.reason))
     claims = tuple(_waived_claim(each, waivers, used, cases) if each.is_counted else each for each in verdict.claims)
     return verdict._replace(violations=tuple(violations), warnings=tuple(warnings), claims=claims)
 

@@ -11,7 +11,8 @@ from invaract_launch.errors import ConfigurationError
 from invaract_launch.shared.settings import SETTINGS, SWITCH, flag_of
 
 _USAGE = """invaract-launch [OPTIONS] [--] COMMAND [ARG...]
-       invaract-launch lint FILE... | diff OLD NEW | fleet --config FILE | install-hook | uninstall-hook"""
+       invaract-launch lint FILE... | diff OLD NEW | fleet --config FILE | trace --config FILE COLUMN
+       invaract-launch install-hook | uninstall-hook"""
 _DESCRIPTION = "Checks an Apache Beam Python job against a data contract before any runner gets it."
 _EPILOG = """Each option is also a variable: --check-only is INVARACT_LAUNCH_CHECK_ONLY=true.
 Exit codes: the job's own; 80 refused; 81 not checked; 82 bad settings or contract; 83 bad rows."""

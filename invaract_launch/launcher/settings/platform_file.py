@@ -97,7 +97,10 @@ def _value(section: Section, name: str) -> Any:
         return tuple((dataset, beside(file, path)) for dataset, path in value)
     if not (SETTINGS[name].is_path and value):
         return value
-    return beside(file, value) if isinstance(value, str) else tuple(beside(file, each) for each in value)
+    paths = tuple(
+        each if each.startswith("${") else beside(file, each) for each in ([value] if isinstance(value, str) else value)
+    )
+    return paths[0] if isinstance(value, str) else paths
 
 
 def _as_written(section: Section, name: str) -> Any:

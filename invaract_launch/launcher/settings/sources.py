@@ -10,12 +10,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from invaract_launch.errors import ConfigurationError
+from invaract_launch.launcher.settings import variables
 from invaract_launch.shared import upstream
-from invaract_launch.shared.settings import SETTINGS, Settings, flag_of, from_job
+from invaract_launch.shared.settings import SETTINGS, VARIABLE_PREFIX, Settings, flag_of, from_job
 
 if TYPE_CHECKING:
     from invaract_launch.contract.load import Sources
     from invaract_launch.contract.model import Contract
+    from invaract_launch.launcher.settings.neighbours import Producers
     from invaract_launch.launcher.settings.platform_file import Platform, Waiver
     from invaract_launch.plan import Verdict
     from invaract_launch.report.delivery import Route
@@ -41,12 +43,19 @@ class Configuration:
         self.notices: list[str] = []
         self.waivers: tuple[Waiver, ...] = ()
         self.folder: str | None = None
+        self.producers: Producers | None = None  # a fleet reads them once for all its jobs
         values = dict(given)
-        if platform or values.get("config"):
-            values, command = self._with_platform(platform or load_platform(values["config"]), values, command)
+        if not platform and values.get("config"):
+            platform = load_platform(variables.filled(values["config"], dict(values.get("var", ())), "--config"))
+        self._platform, self._given = platform, given
+        if platform:
+            values, command = self._with_platform(platform, values, command)
         elif values.get("job"):
             raise ConfigurationError("--job names an entry of the platform file, so it needs --config")
-        values.update(imposed or {})
+        values = {
+            **variables.in_settings({name: values[name] for name in values if name not in (imposed or {})}),
+            **(imposed or {}),
+        }
         self.command, job_settings = upstream.extract(command)
         if runner := dict(values.get("beam_option", ())).get("runner"):
             values["delegate"] = values.get("delegate") or runner
@@ -70,6 +79,14 @@ class Configuration:
         self, platform: Platform, given: dict[str, Any], command: list[str]
     ) -> tuple[dict[str, Any], list[str]]:
         entry = platform.entry(given.get("job"))
+        own = platform.jobs[given["job"]].values if given.get("job") else {}
+        if (
+            own.get("contract")
+            and "contract" in given
+            and given["contract"] == os.environ.get(f"{VARIABLE_PREFIX}CONTRACT")
+        ):
+            del given["contract"]
+            self.notices.append(f"{VARIABLE_PREFIX}CONTRACT is ignored: the job's entry names its contract")
         locked = {name: entry.values.get(name, SETTINGS[name].default) for name in platform.locked}
         if "infer" in locked:  # --draft would be another way to say it
             locked.setdefault("draft", entry.values.get("draft") if not locked["infer"] else given.get("draft"))
@@ -84,7 +101,22 @@ class Configuration:
             if given.get(name, locked[name]) != locked[name]
         ]
         self.waivers, self.folder = entry.waivers, None if command else platform.folder
-        return {**entry.values, **given, **locked}, command or list(entry.command)
+        var = (*platform.defaults.values.get("var", ()), *own.get("var", ()), *given.get("var", ()))
+        values = {**entry.values, **given, "var": var, **locked}
+        if not command and values["var"]:
+            return values, variables.in_command(list(entry.command), dict(values["var"]))
+        return values, command or list(entry.command)
+
+    def inherited(self, contract: Contract) -> Contract:
+        """With what its inputs inherit. The other jobs' contracts are read only now, while the job starts up."""
+        from invaract_launch.contract.producers import with_inherited
+
+        if self._platform and contract.inputs:
+            from invaract_launch.launcher.settings.neighbours import read_producers
+
+            self.producers = self.producers or read_producers(self._platform, self._given)
+            self.notices += [notice for job, notice in self.producers.notices.items() if job != self.settings.job]
+        return with_inherited(contract, self.producers and self.producers.outputs)
 
     @property
     def _sources(self) -> Sources:
@@ -143,15 +175,15 @@ class Configuration:
         if not settings.contract and not settings.is_drafting:
             raise ConfigurationError("no contract is given; pass --contract FILE, or --draft FILE to have one drafted")
         try:
-            self.contract = (
-                resolve_references(load_contract(settings.contract, self._sources), self._sources)
-                if settings.contract
-                else None
-            )
+            if settings.contract:
+                contract = variables.in_contract(load_contract(settings.contract, self._sources), dict(settings.var))
+                self.contract = resolve_references(contract, self._sources)
         except ConfigurationError as error:
             if not settings.is_drafting:
                 raise
             self.notices.append(f"the draft is made without the contract's columns and tags: {error}")
+        if self.contract and self.contract.multi_pipeline:
+            self.settings = Settings({**vars(self.settings), "multi_pipeline": True})
         if self.contract and not settings.is_drafting and (settings.org_policy or settings.org_policy_overlays):
             self._apply_policies(self.contract)
 

@@ -1,0 +1,102 @@
+"""Jobs that feed each other, on the manual's example, and the variables that place their datasets."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from workshop import CONTRACT
+
+from invaract_launch.contract.compatibility import LEVELS, changes
+from invaract_launch.contract.load import load_contract
+from invaract_launch.errors import ConfigurationError
+from invaract_launch.launcher.settings.sources import Configuration
+
+EXAMPLE = Path(__file__).parents[2] / "examples/estate"
+CONFIG = ("--config", "estate/platform.yaml", "--result", "result.json")
+
+
+@pytest.fixture
+def estate(shop):
+    shutil.copytree(EXAMPLE, shop.folder / "estate")
+    return shop
+
+
+def test_a_fleet_finds_an_inherited_tag_and_a_broken_consumer(estate):
+    done = estate.run("invaract-launch", "fleet", *CONFIG, env={"COUNT_BY": "contact", "SEND_TO": "phone"})
+
+    found = {job: [each["type"] for each in result["violations"]] for job, result in estate.result["jobs"].items()}
+    assert found == {"cleaner": [], "mailer": [], "counter": ["RULE_SENSITIVE_FLOW_VIOLATION"]}
+    (conflict,) = estate.result["conflicts"]
+    assert conflict.startswith("[CONSUMER_BREAKS] cleaner writes out/contacts/part without 'phone', which mailer reads")
+    assert done.returncode == 80
+
+
+def test_trace_follows_a_column_through_its_renamings(estate):
+    assert estate.run("invaract-launch", "trace", *CONFIG, "email").returncode == 0
+
+    hops = [(each["job"], each["from_column"], each["column"]) for each in estate.result["hops"]]
+    assert hops == [("cleaner", "email", "contact"), ("mailer", "contact", "recipient")]
+
+
+def test_a_tag_survives_staging_within_one_contract(shop):
+    tagged = {"fields": [{"name": "email", "type": "string", "sensitivityTags": ["pii"]}]}
+    shop.contract(
+        multiPipeline=True,
+        outputs=[{"name": "stage", "location": "in/sales", "schema": tagged}, {"name": "copy", "location": "out/copy"}],
+        rules=[{"type": "forbid_sensitive_flow", "tags": ["pii"]}],
+    )
+    with shop.built("sales(p) | beam.Map(lambda r: {'to': r['email']}) | save_json('out/copy')") as pipeline:
+        assert [each.type for each in shop.judge(pipeline)[1].violations] == ["RULE_SENSITIVE_FLOW_VIOLATION"]
+
+
+@pytest.mark.parametrize(("outputs", "count"), [(["totals"], 0), (["all"], 1)])
+def test_a_rule_applies_to_the_outputs_that_it_names(shop, outputs, count):
+    shop.contract(
+        outputs=[*CONTRACT["outputs"], {"name": "all", "location": "out/all"}],
+        rules=[{"type": "required_filter_columns", "columns": ["state"], "outputs": outputs}],
+    )
+    body = "s = sales(p)\ns | beam.Filter(lambda r: r['state'] == 'paid') | save()\ns | beam.io.WriteToParquet('out/all', TOTALS)"
+    with shop.built(body) as pipeline:
+        assert len(shop.judge(pipeline)[1].violations) == count
+
+
+def test_a_variable_stays_text_and_must_be_set(shop, monkeypatch):
+    shop.contract(outputs=[{"name": "totals", "location": "out/${STAGE}/${TABLE:-totals}"}])
+    entry = {"contract": "contract.yaml", "command": ["python", "--to=${STAGE}", "${HOME}"]}
+    shop.write({"platform.yaml": json.dumps({"jobs": {"a": entry}})})
+    monkeypatch.setenv("INVARACT_LAUNCH_CONTRACT", "left-over.yaml")
+    given = {"config": "platform.yaml", "job": "a", "contract": "left-over.yaml"}
+
+    configuration = Configuration({**given, "var": (("STAGE", "a ${HOME}"),)}, [])
+    configuration.load()
+
+    assert configuration.contract.outputs[0].location == "out/a ${HOME}/totals"
+    assert configuration.command == ["python", "--to=a ${HOME}", "${HOME}"]
+    with pytest.raises(ConfigurationError, match=r"contract.yaml:\d+: the variable STAGE is not set"):
+        Configuration(given, []).load()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "level"),
+    [
+        ({"sensitivityTags": ["pii"]}, {}, "breaking"),
+        ({}, {"sensitivityTags": ["pii"]}, "minor"),
+        ({"constraints": [{"type": "range", "gte": 0}]}, {"constraints": [{"type": "range", "gte": -1}]}, "breaking"),
+        ({"constraints": [{"type": "range", "gte": 0}]}, {"constraints": [{"type": "range", "gt": 3}]}, "minor"),
+        (
+            {"constraints": [{"type": "oneOf", "values": [1]}]},
+            {"constraints": [{"type": "oneOf", "values": [1, 2]}]},
+            "breaking",
+        ),
+    ],
+)
+def test_a_promise_that_an_output_loosens_is_a_breaking_change(shop, old, new, level):
+    versions = []
+    for keys in (old, new):
+        shop.contract(
+            outputs=[{"name": "o", "location": "o", "schema": {"fields": [{"name": "n", "type": "long", **keys}]}}]
+        )
+        versions.append(load_contract("contract.yaml"))
+
+    assert LEVELS[max(each.level for each in changes(*versions))] == level
