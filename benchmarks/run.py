@@ -100,7 +100,7 @@ import gc, invaract_launch.plan
 gc.disable()  # as the hook does
 timed(__import__)("invaract_launch.analysis.graph.propagate")
 from invaract_launch import check_pipeline
-from invaract_launch.hooks import tracing
+from invaract_launch.analysis.transforms import tracing
 tracing.propagate = timed(tracing.propagate)
 check_pipeline(p, "contract.yaml").raise_for_violations()
 print(spent)

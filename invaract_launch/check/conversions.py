@@ -64,7 +64,7 @@ def _conversion(writer: str, stated: Column, given: str) -> str:
     return taken.get("string" if is_decoded else given, "")
 
 
-def _as_sent(write: Write, stated: Column) -> Column:
+def as_sent(write: Write, stated: Column) -> Column:
     """Beam's Avro files hold BigQuery's DATETIME as a string."""
     return stated._replace(type="string") if write.method == "avro" and stated.type == "timestamp_ntz" else stated
 
@@ -133,7 +133,7 @@ def misfit(case: Case, write: Write, name: str, stated: Column, found: Column) -
     """What is wrong, if the sink may fail on the value that the rows have for one of its columns."""
     if write.method == "storage" and not write.needs_mappings:  # its schema is the rows' own
         return None
-    kinds, stated = str(found.type).split("|"), _as_sent(write, stated)
+    kinds, stated = str(found.type).split("|"), as_sent(write, stated)
     answers = _answers(case, write, stated, found)
     refused = [kind for kind, answer in answers.items() if answer is False]
     doubtful = [kind for kind, answer in answers.items() if answer is None]
@@ -183,7 +183,7 @@ def check_values(case: Case, target: Target) -> Flags:
         columns = tuple(each.type._replace(name=each.name) for each in target.output.fields)
     constants = {} if writer in _LENIENT else _constants(record.constants)
     sites = {each.name: each.site for each in record.shape.members or ()}
-    for column in (_as_sent(write, each) for each in columns if each.name in constants):
+    for column in (as_sent(write, each) for each in columns if each.name in constants):
         values = constants[column.name]
         if "|" in str(column.type) or not all(_conversion(writer, column, family_of(each)) for each in values):
             continue  # a value of the wrong family has its finding

@@ -9,6 +9,7 @@ from typing import Any
 
 from invaract_launch.check import row_forms
 from invaract_launch.check.claims import CONSTRAINT, NOT_NULL, PRESENT, TYPE
+from invaract_launch.check.conversions import as_sent
 from invaract_launch.check.matching import Case, Target
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.model import Dataset, Field
@@ -109,7 +110,7 @@ class _Fields:
     def _field(self, field: Field, stated: Column | None, prefix: str) -> Json:
         name = prefix + field.name
         places = self.places.get(name) or {}
-        kind = stated if stated and stated.type else field.type
+        kind = as_sent(self.write, stated) if stated and stated.type else field.type
         inner = stated and struct_in(stated)
         has_members = field.properties or (inner and self.keys)
         return {

@@ -33,7 +33,7 @@ def in_global_window(value: Any, place: str | None = None) -> Element:
 
 
 @functools.cache
-def _key_coder(kind: type) -> Any:
+def _key_coder(kind: Any) -> Any:
     return beam.coders.registry.get_coder(kind).as_deterministic_coder("trial")
 
 
@@ -42,7 +42,7 @@ def group_by_key(elements: list[Element], windowing: Any) -> list[Element]:
     groups: dict[Any, tuple[Any, list[Any]]] = {}
     for windowed, _ in elements:
         key, value = windowed.value
-        encoded = _key_coder(type(key)).encode(key)
+        encoded = _key_coder(key.__class__).encode(key)
         groups.setdefault((type(key), encoded), (key, []))[1].append(windowed.with_value(value))
     plain = beam.Windowing(windowing.windowfn, timestamp_combiner=windowing.timestamp_combiner)
     driver = trigger.create_trigger_driver(plain, True)

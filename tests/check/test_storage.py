@@ -177,7 +177,7 @@ def test_each_writes_event_has_the_unchecked_claims_of_its_own_datasets(shop, mo
     case, verdict = judged(shop, job)
     events = []
     monkeypatch.setattr("invaract_launch.report.events.deliver", lambda sent, *_: events.extend(sent))
-    Events(Settings({}), case.contract, (), None, None).checked(case, verdict, Settings({}))
+    Events(Settings({}), case.contract, (), None, None, "run").checked(case, verdict, Settings({}))
     assert {each["writeLocation"]: {one["location"] for one in each["unchecked"]} for each in events} == {
         "out/a": {"in/sales", "out/a"},
         "out/b": {"out/b"},

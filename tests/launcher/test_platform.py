@@ -260,7 +260,11 @@ def test_policy_modes_exemptions_injection_and_overlays(shop):
     inject = "inject: {rules: [{type: forbid_cross_join}], minVerificationOptions: {rejectUndeclaredFields: true}}\n"
     shop.write({"base.yaml": f"version: 1\n{rules}{exemptions}", "over.yaml": f"version: 1\n{inject}{rules}"})
     found = loaded(org_policy="base.yaml", org_policy_overlays=("over.yaml",))
-    assert [[each.rule for each in level] for level in found.policy_verdict] == [["b", "a", "b"], ["a", "c", "c"], []]
+    assert [[each.rule for each in level] for level in found.policy_verdict.findings.values()] == [
+        ["b", "a", "b"],
+        ["a", "c", "c"],
+        [],
+    ]
     assert (found.contract.rules[0].type, found.settings.reject_undeclared_fields) == ("forbid_cross_join", True)
     done = shop.launch("--org-policy", "base.yaml", command=("touch", "started"))
     assert (done.returncode, (shop.folder / "started").exists(), "expired on 2020-01-01" in done.stderr) == (
@@ -305,7 +309,8 @@ def test_a_bare_odcs_file(shop, server, location, id_type):
         location,
         [id_type, "float", "array<struct>"],
     )
-    assert (output.fields[0].nullable, output.fields[0].tags, len(output.quality)) == (False, ("pii",), 3)
+    assert (output.fields[0].nullable, output.fields[0].tags, len(output.quality)) == (False, ("pii",), 1)
+    assert [each.text for field in output.fields for each in field.constraints] == ["unique", "range gte 0"]
 
 
 def test_an_odcs_file_with_several_servers_needs_a_choice_or_a_location(shop):

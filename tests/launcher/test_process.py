@@ -170,7 +170,12 @@ def launch_with_fault(shop, stage, *options):
 
 @pytest.mark.parametrize(
     "stage",
-    ["contract.load.load_contract", "gate.answers.Gate.__init__", "gate.judging.brief", "gate.judging.judge_pipeline"],
+    [
+        "contract.load.load_contract",
+        "launcher.session.answers.Session.__init__",
+        "launcher.session.judging.brief",
+        "launcher.session.judging.judge_pipeline",
+    ],
 )
 def test_a_fault_in_the_launcher_is_not_checked(shop, stage):
     done = launch_with_fault(shop, stage)
@@ -178,7 +183,8 @@ def test_a_fault_in_the_launcher_is_not_checked(shop, stage):
 
 
 @pytest.mark.parametrize(
-    "stage", ["supervisor.job.Channel", "contract.load.load_contract", "gate.answers.Gate.__init__"]
+    "stage",
+    ["launcher.process.job.Channel", "contract.load.load_contract", "launcher.session.answers.Session.__init__"],
 )
 def test_a_fault_in_the_launcher_does_not_stop_a_job_under_warn_only(shop, stage):
     shop.job(f"{JOB}sys.exit(7)")

@@ -88,7 +88,7 @@ class Judging:
         settings = self.configuration.settings
         samples = {name: os.path.abspath(path) for name, path in settings.sample}
         orders = trials.orders(*self._as_batch(case, verdict), samples, settings.is_drafting)
-        names = [each.name for each in (*orders.inputs, *self.contract.inputs)]
+        names = [each.name for each in orders.inputs] + [each.name for each in self.contract.inputs]
         for name, path in samples.items():
             if name not in names:
                 raise ConfigurationError(f"--sample names '{name}', which is no input{suggestion(name, names)}")
