@@ -102,10 +102,10 @@ def _held_as(case: Case, write: Write, found: Column, kind: str) -> list[str]:
 
     A date that is copied from JSON is still text. One from another input that only the contract types may be.
     """
-    if kind == "timestamp" and write.method == "storage":  # it may be Beam's own
-        return [kind, "instant"]
     if kind not in _PARSED or found.any_width:
         return [kind]
+    if kind == "timestamp" and write.method == "storage":  # a read of typed rows gives Beam's own
+        return [kind, "instant"]
     inputs = {origin.dataset for origin in found.sources if origin.direct}
     reads = [read for read in case.plan.reads if case.key_of(read) in inputs]
     if reads and all(read.columns for read in reads):

@@ -2,11 +2,39 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
-from invaract_launch.shared.spelling import nearest
+from invaract_launch.check.matching import Case
+from invaract_launch.contract.formats import format_of
+from invaract_launch.shared.spelling import fold, nearest
 
 MAX_COMPARISONS = 100_000
+
+
+def _in_common(a: str, b: str) -> int:
+    return next((at for at, (x, y) in enumerate(zip(a, b)) if x != y), min(len(a), len(b)))
+
+
+def is_slip(case: Case, name: str, declared: str) -> bool:
+    """Whether a key is a declared one mistyped, and not a sibling that is not declared, as `max_x` is of `min_x`."""
+    if name.lower() == declared.lower():  # a contract need not spell a table's columns in their own case
+        return not any(format_of(read.format).in_catalog for read in case.plan.reads)
+    a, b = fold(name), fold(declared)
+    if a == b:
+        return True
+    start = _in_common(a, b)
+    end = _in_common(a[start:][::-1], b[start:][::-1])
+    typed, meant = a[start : len(a) - end], b[start : len(b) - end]
+    if any(each.isdigit() for each in typed + meant):
+        return False
+    if len(typed) == 2:
+        return typed == meant[::-1]
+    # One letter is too many, missing or wrong. In a short word, that often makes another: `user_ip`, `rate`.
+    words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", each) for each in (name, declared))
+    changed = set(next(words)) ^ set(next(words))
+    shortest = 5 if typed and meant else 3
+    return len(typed) < 2 and len(meant) < 2 and len(changed) == 2 and min(map(len, changed)) >= shortest
 
 
 class Misspellings:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from invaract_launch.check.bad_values import check_faults
 from invaract_launch.check.matching import UNCHECKED, UNPROVED, VIOLATION, WARNING, Case, Flag, Flags
+from invaract_launch.check.misspellings import is_slip
 from invaract_launch.check.written import traced_record
 from invaract_launch.plan import FAILS, LEFT_FILE, LOG, LOST, READ, UNKNOWN, WRITE, Column, Effect, Misread, Step
 from invaract_launch.shared.spelling import fold, nearest
@@ -166,13 +167,15 @@ def _absent_column(case: Case, at: int, misread: Misread) -> Flag:
     if len(present) > 12:
         listed += ", ..."
     message = f"the code reads '{name}', which {_lack(misread)}; they have {listed}"
+    level = VIOLATION if misread.proved else WARNING
     if meant := nearest(name, present):
         remedy = f"Read '{meant}' instead."
+        if not misread.proved and is_slip(case, name, meant):
+            level, remedy = VIOLATION, f"Read '{meant}' instead, or declare '{name}' in the input's schema."
     elif misread.proved:
         remedy = f"Keep '{name}' in the steps before this one, or stop reading it."
     else:
         remedy = f"Declare '{name}' in the input's schema."
-    level = VIOLATION if misread.proved else WARNING
     return case.flag(level, "UNKNOWN_COLUMN_READ", at, message, remedy, misread.site, column=name)
 
 

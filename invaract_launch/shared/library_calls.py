@@ -161,7 +161,7 @@ _QUALIFIED_TYPES = (
     ("long", "os.getpid os.path.getsize uuid.*.int uuid.*.version uuid.*.node uuid.*.time* uuid.*.clock* "
              "random.getrandbits"),
     ("double", "statistics.*variance random.*variate"),
-    (None, "*.find *.rfind"),
+    (None, "*.find *.rfind apache_beam.utils.timestamp.Timestamp.now"),
 )  # fmt: skip
 
 # Calls that repeat what they were given when they reject it, by the built-in class of their error.

@@ -31,7 +31,6 @@
     rows = sales(p) | beam.Map(lambda r: {"seen": datetime.datetime.now(), "paid": str(r["id"])})
     rows | beam.io.WriteToBigQuery("own:ds.t", schema="seen:TIMESTAMP,paid:TIMESTAMP", method="STORAGE_WRITE_API")
   violations: [OUTPUT_FIELD_TYPE_MISMATCH]
-  unchecked: [OUTPUT_FIELD_TYPE_MISMATCH]
   says: ["'seen' is timestamp", "'paid' is string", from_utc_datetime]
 
 - name: Beam's own Timestamp for the Storage Write API
@@ -39,8 +38,8 @@
   job: |
     from apache_beam.utils.timestamp import Timestamp
     def stamp(r, at=beam.DoFn.TimestampParam):
-        return {"b": Timestamp.of(r["id"]), "c": at, "d": Timestamp.from_rfc3339(r["state"])}
-    schema = "b:TIMESTAMP,c:TIMESTAMP,d:TIMESTAMP"
+        return {"a": Timestamp.now(), "b": Timestamp.of(r["id"]), "c": at, "d": Timestamp.from_rfc3339(r["state"])}
+    schema = "a:TIMESTAMP,b:TIMESTAMP,c:TIMESTAMP,d:TIMESTAMP"
     sales(p) | beam.Map(stamp) | beam.io.WriteToBigQuery("own:ds.t", schema=schema, method="STORAGE_WRITE_API")
 
 - name: BigQuery parses the text of a JSON load
@@ -284,3 +283,58 @@
   job: |
     schema = {"fields": [{"name": "tags", "type": "STRING", "mode": "REPEATED"}, {"name": "fee", "type": "NUMERIC(5,1)"}]}
     sales(p) | beam.Map(lambda r: {"tags": ["a"], "fee": 2}) | beam.io.WriteToBigQuery("own:ds.t", schema=schema)
+
+- name: a str for Pub/Sub
+  contract: &topic {outputs: [{name: t, location: projects/acme-prod/topics/t}]}
+  job: sales(p) | beam.Map(json.dumps) | beam.io.WriteToPubSub("projects/acme-prod/topics/t")
+  violations: [STEP_ALWAYS_FAILS]
+  says: [".encode()"]
+
+- name: bytes that are passed on to Pub/Sub
+  contract: {<<: *topic, inputs: []}
+  job: |
+    p = new_pipeline(streaming=True)
+    (p | beam.io.ReadFromPubSub("projects/acme-prod/topics/s") | beam.Map(lambda data: b"v1:" + data.strip())
+       | beam.io.WriteToPubSub("projects/acme-prod/topics/t"))
+  warnings: []
+
+- name: a table or a function of the row, told apart by callable()
+  contract: *table
+  job: |
+    def either(given): return lambda row: given(row) if callable(given) else given
+    rows = sales(p)
+    rows | "Fixed" >> beam.io.WriteToBigQuery(either("own:ds.t"))
+    rows | "Computed" >> beam.io.WriteToBigQuery(either(lambda row: "own:ds.t"))
+  writes: [own/ds/t]
+
+- name: a table's name is added to a value that is not read
+  contract: {outputs: [{name: t, location: "own:ds.t_*"}]}
+  job: |
+    sales(p) | beam.Map(lambda r: eval(str(r))) | beam.io.WriteToBigQuery(lambda r: "own:ds.t_" + r["state"])
+  writes: [own/ds/t_*]
+  unchecked: [UNDECLARED_SIDE_EFFECT]
+
+- name: requests for BigQuery that the code makes of constants
+  contract:
+    inputs: [{name: s, location: "own:ds.s", schema: {fields: [{name: email, type: string, sensitivityTags: [pii]}]}}]
+    outputs: [{name: t, location: out/totals}]
+    rules: [{type: forbid_sensitive_flow, tags: [pii]}]
+  job: |
+    def ask(tick):
+        yield beam.io.ReadFromBigQueryRequest(query="SELECT email FROM `own.ds.s`")
+    p | beam.Create([1]) | beam.FlatMap(ask) | beam.io.ReadAllFromBigQuery(gcs_location="gs://b/tmp") | save_json()
+  reads: [own/ds/s]
+  violations: [RULE_SENSITIVE_FLOW_VIOLATION]
+  unchecked: [MISSING_INPUT_FIELD]
+
+- name: a mistyped key of a declared input
+  contract: {inputs: *clicks, outputs: [{name: t, location: out/totals}]}
+  job: p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(lambda r:r["pgae"]) | save_json()
+  violations: [UNKNOWN_COLUMN_READ]
+  unchecked: [MISSING_INPUT_FIELD]
+
+- name: an undeclared key that is only like a declared one
+  contract: {inputs: *clicks, outputs: [{name: t, location: out/totals}]}
+  job: p | beam.io.ReadFromText("in/clicks/*") | beam.Map(json.loads) | beam.Map(lambda r:r["ip"]) | save_json()
+  warnings: [UNKNOWN_COLUMN_READ]
+  unchecked: [MISSING_INPUT_FIELD]

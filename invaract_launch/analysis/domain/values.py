@@ -20,6 +20,7 @@ Deps = frozenset[Origin]
 Family = frozenset[tuple[Any, ...]]
 Facts = frozenset[tuple[str, Any, bool]]  # tests against constants that a value has been through, with their outcomes
 IS_TRUE: Facts = frozenset([("bool", None, True)])
+REQUEST = "ReadFromBigQueryRequest()"  # as the class of a tuple
 NO_DEPS: Deps = frozenset()
 NO_FAMILY: Family = frozenset()
 ANY_TAG = "\0any"

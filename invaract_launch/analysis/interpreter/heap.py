@@ -60,6 +60,7 @@ class Heap:
         self.state = State({}, {}, ())
         self.frame = Frame()
         self.seen = Observations(step.site)
+        self.is_naming_table = False  # what the code gives must be a string
         self.first_serial = next(serials)  # anything older was made by an earlier step
         self.parents: dict[int, tuple[int, Any]] = {}  # for an object that was read from another: that one, and the key
         self._copied: set[tuple[Any, ...]] = set()  # the objects that may have a second cell

@@ -325,7 +325,7 @@ def _operands(m: Machine, op: type, choice: OneOf) -> OneOf:
 def _added_texts(m: Machine, a: Value, b: Value) -> Value | None:
     """`a + b`, if they are strings or bytes."""
     kinds = type_of(a), type_of(b)
-    if Opaque in (type(a), type(b)):
+    if Opaque in (type(a), type(b)) and not m.is_naming_table:  # it may be a series, or the like
         return None
     if "binary" in kinds:
         pieces = [x.value.decode("latin-1") if type(x) is Const and x.type == "binary" else x for x in (a, b)]

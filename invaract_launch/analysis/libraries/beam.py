@@ -5,6 +5,8 @@ from __future__ import annotations
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
     NONE,
+    REQUEST,
+    TRUE,
     Const,
     Named,
     Scalar,
@@ -60,6 +62,13 @@ def _row(m: Machine, call: Call) -> Value:
 def _table(m: Machine, call: Call) -> Value | None:
     project, dataset, name = map(call.kwargs.get, ("projectId", "datasetId", "tableId"))
     return text(m, [*([project, ":"] if project else []), dataset, ".", name]) if dataset and name else None
+
+
+@model("apache_beam.io.gcp.bigquery.ReadFromBigQueryRequest")
+def _request(m: Machine, call: Call) -> Value | None:
+    defaults = {"query": NONE, "use_standard_sql": TRUE, "table": NONE}
+    values = tuple(call.get(at, name) or default for at, (name, default) in enumerate(defaults.items()))
+    return Tuple(values, tuple(defaults), REQUEST)
 
 
 def state_cell(m: Machine, read: Value) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ from invaract_launch.analysis.domain.traversal import deps_of
 from invaract_launch.analysis.domain.values import (
     ANY_TAG,
     NO_DEPS,
+    REQUEST,
     AnyValue,
     Const,
     Data,
@@ -46,9 +48,22 @@ from invaract_launch.analysis.interpreter.none_values import note_printed
 from invaract_launch.analysis.interpreter.sequences import opened, unpacked
 from invaract_launch.analysis.transforms.pardo import arguments, lifted
 from invaract_launch.pipeline import connectors, schemas
-from invaract_launch.pipeline.connectors import Sink, Source
+from invaract_launch.pipeline.connectors import Sink, Source, bigquery
 from invaract_launch.pipeline.steps import Part
-from invaract_launch.plan import ASSUMED, UNKNOWN, WRITE, Column, Effect, Hint, Origin, Read, Record, Write
+from invaract_launch.plan import (
+    ASSUMED,
+    FAILS,
+    UNKNOWN,
+    WRITE,
+    Column,
+    Effect,
+    Fault,
+    Hint,
+    Origin,
+    Read,
+    Record,
+    Write,
+)
 
 
 def _record(m: Machine, read: Read | None, hint: Hint) -> Column:
@@ -222,6 +237,19 @@ def read_outputs(m: Machine, inputs: Inputs, source: Source, hint: Hint) -> Outp
     return {ANY_TAG: flow}
 
 
+def requested_reads(value: Value) -> list[Read]:
+    """What ReadAllFromBigQuery is asked for; nothing unless each request is made of constants."""
+    reads = []
+    for request in alternatives(value):
+        if type(request) is not Tuple or request.cls != REQUEST:
+            return []
+        for query, is_standard, table in itertools.product(*map(alternatives, request.items)):
+            if not type(query) is type(is_standard) is type(table) is Const:
+                return []
+            reads.append(bigquery.requested(table.value, query.value, is_standard.value))
+    return reads
+
+
 def is_matched_file(value: Value) -> bool:
     """Whether an element is a file as a match gave it, or its path."""
     if type(value) is Row:
@@ -295,6 +323,19 @@ def _constants(element: Value, names: tuple[str, ...]) -> str:
     return json.dumps(found) if found else ""
 
 
+def _note_unencoded(m: Machine, payload: Value) -> None:
+    """A string that only a method's name tells of, as from `.strip()`, may be bytes after all."""
+    choices = alternatives(payload)
+    wrong = [each for each in choices if type_of(each) not in (None, "binary", "null") or type(each) is Row]
+    if not wrong:
+        return
+    is_text = type_of(wrong[0]) == "string"
+    problem = f"Pub/Sub takes only bytes, and is sent {'a str' if is_text else 'an object'}"
+    remedy = f"Encode each message before the write, with {'.encode()' if is_text else 'json.dumps(...).encode()'}."
+    is_proved = len(wrong) == len(choices) and not any(type(each) is Scalar for each in wrong)
+    m.seen.faults[FAILS, "bytes"] = Fault(FAILS, m.site, is_proved, problem=problem, remedy=remedy)
+
+
 def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list[Write]:
     flow = inputs.main[0]
     if sink.coder or sink.file_sinks:
@@ -307,6 +348,8 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
             value = m.freeze(unpacked(m, m.place(value), 2)[1])
     except DeadEnd:
         value = Opaque(m.gap("elements that are not what the sink takes"), deps=deps_of(value))
+    if sink.needs_bytes and not flow.is_empty:
+        _note_unencoded(m, value)
     if sink.takes == connectors.OTHER:
         gap = m.gap("the sink encodes its elements in a way that is not read")
         value = Opaque(gap, deps=deps_of(value))
@@ -338,6 +381,7 @@ def completed_writes(m: Machine, inputs: Inputs, part: Part, sink: Sink) -> list
 
 def _by_destination(m: Machine, inputs: Inputs, part: Part, sink: Sink, write: Write, record: Record) -> list[Write]:
     function, sides = sink.destination
+    m.is_naming_table = True
     try:
         call = arguments(m, part, inputs, sides, {})
         value = m.freeze(

@@ -17,7 +17,7 @@ from invaract_launch.analysis.transforms import failures, sources_and_sinks, tab
 from invaract_launch.analysis.transforms.pardo import new_world
 from invaract_launch.pipeline import connectors, file_samples
 from invaract_launch.pipeline.outline import COMPUTED_FILES, Survey
-from invaract_launch.plan import LEFT_FILE, READ, Briefing, Fault, Gap, Hint, Origin, Plan, Step, Write
+from invaract_launch.plan import LEFT_FILE, READ, Briefing, Fault, Gap, Hint, Origin, Plan, Read, Step, Write
 
 
 def read_pipeline(
@@ -25,13 +25,21 @@ def read_pipeline(
 ) -> tuple[Survey, Plan]:
     """Surveys the graph, has `brief` say what its inputs hold, and follows those through every step."""
     survey = Survey(pipeline, runner, table.MODELS, eager)
-    return survey, Tracing(survey).complete(brief(survey.outline))
+    tracing = Tracing(survey)
+    plan = tracing.complete(brief(survey.outline))
+    requested = {index: reads for index, reads in tracing.requested.items() if reads}
+    if requested:  # now that their tables are known, so are those tables' declared columns
+        for index, reads in requested.items():
+            survey.sources[index] = survey.sources[index]._replace(reads=reads)
+        plan = Tracing(survey).complete(brief(survey.outline._replace(reads=survey.reads())))
+    return survey, plan
 
 
 class Tracing:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.parts, self.sources, self.sinks = survey, survey.parts, survey.sources, survey.sinks
         self._writes: dict[int, list[Write]] = {}
+        self.requested: dict[int, list[Read]] = {}  # by step: what only the code before it shows it to read
 
     def complete(self, briefing: Briefing) -> Plan:
         hints = {hint.step: hint for hint in briefing.hints}
@@ -102,7 +110,10 @@ class Tracing:
             return sources_and_sinks.write_outputs(m, inputs, self.sinks[index])
         source = self.sources.get(index)
         if source and hint:
-            if source.follows_input and inputs.flow.reads and not sources_and_sinks.is_matched_file(inputs.flow.value):
+            requested = sources_and_sinks.requested_reads(inputs.flow.value) if source.follows_input else []
+            self.requested[index] = requested
+            is_computed = source.follows_input and inputs.flow.reads and not requested
+            if is_computed and not sources_and_sinks.is_matched_file(inputs.flow.value):
                 self.sources[index] = source._replace(
                     reads=[source.reads[0]._replace(location=None, gap=COMPUTED_FILES, columns=None)]
                 )

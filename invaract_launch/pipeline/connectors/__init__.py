@@ -62,6 +62,7 @@ class Sink(NamedTuple):
     function: Any = None  # code that it is given, which is not read
     coder: Any = None  # the job's own, which makes each line
     file_names: Any = None  # a function from an element to a part of its file's name
+    needs_bytes: bool = False
     file_sinks: Any = None  # a function that makes the object that writes each file
 
 

@@ -22,7 +22,7 @@ from invaract_launch.pipeline.connectors import (
     write,
 )
 from invaract_launch.pipeline.steps import inner
-from invaract_launch.plan import Column, Gap
+from invaract_launch.plan import Column, Gap, Read
 
 SOURCES = ("io.gcp.bigquery._CustomBigQuerySource", "io.gcp.bigquery._CustomBigQueryStorageSource")
 _LOADS, _INSERTS, _STORAGE = (
@@ -91,8 +91,11 @@ def read_all_tables(transform: Any, node: Any) -> Source:
 def of_request(request: Any) -> Source | None:
     if builtin_name(request) != "io.gcp.bigquery_read_internal.ReadFromBigQueryRequest":
         return None
-    dialect = "bigquery" if request.use_standard_sql else "legacy"
-    return Source([read(table_name(request.table), "bigquery", query=request.query, dialect=dialect)])
+    return Source([requested(request.table, request.query, request.use_standard_sql)])
+
+
+def requested(table: Any, query: str | None, is_standard: bool) -> Read:
+    return read(table_name(table), "bigquery", query=query, dialect="bigquery" if is_standard else "legacy")
 
 
 def read_changes(transform: Any, node: Any) -> Source:

@@ -44,7 +44,8 @@ def read_pubsub(transform: Any, node: Any) -> Source | None:
 
 def write_pubsub(transform: Any, node: Any) -> Sink:
     topic = getattr(transform, "full_topic", None) or transform.topic
-    return Sink([write(topic, "pubsub")], MESSAGES if getattr(transform, "with_attributes", False) else LINES)
+    takes = MESSAGES if getattr(transform, "with_attributes", False) else LINES
+    return Sink([write(topic, "pubsub")], takes, needs_bytes=hasattr(transform, "full_topic"))
 
 
 def _mongodb(uri: str, database: str, collection: str) -> str | None:

@@ -17,9 +17,12 @@ from invaract_launch.analysis.domain.values import (
     NONE,
     TRUE,
     AnyValue,
+    Closure,
     Const,
     Data,
     Items,
+    Named,
+    Partial,
     Row,
     Scalar,
     Tuple,
@@ -43,7 +46,6 @@ _CONVERSIONS = {
     **dict.fromkeys(["chr", "hex", "bin", "ascii"], "string"),
     **dict.fromkeys(["bisect.bisect_left", "bisect.bisect_right"], "long"),
     "float": "double",
-    "callable": "boolean",
     "bytearray": "binary",
 }
 CLASSES: dict[str | None, type] = {
@@ -100,6 +102,16 @@ def _to_number(m: Machine, call: Call) -> Value:
 
 def _is_whole_constant(value: Value) -> bool:
     return type(value) is Const and value.type in ("boolean", "long")
+
+
+@model("callable")
+def _callable(m: Machine, call: Call) -> Value:
+    def answer(value: Value) -> Value:
+        if type(value) in (Closure, Partial) or (type(value) is Named and callable(value.target)):
+            return const(True, value.deps)
+        return const(False, value.deps) if type_of(value) in CLASSES else Scalar("boolean", m.deps(value))
+
+    return m.spread(call.args[0], answer)
 
 
 @model("bool")
