@@ -179,6 +179,61 @@ def footprint(seconds=30):
         )
 
 
+def prepare_rows(groups, count):
+    """Each group is five columns, each with a constraint."""
+    kinds = {
+        "amount": ("long", {"type": "range", "gte": 0}, lambda n: n),
+        "share": ("double", {"type": "range", "gte": 0, "lte": 1}, lambda n: n / count),
+        "state": ("string", {"type": "oneOf", "values": ["paid", "void"]}, lambda n: "paid" if n % 3 else "void"),
+        "name": ("string", {"type": "length", "min": 1, "max": 40}, lambda n: f"name {n}"),
+        "code": ("string", {"type": "pattern", "regex": "[A-Z]-[0-9]+"}, lambda n: f"N-{n}"),
+    }
+    columns = {f"{name}{group}": kind for group in range(groups) for name, kind in kinds.items()}
+    Path("in").mkdir(exist_ok=True)
+    table = pa.table({name: list(map(value, range(count))) for name, (_, _, value) in columns.items()})
+    pq.write_table(table, "in/1.parquet", row_group_size=10_000)
+    fields = [
+        {"name": name, "type": kind, "required": True, "nullable": False, "constraints": [constraint]}
+        for name, (kind, constraint, _) in columns.items()
+    ]
+    output = {"name": "rows", "location": "out", "schema": {"fields": fields}}
+    Path("contract.yaml").write_text(json.dumps({"id": "bench", "version": "1.0.0", "outputs": [output]}))
+    shutil.copy(ROOT / "benchmarks/rows_job.py", ".")
+
+
+def least_in_run(commands, rounds):
+    """For each command, the least CPU and wall seconds of run()."""
+    runs = [{name: json.loads(timed(*command)[2]) for name, command in commands.items()} for _ in range(rounds)]
+    return {name: [min(each) for each in zip(*(one[name] for one in runs))] for name in commands}
+
+
+def rows():
+    for sink, groups, count in (("parquet", 2, 200_000), ("parquet", 10, 50_000), ("json", 2, 200_000)):
+        prepare_rows(groups, count)
+        commands = {peer: ["python", "rows_job.py", sink, peer] for peer in ("none", "pydantic", "msgspec")}
+        found = least_in_run({**commands, "ours": [*LAUNCH, *commands["none"]]}, 2)
+        bare, _ = found.pop("none")
+        added = ", ".join(f"{name} {1e6 * (cpu - bare) / count:.2f}" for name, (cpu, _) in found.items())
+        print(f"{sink}, {5 * groups} columns: bare {1e6 * bare / count:.1f} microseconds a row; added: {added}")
+
+
+def row_memory():
+    peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"  # noqa: E501
+    for count in (50_000, 500_000):
+        prepare_rows(2, count)
+        job = ["python", "rows_job.py", "json", "none"]
+        bare, ours = (timed("python", "-c", peak, *command)[2].strip() for command in (job, [*LAUNCH, *job]))
+        print(f"{count} rows: bare {bare} MB, with row checks {ours} MB")
+
+
+def trial():
+    prepare_rows(2, 1000)
+    job = ["python", "rows_job.py", "parquet", "none"]
+    found = least_in_run({"run": job, "check": [*LAUNCH, "--check-only", *job], "trial": [*LAUNCH, "--trial", *job]}, 3)
+    run, check, tried = (1000 * wall for _, wall in found.values())
+    print(f"1,000 rows: FnApiRunner {run:.0f} ms; a trial adds {tried - check:.0f} ms to a check of {check:.0f} ms")
+
+
 def fleet(count=200):
     prepare()
     jobs = {f"job-{n}": {"command": "python job.py 10 2 1"} for n in range(count)}
@@ -204,7 +259,7 @@ if __name__ == "__main__":
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for section in (overhead, analysis, scale, interfaces, footprint, fleet):
+        for section in (overhead, analysis, scale, interfaces, footprint, rows, row_memory, trial, fleet):
             if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 print(f"\n# {section.__name__}", flush=True)
                 section()
