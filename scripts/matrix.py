@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PAIRS = {"2.55": "3.9", "2.68": "3.10", "2.71": "3.11", "2.74": "3.12", "2.77": "3.13", "newest": "3.13"}
 TESTS = ["tests/test_cases.py", "tests/hooks/test_routes.py", "tests/pipeline/test_connector_table.py"]
-TESTS += ["tests/rows/test_gate.py", "tests/rows/test_workers.py", "-k", "not dataflow_job_file"]
+TESTS += ["tests/trial", "tests/rows/test_gate.py", "tests/rows/test_workers.py", "-k", "not dataflow_job_file"]
 
 
 def passes(beam):
