@@ -365,7 +365,7 @@
             t.write(r["email"])
         return open("/tmp/scratch").read()
     sales(p) | beam.Map(f) | beam.io.WriteToText("out/totals")
-  violations: [RULE_UNVERIFIABLE]
+  violations: [RULE_SENSITIVE_FLOW_VIOLATION, RULE_UNVERIFIABLE]
 
 - name: an unknown client's get with a sensitive column
   contract:
