@@ -61,7 +61,9 @@ def test_case(shop, case):
         shown = "\n".join(f"{text.one_line(each)} {each.remediation}" for each in findings)
         for level, found in verdict.findings.items():
             if level in case or level != "warnings":
-                assert sorted({each.type for each in found}) == sorted(case.get(level, [])), shown
+                # Most cases write more than the workshop's contract declares, and are not about that.
+                aside = {"UNDECLARED_OUTPUT_COLUMN"}.difference(case[level]) if level == "warnings" else set()
+                assert sorted({each.type for each in found} - aside) == sorted(case.get(level, [])), shown
         assert [each for each in case.get("says", []) if each not in shown] == [], shown
         assert [each for each in case.get("hides", []) if each in f"{shown}{judged.plan}"] == []
         assert [each.internal_error for each in judged.plan.steps if each.internal_error] == []

@@ -23,6 +23,7 @@ from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY, SOMETIMES, UNSURE, Colu
 # JSON and CSV have no such types, so their values travel as strings. Python turns the first kind into strings itself.
 _PRINTED = ("date", "time", "timestamp", "timestamp_ntz", "decimal")
 _WRITTEN_AS_TEXT = (*_PRINTED, "binary", "json", "geography", "interval")
+_MAX_NAMES = 5
 _MISSING, _TYPE, _UNDECLARED = "MISSING_{}_FIELD", "{}_FIELD_TYPE_MISMATCH", "UNDECLARED_{}_COLUMN"
 _NULLABILITY = "{}_FIELD_NULLABILITY_MISMATCH"
 
@@ -60,8 +61,17 @@ class Comparison(NamedTuple):
         if self.case.strictness.reject_undeclared_fields:
             yield from self._undeclared([columns[name] for name in extra], record, prefix)
         elif fields and self.side == "OUTPUT":
-            found = self._undeclared([columns[name] for name in extra], record, prefix)
-            yield from (each._replace(level=WARNING) for each in found if each.level == VIOLATION)
+            yield from self._warn_of([columns[name] for name in extra], prefix)
+
+    def _warn_of(self, undeclared: list[Column], prefix: str) -> Flags:
+        """Once for them all, since a contract may well declare only a few columns of a wide table."""
+        certain = [each for each in undeclared if each.presence not in (ASSUMED, UNSURE)]
+        if certain:
+            names = ", ".join(f"'{prefix}{each.name}'" for each in certain[:_MAX_NAMES])
+            more = f" and {len(certain) - _MAX_NAMES:,} more" if certain[_MAX_NAMES:] else ""
+            message = f"'{self.dataset.name}' does not declare {names}{more}"
+            remedy = "Drop them, or declare them in the contract."
+            yield self._flag(WARNING, _UNDECLARED, prefix + certain[0].name, certain[0], message, remedy)
 
     def _flag(self, level: int, code: str, name: str, at: Column, message: str, remedy: str = "", **more: str) -> Flag:
         site, code = None if self.stated else at.site, code.format(self.side)

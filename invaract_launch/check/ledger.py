@@ -124,7 +124,7 @@ class Ledger:
         proved = _shared(proofs.of_read(read, dataset) for read in informative)
         for claim in claims.of_dataset(INPUT, dataset):
             found = account.flags_on(claim)
-            if claim.kind == "type":  # its role
+            if claim.kind == "type" and not claim.column:  # its role
                 found = [each for each in self.flags if "ROLE" in each.finding.type and each.level != WARNING]
             elif dataset.step and not found and claim.kind not in (CONSTRAINT, ONLY_DATA_SHOWS):
                 found = [flag for flag in flags if flag.finding.type == "MISSING_INPUT"]

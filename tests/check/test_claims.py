@@ -121,3 +121,13 @@ def test_a_header(shop, content, violations, warnings):
     )
     found = [[each["type"] for each in result[level]] for level in ("violations", "warnings")]
     assert (found, "Wilhelmina" in str(result)) == ([violations, warnings], False)
+
+
+def test_an_input_column_of_another_type_is_a_violated_claim(shop):
+    fields = [{"name": "state", "type": "long"}, {"name": "id", "type": "long"}]
+    shop.contract(inputs=[{"name": "sales", "location": "in/sales", "schema": {"fields": fields}}])
+    with shop.built("sales(p) | save()") as pipeline:
+        claims = shop.judge(pipeline)[1].claims
+
+    states = {each.column: each.state.value for each in claims if each.side == "input" and each.column}
+    assert states == {"state": "violated", "id": "proved"}

@@ -12,7 +12,7 @@ def test_a_conforming_job_runs_on_its_own_runner(shop):
     done = shop.launch()
     assert (done.returncode, done.stdout) == (0, "")
     assert [line for line in done.stderr.splitlines() if "invaract" in line] == [
-        "invaract-launch: passed totals@1.0.0, with 0 unchecked claims; it runs on FnApiRunner"
+        "invaract-launch: passed totals@1.0.0, with 7 claims proved and 0 unchecked; it runs on FnApiRunner"
     ]
     assert shop.written == ["out/totals-00000-of-00001"]
     assert (shop.result["outcome"], shop.result["exit_code"], shop.result["contract"]) == ("passed", 0, "totals@1.0.0")

@@ -98,7 +98,7 @@ def test_a_line_shows_its_labels_and_is_left_out_if_this_python_would_misread_it
 def test_a_page_says_what_is_wrong_with_a_column_and_with_the_launch(shop, page):
     result = refused(shop, "sales(p) | beam.Map(lambda r: {'id': r['id'], 'totla': r['total']}) | save()")
     page.set_content(html.launch_page("a", result._replace(notices=("the waiver matches nothing",))))
-    assert page.locator("tr.bad td").first.inner_text().split() == ["total", "UNFILLED_OUTPUT_COLUMN"]
+    assert page.locator("tr.bad td", has_text="UNFILLED").inner_text().split() == ["total", "UNFILLED_OUTPUT_COLUMN"]
     assert page.locator(".finding.warn").all_inner_texts() == ["the waiver matches nothing"]
     page.set_content(html.fleet_page({"a": result.as_json()}, Neighbours([], {})))
     assert "'totla': r['total']" in page.locator(".finding pre").text_content()
@@ -214,7 +214,7 @@ def test_a_fleet(shop, page):
     assert "ZeroDivisionError" in done.stdout
     assert "good writes out/totals, which reader reads as 'a', but 'total' is long, not string" in done.stdout
     assert "good, reader each overwrite out/totals" in done.stdout
-    assert ElementTree.parse("f.xml").getroot().attrib.items() >= {"failures": "1", "errors": "1"}.items()
+    assert ElementTree.parse("f.xml").getroot().attrib.items() >= {"failures": "2", "errors": "1"}.items()
     assert len(ElementTree.parse("f.xml").findall("testsuite[@name='between jobs']/testcase")) == 2
     page.goto((shop.folder / "f.html").as_uri())
     page.fill("#words", "missing_input")
