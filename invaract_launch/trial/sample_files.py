@@ -53,13 +53,18 @@ def _json_lines(path: str, columns: tuple[Column, ...]) -> Numbered:
 
 def _csv(path: str, columns: tuple[Column, ...]) -> Numbered:
     with open(path, encoding="utf-8-sig", newline="") as file:
-        reader = csv.DictReader(file)
-        if columns and reader.fieldnames and may_be_data(reader.fieldnames, [each.name for each in columns]):
-            raise ConfigurationError(f"{path}:1: the line is not a header of the declared columns, with commas")
-        for row in reader:
-            if None in row or None in row.values():
+        reader = csv.reader(file, skipinitialspace=True)
+        filled = (cells for cells in reader if any(map(str.strip, cells)))
+        declared = {each.name.lower(): each.name for each in columns}
+        header = [declared.get(name.strip().lower(), name.strip()) for name in next(filled, ())]
+        if columns and header and may_be_data(header, list(declared.values())):
+            raise ConfigurationError(
+                f"{path}:{reader.line_num}: it is not a header of the declared columns, with commas"
+            )
+        for cells in filled:
+            if len(cells) != len(header):
                 raise ConfigurationError(f"{path}:{reader.line_num}: the line has not as many cells as the header")
-            yield reader.line_num, {name: cell or None for name, cell in row.items()}
+            yield reader.line_num, {name: cell or None for name, cell in zip(header, cells) if name}
 
 
 def _parquet(path: str, columns: tuple[Column, ...]) -> Numbered:
@@ -102,7 +107,9 @@ def _value(value: Any, column: Column, place: str) -> Any:
         try:
             value = _PARSERS[kind](str(value))
         except (ValueError, KeyError, ArithmeticError):
-            raise ConfigurationError(f"{place}: the value of '{column.name}' is not of type {column.type}") from None
+            form = ", written as in ISO 8601" if kind.startswith(("date", "timestamp")) else ""
+            problem = f"the value of '{column.name}' is not of type {column.type}{form}"
+            raise ConfigurationError(f"{place}: {problem}") from None
     if column.members and kind == "struct" and isinstance(value, dict):
         return _record(value, column.members, place)
     if column.members and kind == "array" and isinstance(value, list):

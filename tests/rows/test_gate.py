@@ -143,7 +143,7 @@ def test_repeats_are_counted_exactly_when_the_keys_do_not_fit_in_memory(shop, mo
 
 def test_elements_of_any_shape_are_counted(shop):
     declare(shop, POSITIVE)
-    odd = "[None, 1, 'a', [], object(), {'id': {}}, {'id': 1, 'total': float('nan')}, {'id': 2**70}, {'id': 4.0}]"
+    odd = "[None, 1, 'a', [], object(), {'id': {}}, {'id': 1, 'total': float('nan')}, {'id': 2**70}, {'id': 4.0, 'total': 1}]"
     result = shop.run_checked(
         f"p | beam.io.ReadFromParquet('in/sales/*') | beam.FlatMap(lambda r: eval({odd!r})) | save()"
     )

@@ -153,6 +153,7 @@ def test_a_step_that_reaches_out_or_hangs_changes_nothing_and_is_not_tried(shop,
     ("name", "content", "problem"),
     [
         ("s.csv", "\ufeffid,day\r\n1,2027-01-02\r\n", None),
+        ("s.csv", "ID, Day ,\n \n1, 2027-01-02,\n,,\n", None),
         ("s.JSONL", '{"id": 1, "day": "2027-01-02"}\n\n', None),
         ("s.csv", "id,day\n1,2027-01-02\n2,yesterday\n", "s.csv:3: the value of 'day' is not of type date"),
         ("s.csv", "id;day\n1;2027-01-02\n", "s.csv:"),
