@@ -60,7 +60,7 @@ def contract_schema():
         description=ANYTHING,
         derivedFrom=names,
         constraints=array(record(["type"], ["type"], type=suggested(constraints.OF_A_DATASET))),
-        schema=record(["fields"], ["fields"], fields=nested),
+        schema=record(native.SCHEMA_KEYS, (), fields=nested),
         catalog=record(native.CATALOG_KEYS, ["required"], required=FLAG, namespace=names),
         csv=record(native.CSV_KEYS, (), True, header=FLAG),
     ) | {"anyOf": [{"required": ["name", "location"]}, {"required": ["odcs"]}]}

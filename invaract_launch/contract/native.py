@@ -35,6 +35,7 @@ DATASET_KEYS = (
 )
 CATALOG_KEYS = ("required", "technology", "catalogName", "location", "namespace", "table")
 CSV_KEYS = ("delimiter", "sep", "quote", "escape", "header", "encoding", "nullValue", "dateFormat", "timestampFormat")
+SCHEMA_KEYS = ("fields", "from", "model")
 RULE_KEYS = ("type", "columns", "tags", "masks", "outputs")
 SAVE_MODES = ("append", "overwrite", "ignore", "error")
 ROLES = ("DATA_ASSET", "SOURCE", "CONTROL")
@@ -230,10 +231,14 @@ def _dataset_constraints(entry: Section) -> tuple[tuple[Constraint, ...], tuple[
 def _schema(entry: Section) -> Section | None:
     if "schema" in entry.nodes and "schema" not in entry:
         entry.error("schema", "'schema' is empty; give it 'fields', or remove it")
-    schema = entry.section("schema", ["fields"])
+    schema = entry.section("schema", SCHEMA_KEYS)
     if schema is None:
         return None
-    if "fields" not in schema.nodes:
+    if "from" in schema.nodes:
+        from invaract_launch.contract.schema_files import add_fields_from_file
+
+        add_fields_from_file(schema)
+    elif "fields" not in schema.nodes:
         schema.error(None, "'schema' has no 'fields'")
     warn_of_misplaced(schema)
     return schema

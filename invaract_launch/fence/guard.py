@@ -61,12 +61,6 @@ class Guard:
             self.interceptor.start(is_check=False)
             self._policy = None  # a new one may look ahead again
 
-    def stand_down(self) -> None:
-        """For a trial's fork: the kernel alone fences it, and no launcher hears of its calls, which may quote rows."""
-        self.interceptor.is_on = False
-        if self._policy:
-            self._policy.launchers = []
-
     def skip_unfenced(self) -> None:
         """For a job whose own code asks for a check, when it is too late for the launcher to fence it."""
         if not self.is_check and not self.has_gate(socket_names.UNGUARDED):

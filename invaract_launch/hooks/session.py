@@ -76,7 +76,7 @@ class Session:
 
         try:
             try:
-                report = messages.Tried(number, try_rows(survey, orders, self.guard.stand_down))
+                report = messages.Tried(number, try_rows(survey, orders, self._stand_down))
             except ConfigurationError as error:
                 report = messages.Tried(number, None, str(error))
             return launcher.ask(Answer, report)
@@ -84,6 +84,11 @@ class Session:
             return self._give_up(launcher, str(error))
         except Exception as error:
             return self._give_up(launcher, f"the trial could not be made ({describe(error)})")
+
+    def _stand_down(self) -> None:
+        """In a trial's fork the kernel alone fences, and no launcher hears of the calls, which may quote rows."""
+        self.guard.interceptor.is_on = False
+        self.guard.policy.launchers = []
 
     def _guard_rows(
         self, launcher: Launcher, pipeline: Any, survey: Any, orders: RowOrders, watchers: list[Any]

@@ -100,3 +100,34 @@ def test_a_promise_that_an_output_loosens_is_a_breaking_change(shop, old, new, l
         versions.append(load_contract("contract.yaml"))
 
     assert LEVELS[max(each.level for each in changes(*versions))] == level
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"name": "id", "type": "INTEGER", "mode": "REQUIRED"}, {"name": "email", "type": "STRING"}]',
+        '{"type": "record", "name": "R", "fields": [{"name": "id", "type": "long"}, {"name": "email", "type": ["null", "string"]}]}',
+        "models: [{name: m, columns: [{name: id, data_type: int64, tests: [not_null]}, {name: email, data_type: string}]}]",
+        None,
+    ],
+)
+def test_fields_come_from_a_schema_file_and_take_tags_by_name(shop, content):
+    shop.write({"schema.txt": content or ""})
+    schema = {"from": "schema.txt" if content else "in/sales/1.parquet"}
+    schema["fields"] = [{"name": "email", "sensitivityTags": ["pii"]}]
+    shop.contract(outputs=[{"name": "o", "location": "o", "schema": schema}])
+
+    found = {
+        each.name: (each.type_text, each.nullable, each.tags)
+        for each in load_contract("contract.yaml").outputs[0].fields
+    }
+
+    assert (found["id"], found["email"]) == (("long", False, ()), ("string", True, ("pii",)))
+
+
+def test_a_schema_file_that_cannot_be_read_is_named_with_its_line(shop):
+    shop.write({"s.json": "[1]"})
+    shop.contract(outputs=[{"name": "o", "location": "o", "schema": {"from": "s.json"}}])
+
+    with pytest.raises(ConfigurationError, match=r"contract.yaml:\d+: s.json cannot be read as a BigQuery"):
+        load_contract("contract.yaml")

@@ -20,7 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from invaract_launch.check.conversions import takes
-from invaract_launch.pipeline import schemas
+from invaract_launch.shared import schemas
 from invaract_launch.shared.writers import converter, family_of
 
 YEARS = {"min_value": datetime.datetime(1971, 1, 1), "max_value": datetime.datetime(2200, 1, 1)}

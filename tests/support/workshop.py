@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import types
+import unittest.mock
 from pathlib import Path
 
 import pyarrow as pa
@@ -157,7 +158,7 @@ class Shop:
             def _send(self, message, wait):
                 return _sent(session.answer(_sent(message)))
 
-        hook, code = Hook(types.SimpleNamespace(gates=[], fork=None, stand_down=lambda: None)), 0
+        hook, code = Hook(unittest.mock.Mock(gates=[], fork=None)), 0
         hook.launchers = [Direct("gate")]
         with self.built(body) as pipeline:
             try:

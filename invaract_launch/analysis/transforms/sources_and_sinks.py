@@ -47,7 +47,7 @@ from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine,
 from invaract_launch.analysis.interpreter.none_values import note_printed
 from invaract_launch.analysis.interpreter.sequences import opened, unpacked
 from invaract_launch.analysis.transforms.pardo import arguments, lifted
-from invaract_launch.pipeline import connectors, schemas
+from invaract_launch.pipeline import connectors, row_schemas
 from invaract_launch.pipeline.connectors import Sink, Source, bigquery
 from invaract_launch.pipeline.steps import Part
 from invaract_launch.plan import (
@@ -161,7 +161,9 @@ def as_typed(flow: Flow, collection: Any) -> Flow:
     is_untyped = (
         type(value) is Tuple and value.cls and any(type(each) is Data and not type_of(each) for each in value.items)
     )
-    columns = schemas.from_element_type(getattr(collection, "element_type", None)) if is_unread or is_untyped else None
+    columns = (
+        row_schemas.from_element_type(getattr(collection, "element_type", None)) if is_unread or is_untyped else None
+    )
     if not columns:
         return flow
     if is_untyped:

@@ -9,7 +9,7 @@ import enum
 import re
 from typing import Any, NamedTuple
 
-from invaract_launch.pipeline.schemas import from_element_type
+from invaract_launch.pipeline.row_schemas import from_element_type
 from invaract_launch.plan import PARAMETER, Column, Gap, Read, Write
 from invaract_launch.shared.redaction import scrubbed as scrubbed
 

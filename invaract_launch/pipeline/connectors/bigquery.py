@@ -7,7 +7,6 @@ from typing import Any
 
 from apache_beam.error import RuntimeValueProviderError
 
-from invaract_launch.pipeline import schemas
 from invaract_launch.pipeline.beam_names import builtin_name
 from invaract_launch.pipeline.connectors import (
     DICTS,
@@ -23,6 +22,7 @@ from invaract_launch.pipeline.connectors import (
 )
 from invaract_launch.pipeline.steps import inner
 from invaract_launch.plan import Column, Gap, Read
+from invaract_launch.shared import schemas
 
 SOURCES = ("io.gcp.bigquery._CustomBigQuerySource", "io.gcp.bigquery._CustomBigQueryStorageSource")
 _LOADS, _INSERTS, _STORAGE = (

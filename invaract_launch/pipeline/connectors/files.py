@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from invaract_launch.pipeline import schemas
 from invaract_launch.pipeline.beam_names import builtin_name, captured, function_name
 from invaract_launch.pipeline.connectors import (
     BYTES,
@@ -31,6 +30,7 @@ from invaract_launch.pipeline.connectors import (
 )
 from invaract_launch.pipeline.steps import inner
 from invaract_launch.plan import FILE, FOLDER, Gap, Read, Write
+from invaract_launch.shared import schemas
 
 SOURCES = {
     "io.parquetio._ParquetSource": ("parquet", OTHER),

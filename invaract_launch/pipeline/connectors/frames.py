@@ -7,7 +7,7 @@ from typing import Any
 
 from apache_beam.io.filesystems import FileSystems
 
-from invaract_launch.pipeline import schemas
+from invaract_launch.pipeline import row_schemas
 from invaract_launch.pipeline.beam_names import builtin_name
 from invaract_launch.pipeline.connectors import (
     DICTS,
@@ -101,7 +101,7 @@ def _proxy_columns(node: Any) -> tuple[Column, ...] | None:
         for placeholder in expression.placeholders():
             frame = placeholder.proxy()
             if any(placeholder._reference is each for each in made) and hasattr(frame, "columns"):
-                return tuple(schemas.from_pandas(name, kind) for name, kind in frame.dtypes.items())
+                return tuple(row_schemas.from_pandas(name, kind) for name, kind in frame.dtypes.items())
     return None
 
 
@@ -175,7 +175,7 @@ def _index_columns(frame: Any, kwargs: dict[str, Any], is_csv: bool) -> list[Col
     given = kwargs.get("index_label")
     names = [given] if isinstance(given, str) else given or frame.index.names
     return [
-        schemas.from_pandas(name or f"Unnamed: {at}", frame.index.get_level_values(at).dtype)
+        row_schemas.from_pandas(name or f"Unnamed: {at}", frame.index.get_level_values(at).dtype)
         for at, name in enumerate(names)
         if name or is_csv
     ]
@@ -193,7 +193,7 @@ def _selected(columns: tuple[Column, ...], kwargs: dict[str, Any]) -> tuple[Colu
 
 def _frame_columns(frame: Any, kwargs: dict[str, Any], is_csv: bool) -> tuple[Column, ...]:
     kinds = frame.dtypes.items() if hasattr(frame, "columns") else [(frame.name or 0, frame.dtype)]
-    own = _selected(tuple(schemas.from_pandas(name, kind) for name, kind in kinds), kwargs)
+    own = _selected(tuple(row_schemas.from_pandas(name, kind) for name, kind in kinds), kwargs)
     return tuple(  # whatever an `object` column holds is written to a CSV as text
         each._replace(type="string", gap=None) if is_csv and "type object" in str(each.gap) else each
         for each in (*_index_columns(frame, kwargs, is_csv), *own)
