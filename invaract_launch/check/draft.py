@@ -240,10 +240,15 @@ def _hidden_writes(case: Case) -> Iterator[Write]:
         yield Write(at, None, gap=Gap(f"the step '{step.label}' sends data out by itself"), record=record)
 
 
+_SAYS_NOTHING = r"(?i)(part|shard)[-_*\d]*(\.\w+)*"  # as the start of files' names
+
+
 def _name(location: str, whole: bool = False) -> str:
     """A dataset's name, from the last telling part of its location. `whole` keeps all of that part."""
     parts = [part for part in location.split("/") if re.search(r"[a-zA-Z0-9]", part)]
     parts = [part for part in parts if not re.fullmatch(r"\w+=\*", part)]
+    if parts[1:] and not whole and re.fullmatch(_SAYS_NOTHING, parts[-1]):
+        parts.pop()
     last = parts[-1] if parts else ""
     if not whole and "/" in location:
         last = last.rsplit(".", 1)[0]  # less a file's extension

@@ -44,15 +44,14 @@ class Drafts:
 
     @property
     def text(self) -> str:
-        note = "# The job runs several pipelines: check it with --multi-pipeline.\n" if self.pipelines > 1 else ""
+        note = ""
         if any("step" in each.entry for each in (*self.reads, *self.writes)):
             note += "# A step:// location stands in for one that cannot be seen. Replace it with the real one.\n"
         if self.seen_in_trial:
             places = ", ".join(self.seen_in_trial)
             note += f"# Only a trial's rows show some columns and types of these outputs: {places}\n"
-        return note + draft.as_yaml(
-            draft.assemble(self.reads, self.writes, self.name, dict(self.settings.contract_metadata))
-        )
+        drafted = draft.assemble(self.reads, self.writes, self.name, dict(self.settings.contract_metadata))
+        return note + draft.as_yaml({**drafted, "multiPipeline": True} if self.pipelines > 1 else drafted)
 
     def checked(self, case: Case, verdict: Verdict, settings: Settings) -> None:
         """Saves the draft at once, because a streaming job never exits."""
