@@ -330,11 +330,12 @@ def test_a_claim_at_the_wrong_level_is_not_taken_for_a_note(added, key):
 
 def test_comparing_jobs_leaves_their_results_alone():
     write = {"location": "out/a/part", "format": "avro", "save_mode": None, "columns": None}
-    results = {"writer": {"pipelines": [{"writes": [dict(write)]}]}}
+    write.update(sources=[], file=None, line=None)
+    results = {"writer": {"pipelines": [{"writes": [dict(write)], "calls": []}]}}
     reader = read(CLEAN + "inputs: [{name: a, location: out/a, format: parquet}]")
-    conflicts, read_as = compare_jobs(results, {"one": reader, "two": reader}, "/job")
+    conflicts, read_as, _ = compare_jobs(results, {"one": reader, "two": reader}, "/job")
     assert (len(conflicts), read_as) == (2, {"out/a/part": "out/a"})
-    assert results == {"writer": {"pipelines": [{"writes": [write]}]}}
+    assert results == {"writer": {"pipelines": [{"writes": [write], "calls": []}]}}
 
 
 @pytest.mark.parametrize(
