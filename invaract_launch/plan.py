@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
+
+from invaract_launch.records import NamedTuple
 
 # How sure a column's presence is, from best to worst.
 ALWAYS = "always"

@@ -8,12 +8,13 @@ import math
 import socket
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from apache_beam.io.filesystems import FileSystems
 
 from invaract_launch.pipeline.first_lines import names_in
 from invaract_launch.plan import SOMETIMES, Column, FirstLines, Gap
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared import schemas
 from invaract_launch.shared.deadline import run_within
 from invaract_launch.shared.redaction import scrubbed

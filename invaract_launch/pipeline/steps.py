@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from apache_beam import pvalue
 
 from invaract_launch.pipeline.beam_names import builtin_name, function_name
 from invaract_launch.plan import Port
+from invaract_launch.records import NamedTuple
 
 # They wrap a single step, which takes their label.
 _WRAPPERS = ("transforms.core._MultiParDo", "io.iobase.Write", "io.iobase.Read")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from enum import Enum
-from typing import NamedTuple
 
 from invaract_launch.plan import Plan, RowOrders, Site, Trial, TrialOrders
+from invaract_launch.records import NamedTuple
 
 
 class OrdersWanted(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.joins import Joiner, join
@@ -36,6 +36,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.plan import OTHERS, Gap
+from invaract_launch.records import NamedTuple
 
 Edit = Callable[[Value, AnyValue], Value]  # from a cell and an argument, which may be None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.domain.joins import Joiner, excused, is_stray, join_all
 from invaract_launch.analysis.domain.marks import ABSENT, BREACH, WRITTEN_AS, is_mark
@@ -36,6 +36,7 @@ from invaract_launch.analysis.domain.values import (
     type_of,
 )
 from invaract_launch.plan import SOMETIMES, UNSURE, Column, Gap, Origin, Record, Site
+from invaract_launch.records import NamedTuple
 
 MAX_PATTERNS = 64
 DELIMITERS = (",", "\t", ";", "|")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import operator
 import threading
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.terms import NOTHING, Assumed, Assumption
 from invaract_launch.analysis.domain.traversal import LEAVES, children
 from invaract_launch.analysis.domain.values import NO_DEPS, AnyValue, Closure, Deps, Ref, Value, incidental
+from invaract_launch.records import NamedTuple
 
 
 class _Serials(threading.local):

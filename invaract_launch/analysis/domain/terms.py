@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
+
+from invaract_launch.records import NamedTuple
 
 MAX_ROUTES = 8
 Columns = frozenset[tuple[str, tuple[str, ...]]]  # input columns, by dataset and path

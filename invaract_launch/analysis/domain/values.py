@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Union, final
+from typing import TYPE_CHECKING, Any, TypeVar, Union, final
 
 from invaract_launch.analysis.budget import spend
 from invaract_launch.analysis.domain.terms import UNCONDITIONALLY, Term, When
 from invaract_launch.plan import ALWAYS, OTHERS, UNSURE, Column, Effect, Gap, Origin, Site
+from invaract_launch.records import NamedTuple
 
 if TYPE_CHECKING:
     from typing_extensions import TypeGuard

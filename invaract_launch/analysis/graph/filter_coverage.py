@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.domain.feasibility import can_all_hold
 from invaract_launch.analysis.domain.values import NO_DEPS, Deps, is_constant_type
@@ -13,6 +13,7 @@ from invaract_launch.analysis.graph.flows import Flow
 from invaract_launch.analysis.loading.live import MISSING, World
 from invaract_launch.analysis.loading.source import NoSource
 from invaract_launch.plan import Port
+from invaract_launch.records import NamedTuple
 
 # What a filter tests, and the outcome that keeps a row; or BY_TERMS, and what is known of the rows that it drops.
 Predicate = tuple[Any, Any]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import reduce
-from typing import NamedTuple
 
 from invaract_launch.analysis.domain.joins import join_all
 from invaract_launch.analysis.domain.shapes import origins, record_of
@@ -12,6 +11,7 @@ from invaract_launch.analysis.domain.traversal import deps_of, families_in
 from invaract_launch.analysis.domain.values import NO_DEPS, NO_FAMILY, AnyValue, Deps, Family, Opaque, Value, through
 from invaract_launch.analysis.interpreter.machine import serials
 from invaract_launch.plan import Gap, Record
+from invaract_launch.records import NamedTuple
 
 
 class Flow(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.domain.aliases import as_any_item, shared_between, unshared, weakened
 from invaract_launch.analysis.domain.doubts import on_path
@@ -49,6 +49,7 @@ from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Exit, Ma
 from invaract_launch.analysis.interpreter.sequences import any_item, items_of, unpacked
 from invaract_launch.analysis.loading.tagging import may_tag
 from invaract_launch.plan import OTHERS, POST, READ, WRITE, Gap, Join
+from invaract_launch.records import NamedTuple
 
 Outputs = dict[Any, Flow]  # by tag; ANY_TAG stands for every tag that is not listed
 Emit = Callable[[Value], Value]  # from an element to a list of elements

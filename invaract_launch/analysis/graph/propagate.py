@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.budget import GiveUp
@@ -33,6 +33,7 @@ from invaract_launch.analysis.interpreter.heap import StepContext
 from invaract_launch.analysis.interpreter.machine import Call, DeadEnd, Machine, Semantics, serials
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import UNKNOWN, Briefing, Column, Effect, Gap, Port, Site
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared import internal_errors
 
 __all__ = ["Node", "Visit", "propagate", "unknown_step"]

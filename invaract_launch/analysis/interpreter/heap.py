@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain.aliases import Change, Edit, forgetting, is_handle, same_objects, weakened
@@ -39,6 +39,7 @@ from invaract_launch.analysis.interpreter.frame import Frame
 from invaract_launch.analysis.interpreter.observations import Observations
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import Gap, Site
+from invaract_launch.records import NamedTuple
 
 MAX_NESTING = 16
 _FROZEN = LEAVES | {Data, Opaque}  # they never hold a reference

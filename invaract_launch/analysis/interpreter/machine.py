@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.budget import GiveUp, spend
 from invaract_launch.analysis.domain import terms
@@ -45,6 +45,7 @@ from invaract_launch.analysis.interpreter.heap import Heap, StepContext
 from invaract_launch.analysis.loading.function_info import FunctionInfo
 from invaract_launch.analysis.loading.live import World
 from invaract_launch.plan import Briefing, Effect
+from invaract_launch.records import NamedTuple
 
 __all__ = ["IN_BREACH", "Attempt", "Call", "DeadEnd", "Exit", "Machine", "State", "serials"]
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.domain.aliases import Change
 from invaract_launch.analysis.domain.values import NO_DEPS, Deps, Family
 from invaract_launch.plan import Effect, Fault, Join, Key, Misread, Site
+from invaract_launch.records import NamedTuple
 
 
 class Mistake(NamedTuple):

@@ -10,7 +10,7 @@ import ast
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis import budget
 from invaract_launch.analysis.domain.joins import join_all
@@ -40,6 +40,7 @@ from invaract_launch.analysis.interpreter.machine import DeadEnd, Exit, Machine,
 from invaract_launch.analysis.interpreter.narrowing import member
 from invaract_launch.analysis.interpreter.operators import test_deps, truth
 from invaract_launch.plan import ALWAYS, SOMETIMES
+from invaract_launch.records import NamedTuple
 
 MAX_DEPTH = 3
 Start = tuple[State, int]  # the state before a test, and the time

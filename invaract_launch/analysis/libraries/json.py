@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join
@@ -44,6 +43,7 @@ from invaract_launch.analysis.interpreter.datetimes import NOT_IN_JSON, OBJECT, 
 from invaract_launch.analysis.interpreter.machine import Call, Machine, serials
 from invaract_launch.analysis.libraries.registry import model
 from invaract_launch.plan import ALWAYS, ASSUMED, NOT_JSON, Column, Fault, Gap
+from invaract_launch.records import NamedTuple
 
 # What each library writes of the values that the standard one rejects.
 _TAKES = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import types
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.analysis.domain.aliases import unshared
 from invaract_launch.analysis.domain.joins import join, join_all
@@ -38,6 +38,7 @@ from invaract_launch.analysis.interpreter.records import keywords
 from invaract_launch.analysis.interpreter.sequences import any_item, is_filled, items_of, length_deps
 from invaract_launch.analysis.loading.live import PYDANTIC_MODEL, public_name
 from invaract_launch.plan import ALWAYS, ASSUMED, SOMETIMES, UNSURE
+from invaract_launch.records import NamedTuple
 
 Schema = dict[str, Any]
 _ANY = {"type": "any"}

@@ -15,8 +15,9 @@ import types
 import warnings
 from importlib.machinery import PathFinder, SourceFileLoader
 from importlib.util import resolve_name
-from typing import Any, NamedTuple
+from typing import Any
 
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.library_calls import library_of
 
 _PURE_CALLS = {"re.compile": re.compile, "frozenset": frozenset, "set": set, "tuple": tuple}

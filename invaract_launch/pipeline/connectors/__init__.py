@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import enum
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.pipeline.row_schemas import from_element_type
 from invaract_launch.plan import PARAMETER, Column, Gap, Read, Write
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.redaction import scrubbed as scrubbed
 
 
