@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from invaract_launch.plan import Gap
+from invaract_launch.records import NamedTuple
 
 
 class Changes(NamedTuple):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from invaract_launch.check.conversions import may_convert
 from invaract_launch.check.matching import OPEN, UNPROVED, VIOLATION, WARNING, Case, Flag, Flags, more_than_declared
 from invaract_launch.check.misspellings import Misspellings
@@ -19,6 +17,7 @@ from invaract_launch.contract.types import (
     struct_in,
 )
 from invaract_launch.plan import ALWAYS, ASSUMED, EMPTY, SOMETIMES, UNSURE, Column, Gap
+from invaract_launch.records import NamedTuple
 
 # JSON and CSV have no such types, so their values travel as strings. Python turns the first kind into strings itself.
 _PRINTED = ("date", "time", "timestamp", "timestamp_ntz", "decimal")

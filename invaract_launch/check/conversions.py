@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.check.matching import OPEN, VIOLATION, WARNING, Case, Flags, Target
 from invaract_launch.check.row_forms import writer_of
 from invaract_launch.check.written import name_key
 from invaract_launch.contract.formats import format_of
 from invaract_launch.plan import EMPTY, SOMETIMES, Column, Write
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.writers import converter, family_of, stored_family, taken_by
 
 _TYPE = "OUTPUT_FIELD_TYPE_MISMATCH"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.check.consumers import broken_reads, is_surely_absent
 from invaract_launch.check.index import DatasetIndex
@@ -23,6 +23,7 @@ from invaract_launch.contract.types import (
     struct_in,
 )
 from invaract_launch.plan import FILE, FOLDER, TABLE, Column
+from invaract_launch.records import NamedTuple
 
 MAX_NAMES = 10
 _NATIVE_TO_JSON = (*INTEGERS, *FLOATS, *CONTAINERS, "boolean")  # it holds any other type as a string

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from invaract_launch.check.matching import UNCHECKED, Case, Flags, Target
 from invaract_launch.check.rules import unverifiable
@@ -11,6 +10,7 @@ from invaract_launch.contract.locations import may_overlap, may_reach
 from invaract_launch.contract.model import Dataset, Field, tagged
 from invaract_launch.contract.types import struct_in
 from invaract_launch.plan import LEFT_FILE, LOG, READ, TABLE, UNKNOWN, Column, Effect, Gap, Origin, Read, Site, Write
+from invaract_launch.records import NamedTuple
 
 
 class Outlet(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.check.analysis_inputs import tagged_columns
 from invaract_launch.check.conversions import check_values
@@ -19,6 +19,7 @@ from invaract_launch.contract.locations import without_globs
 from invaract_launch.contract.model import Dataset, Field
 from invaract_launch.contract.types import ANY, parse_type, render_type
 from invaract_launch.plan import ALWAYS, ASSUMED, NONE_CELL, Column, Gap, Origin, Read, Write
+from invaract_launch.records import NamedTuple
 
 _YEAR, _MONTH, _DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _TIME = r"(?:[T _-]?\d\d(?:[:._-]?\d\d){0,2}(?:[._-]?\d{3}|[._-]?\d{6})?(?:Z|\+\d\d:?\d\d)?)?"

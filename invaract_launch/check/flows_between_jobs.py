@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.contract.model import Contract, tagged
 from invaract_launch.contract.producers import ByPlace
 from invaract_launch.plan import OTHERS
+from invaract_launch.records import NamedTuple
 
 Json = dict[str, Any]
 Place = tuple[str, str]  # a location and a column

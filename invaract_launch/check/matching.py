@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Optional
+from typing import Any, Optional
 
 from invaract_launch.check.index import DatasetIndex, best_of
 from invaract_launch.check.written import spelt_as, through_statement, written_record
@@ -23,6 +23,7 @@ from invaract_launch.contract.locations import (
 from invaract_launch.contract.model import Contract, Dataset, Field
 from invaract_launch.contract.types import ANY, KEYWORDS, keyword_of
 from invaract_launch.plan import ASSUMED, FILE, FOLDER, TABLE, Column, Finding, Gap, Plan, Read, Record, Site, Write
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.redaction import scrubbed
 
 # A finding's level. The last two are doubts that a row check can settle: without one, OPEN is listed as unchecked and

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from invaract_launch.check.changes import Changes
 from invaract_launch.check.matching import UNCHECKED, VIOLATION, Case, Flag, Flags, Target
 from invaract_launch.contract.formats import format_of
 from invaract_launch.contract.rules import RULE_TYPES, Rule
 from invaract_launch.plan import UNKNOWN, WRITE, Column, Gap, Join, Key, Origin, Record, Site, Write
+from invaract_launch.records import NamedTuple
 
 _UNVERIFIABLE = "RULE_UNVERIFIABLE"
 _REWRITE = "Rewrite that code with constant keys and plain functions, so that it can be read, or waive this finding."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from invaract_launch.check.analysis_inputs import tagged_columns
 from invaract_launch.check.data_exits import Outlet, all_outlets, if_read_unseen
@@ -13,6 +12,7 @@ from invaract_launch.check.rules import unverifiable
 from invaract_launch.contract.model import tagged
 from invaract_launch.contract.rules import RULE_TYPES, SENSITIVE_FLOW, Rule
 from invaract_launch.plan import Origin
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.spelling import nearest, suggestion
 
 CODE = RULE_TYPES[SENSITIVE_FLOW].code

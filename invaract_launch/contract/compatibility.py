@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.contract.fields import type_claims
 from invaract_launch.contract.locations import normalise, table_path
 from invaract_launch.contract.model import Contract, Dataset, Field
 from invaract_launch.contract.rules import Rule
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.constraints import COMPARISONS, Bounds, Constraint, is_number
 
 PATCH, MINOR, BREAKING = range(3)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from invaract_launch.contract.files import read_properties
 from invaract_launch.contract.model import Contract, Dataset
 from invaract_launch.contract.native import read_contract
 from invaract_launch.contract.reader import Reader, open_reader, refuse_older_specification
 from invaract_launch.errors import ConfigurationError
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.redaction import scrubbed
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import NamedTuple
 
 from invaract_launch.plan import FILE, TABLE
+from invaract_launch.records import NamedTuple
 
 _SCHEMES = {"s3a": "s3", "s3n": "s3", "abfss": "abfs", "wasbs": "wasb"}
 USUAL_PORTS = {"postgresql": 5432, "mysql": 3306, "sqlserver": 1433, "oracle": 1521, "mongodb": 27017, "kafka": 9092}

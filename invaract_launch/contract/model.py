@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.contract.reader import Problem
 from invaract_launch.contract.rules import Rule
 from invaract_launch.plan import Column
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.constraints import Constraint
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from invaract_launch.contract.fields import warn_of_misplaced
 from invaract_launch.contract.locations import normalise
 from invaract_launch.contract.native import ROLES, read_rules
 from invaract_launch.contract.reader import Problem, Reader, Section
 from invaract_launch.contract.rules import Rule
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.spelling import nearest
 
 POLICY_KEYS = ("version", "policies", "exemptions", "inject", "controlTables", "customPolicyTypes", "typeGuarantees")

@@ -6,11 +6,12 @@ import contextlib
 import functools
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from invaract_launch.contract.files import fetch
 from invaract_launch.contract.yaml_tree import Node, parse
 from invaract_launch.errors import ConfigurationError
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.spelling import BOOLEANS, fold, nearest, suggestion
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from invaract_launch.records import NamedTuple
 
 SENSITIVE_FLOW = "forbid_sensitive_flow"
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.errors import ConfigurationError
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.spelling import SWITCH_WORDS, suggestion
 
 VARIABLE_PREFIX = "INVARACT_LAUNCH_"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
@@ -13,6 +13,7 @@ from invaract_launch.check.sql import clauses, legacy
 from invaract_launch.check.sql.aliases import settle_aliases
 from invaract_launch.check.sql.tracer import Tracer
 from invaract_launch.plan import Column, Gap, Join, Key, Origin, Read
+from invaract_launch.records import NamedTuple
 
 MAX_SQL_CHARACTERS = 1 << 20
 _NO_SOURCE = (Origin("", mark="constant"),)

@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.check.cross_job import compare_jobs
 from invaract_launch.contract.model import Contract
@@ -27,6 +27,7 @@ from invaract_launch.launcher.settings.command_line import Parser, add_settings
 from invaract_launch.launcher.settings.neighbours import read_producers
 from invaract_launch.launcher.settings.platform_file import Platform
 from invaract_launch.launcher.settings.sources import Configuration, load_platform
+from invaract_launch.records import NamedTuple
 from invaract_launch.report.fleet import report_fleet
 from invaract_launch.report.result import Result
 from invaract_launch.report.terminal import printable

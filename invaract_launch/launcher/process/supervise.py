@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import resource
 import time
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from invaract_launch.launcher.process.job import Job, signals_held
 from invaract_launch.launcher.process.linux import IS_LINUX
 from invaract_launch.launcher.process.server import Server
 from invaract_launch.launcher.process.unhooked_beam import Watcher
+from invaract_launch.records import NamedTuple
 
 # After an exit 0 with no verdict, how long to wait for processes left in the background.
 LINGER_SECONDS = 10

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from invaract_launch.errors import BAD_CONFIGURATION, BAD_ROWS, NOT_CHECKED, REFUSED
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.settings import Settings
 
 

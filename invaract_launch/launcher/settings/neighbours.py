@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.contract.load import Sources, load_contract, resolve_references
 from invaract_launch.contract.model import Contract, Dataset
@@ -12,6 +12,7 @@ from invaract_launch.contract.producers import ByPlace, outputs_by_place
 from invaract_launch.errors import ConfigurationError
 from invaract_launch.launcher.settings import variables
 from invaract_launch.launcher.settings.platform_file import Platform
+from invaract_launch.records import NamedTuple
 
 REMOTE_SECONDS = 5  # for all the contracts that are not local files, so that a store that is down stalls no job
 

@@ -6,13 +6,14 @@ import datetime
 import os
 import shlex
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from invaract_launch.check.codes import CODES
 from invaract_launch.contract.files import beside
 from invaract_launch.contract.reader import Problem, Reader, Section
 from invaract_launch.contract.yaml_tree import Node
 from invaract_launch.errors import ConfigurationError
+from invaract_launch.records import NamedTuple
 from invaract_launch.shared.settings import OPTIONS, PAIRS, SETTINGS, SWITCH, TEXT, parse_value
 from invaract_launch.shared.spelling import fold, suggestion
 
